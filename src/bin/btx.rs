@@ -1,0 +1,3 @@
+//! Tools for tree files.
+
+fn main() {}
