@@ -1,0 +1,6 @@
+//! The programs and ROS leaves on real rcl and DDS, against rclpy peers in other processes.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod isolation;

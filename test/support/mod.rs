@@ -1,0 +1,36 @@
+//! The harness that every test target includes with
+//! `#[path = "../support/mod.rs"] mod support;`. It links no ROS library.
+
+#![allow(dead_code, unused_imports, reason = "each target uses a part of it")]
+
+mod graph;
+mod probe;
+mod process;
+mod requirements;
+mod wait;
+
+pub use graph::Graph;
+pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
+pub use process::{Process, Signal, Usage};
+pub use requirements::{has_packages, program, ros2, shared, skip};
+pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
+
+use std::path::{Path, PathBuf};
+
+/// A path in the checkout.
+pub fn project(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// One of this package's programs, or `examples/NAME`, as built for this test run.
+pub fn binary(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_btx")).with_file_name(name)
+}
+
+/// A tree file whose only tree is `body`, on the same line numbers. A whole file is kept as it is.
+pub fn tree_xml(body: &str) -> String {
+    if body.contains("<root") {
+        return body.to_owned();
+    }
+    format!(r#"<root BTCPP_format="4"><BehaviorTree ID="Main">{body}</BehaviorTree></root>"#)
+}
