@@ -1,1 +1,7 @@
 //! A ROS 2 behavior-tree executor.
+
+mod source;
+mod value;
+
+pub use source::{Diagnostic, Diagnostics, Location, Severity};
+pub use value::{Layout, Mismatch, PortValue, Record, Type, Value};

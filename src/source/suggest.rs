@@ -1,0 +1,80 @@
+//! Finds the name that was probably meant.
+
+use std::path::Path;
+
+/// Comparing takes the product of two lengths, and nobody mistypes a name this long.
+const LONGEST_NAME: usize = 200;
+
+/// The candidate closest to `name`, if any is close enough to be a slip.
+pub(crate) fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let name = name.to_lowercase();
+    let allowed = (name.chars().count() / 3).max(1);
+    known
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()),
+                candidate,
+            )
+        })
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
+        .map(|(_, candidate)| candidate)
+}
+
+/// A fix for an unknown name: the nearest one, or else the first few that exist.
+pub(crate) fn did_you_mean<S: AsRef<str>>(
+    name: &str,
+    known: impl IntoIterator<Item = S>,
+) -> String {
+    const LISTED: usize = 12;
+    let known: Vec<S> = known.into_iter().collect();
+    if let Some(candidate) = nearest(name, &known) {
+        return format!("did you mean `{}`?", candidate.as_ref());
+    }
+    let listed: Vec<_> = known
+        .iter()
+        .take(LISTED)
+        .map(|s| format!("`{}`", s.as_ref()))
+        .collect();
+    match known.len() {
+        0 => "there are none to choose from".into(),
+        1..=LISTED => format!("choose from {}", listed.join(", ")),
+        all => format!(
+            "choose from {} and {} more",
+            listed.join(", "),
+            all - LISTED
+        ),
+    }
+}
+
+/// A fix for a missing file: a similar name in the same folder.
+pub(super) fn sibling_file(path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_str()?;
+    let siblings = Path::new(".").join(path.parent()?).read_dir().ok()?;
+    let names = siblings.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    let found = nearest(name, names).filter(|found| found != name)?;
+    Some(format!(
+        "did you mean {}?",
+        path.with_file_name(found).display()
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slips_are_matched_and_strangers_get_a_list() {
+        let known = ["Sequence", "Fallback"];
+        assert_eq!(did_you_mean("sequnece", known), "did you mean `Sequence`?");
+        assert_eq!(
+            did_you_mean("Drive", known),
+            "choose from `Sequence`, `Fallback`"
+        );
+    }
+}

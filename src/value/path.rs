@@ -1,0 +1,142 @@
+//! A route into a message, such as `poses[0].pose.position.x`.
+
+use std::{
+    borrow::Cow,
+    fmt,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+use super::{Record, Value};
+use crate::source::did_you_mean;
+
+/// One step of a [`FieldPath`].
+#[derive(Debug)]
+pub(crate) enum Step {
+    /// `position` remembers where the field was last found. A script's keys have no type at
+    /// load, so it is checked on use and is only searched for when the layout changes.
+    Field { name: Box<str>, position: AtomicU32 },
+    /// A negative index counts from the end.
+    Index(i32),
+}
+
+/// A parsed route through fields and list items. The empty path is the value itself.
+#[derive(Debug, Default)]
+pub(crate) struct FieldPath(Box<[Step]>);
+
+impl FieldPath {
+    /// Reads `a.b[0].c`. XML names cannot hold brackets, so `a.b.0.c` means the same.
+    pub fn parse(text: &str) -> Option<Self> {
+        let dotted = text.replace('[', ".").replace(']', "");
+        let dotted = dotted.strip_prefix('.').unwrap_or(&dotted);
+        if dotted.is_empty() {
+            return Some(Self::default());
+        }
+        let step = |part: &str| match part.chars().next()? {
+            '-' | '0'..='9' => part.parse().ok().map(Step::Index),
+            _ => Some(Step::Field {
+                name: part.into(),
+                position: AtomicU32::new(0),
+            }),
+        };
+        dotted.split('.').map(step).collect::<Option<_>>().map(Self)
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// The value at the end of the path. It is only owned for an item of a byte list.
+    pub fn get<'a>(&self, root: &'a Value) -> Option<Cow<'a, Value>> {
+        self.walk(root).ok()
+    }
+
+    /// Why [`Self::get`] finds nothing.
+    pub fn explain_miss(&self, root: &Value) -> String {
+        match self.walk(root) {
+            Err((Step::Field { name, .. }, value @ Value::Record(record))) => {
+                let fix = did_you_mean(name, record.layout().fields());
+                format!("{} has no field `{name}`; {fix}", value.describe())
+            }
+            Err((Step::Field { name, .. }, value)) => {
+                format!("{} has no field `{name}`", value.describe())
+            }
+            Err((Step::Index(index), value)) => format!("{} has no item {index}", value.describe()),
+            Ok(_) => String::new(),
+        }
+    }
+
+    fn walk<'p, 'a>(&'p self, root: &'a Value) -> Result<Cow<'a, Value>, (&'p Step, &'a Value)> {
+        let mut value = root;
+        for (taken, step) in self.0.iter().enumerate() {
+            let next = match (step, value) {
+                (Step::Field { name, position }, Value::Record(record)) => {
+                    field(record, name, position)
+                }
+                (Step::Index(index), Value::List(items)) => item(items, *index),
+                (Step::Index(index), Value::Bytes(bytes)) if taken + 1 == self.0.len() => {
+                    let byte = item(bytes, *index).ok_or((step, value))?;
+                    return Ok(Cow::Owned(Value::Int((*byte).into())));
+                }
+                _ => None,
+            };
+            value = next.ok_or((step, value))?;
+        }
+        Ok(Cow::Borrowed(value))
+    }
+}
+
+fn field<'a>(record: &'a Record, name: &str, position: &AtomicU32) -> Option<&'a Value> {
+    let mut index = position.load(Relaxed) as usize;
+    if record
+        .layout()
+        .fields()
+        .get(index)
+        .is_none_or(|found| **found != *name)
+    {
+        index = record.layout().position(name)?;
+        position.store(index as u32, Relaxed);
+    }
+    record.values().get(index)
+}
+
+fn item<T>(items: &[T], index: i32) -> Option<&T> {
+    let start = if index < 0 { items.len() } else { 0 };
+    items.get(start.checked_add_signed(index as isize)?)
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(taken, step)| match step {
+                Step::Field { name, .. } if taken == 0 => f.write_str(name),
+                Step::Field { name, .. } => write!(f, ".{name}"),
+                Step::Index(index) => write!(f, "[{index}]"),
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_follows_fields_and_items_in_any_layout() {
+        let path = FieldPath::parse("poses[-1].x").unwrap();
+        for json in [
+            r#"{"poses":[{"x":1},{"x":2}]}"#,
+            r#"{"id":0,"poses":[{"y":0,"x":2}]}"#,
+        ] {
+            let value: Value = serde_json::from_str(json).unwrap();
+            assert_eq!(path.get(&value).as_deref(), Some(&Value::Int(2)));
+        }
+    }
+
+    #[test]
+    fn a_miss_names_the_nearest_field() {
+        let value: Value = serde_json::from_str(r#"{"pose":{}}"#).unwrap();
+        let why = FieldPath::parse("pos.x").unwrap().explain_miss(&value);
+        assert_eq!(why, "a message has no field `pos`; did you mean `pose`?");
+    }
+}
