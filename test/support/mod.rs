@@ -7,12 +7,14 @@ mod graph;
 mod probe;
 mod process;
 mod requirements;
+mod ros2;
 mod wait;
 
 pub use graph::Graph;
 pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
 pub use process::{Process, Signal, Usage};
-pub use requirements::{has_packages, program, ros2, shared, skip};
+pub use requirements::{has_packages, program, shared, skip};
+pub use ros2::Ros2;
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
 
 use std::path::{Path, PathBuf};

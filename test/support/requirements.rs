@@ -58,7 +58,7 @@ pub fn program(name: &str) -> Option<PathBuf> {
 }
 
 /// The `ros2` command. The sandbox has none, so its absence is a skip in CI too.
-pub fn ros2() -> Option<PathBuf> {
+pub(super) fn ros2() -> Option<PathBuf> {
     let found = search("PATH", "ros2");
     if found.is_none() {
         skip("the ros2 command is not on PATH");

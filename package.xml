@@ -1,0 +1,37 @@
+<?xml version="1.0"?>
+<?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
+<package format="3">
+  <name>bt_executor</name>
+  <version>0.1.0</version>
+  <description>A ROS 2 behavior-tree executor that runs BehaviorTree.CPP XML and never loses a goal</description>
+  <maintainer email="maintainers@example.com">The bt_executor maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <!-- Every other interface package is found at run time, when a tree names it. -->
+  <depend>action_msgs</depend>
+  <depend>builtin_interfaces</depend>
+  <depend>rcl</depend>
+  <depend>rcl_action</depend>
+  <depend>rcl_interfaces</depend>
+  <depend>rosgraph_msgs</depend>
+  <depend>unique_identifier_msgs</depend>
+
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+
+  <test_depend>geometry_msgs</test_depend>
+  <test_depend>nav_msgs</test_depend>
+  <test_depend>rclpy</test_depend>
+  <test_depend>rmw_fastrtps_cpp</test_depend>
+  <test_depend>sensor_msgs</test_depend>
+  <test_depend>test_msgs</test_depend>
+
+  <export>
+    <build_type>ament_cargo</build_type>
+  </export>
+</package>
