@@ -1,5 +1,6 @@
 //! A ROS 2 behavior-tree executor.
 
+pub mod ros;
 mod source;
 mod value;
 

@@ -1,0 +1,45 @@
+//! ROS 2 for trees: any installed type, loaded at run time, and the leaves that use it.
+//!
+//! Types, literals and the leaves' declarations work without the `ros` feature, so that trees can
+//! be checked anywhere. Endpoints need it.
+
+mod error;
+mod field;
+mod fit;
+mod index;
+pub(crate) mod literal;
+mod wire;
+
+#[cfg(feature = "ros")]
+mod action_link;
+#[cfg(feature = "ros")]
+mod action_protocol;
+#[cfg(feature = "ros")]
+mod action_server;
+#[cfg(feature = "ros")]
+mod handle;
+#[cfg(feature = "ros")]
+mod pump;
+#[cfg(feature = "ros")]
+mod service;
+#[cfg(feature = "ros")]
+mod topic;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use error::{FitError, RosError, TypeError};
+pub use wire::{ActionType, MessageType, ServiceType};
+#[cfg(feature = "ros")]
+pub use {
+    action_protocol::GoalId,
+    action_server::{ActionServer, GoalRequest, ServerGoal},
+    handle::{Ros, Timeouts},
+    service::{Call, Reply, ServiceClient, ServiceServer},
+    topic::{Publisher, Subscription},
+    wire::{from_value, to_value},
+};
+
+/// Locks even after a panic: a leaf that panics must not stop its goals from being cancelled.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

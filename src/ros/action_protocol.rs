@@ -1,0 +1,55 @@
+//! The three services and two topics that make up a ROS action, and the messages they share.
+
+use super::{MessageType, RosError, ServiceType, TypeError, literal};
+use crate::value::{Record, Value};
+
+/// The UUID of a goal.
+pub type GoalId = [u8; 16];
+
+/// In a cancel request, this stands for every goal.
+pub(super) const ANY_GOAL: GoalId = [0; 16];
+
+pub(super) const SEND_GOAL: &str = "/_action/send_goal";
+pub(super) const GET_RESULT: &str = "/_action/get_result";
+pub(super) const CANCEL_GOAL: &str = "/_action/cancel_goal";
+pub(super) const FEEDBACK: &str = "/_action/feedback";
+pub(super) const STATUS: &str = "/_action/status";
+
+pub(super) fn cancel_type() -> Result<&'static ServiceType, TypeError> {
+    ServiceType::load("action_msgs/srv/CancelGoal")
+}
+
+pub(super) fn status_type() -> Result<&'static MessageType, TypeError> {
+    MessageType::load("action_msgs/msg/GoalStatusArray")
+}
+
+pub(super) fn fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    Record::from_fields("", fields).into()
+}
+
+pub(super) fn uuid(id: GoalId) -> Value {
+    fields([("uuid", Value::Bytes(id.into()))])
+}
+
+pub(super) fn read_uuid(uuid: &Value) -> Option<GoalId> {
+    match uuid.field("uuid")? {
+        Value::Bytes(bytes) => GoalId::try_from(&**bytes).ok(),
+        _ => None,
+    }
+}
+
+/// The `goal_id` field of a message.
+pub(super) fn goal_id(message: &Value) -> Option<GoalId> {
+    read_uuid(message.field("goal_id")?)
+}
+
+pub(super) fn stamp(nanoseconds: i64) -> Result<Value, RosError> {
+    literal::stamp("", nanoseconds.into()).map_err(|problem| RosError::Fit(problem.into()))
+}
+
+pub(super) fn goal_info(id: GoalId, nanoseconds: i64) -> Result<Value, RosError> {
+    Ok(fields([
+        ("goal_id", uuid(id)),
+        ("stamp", stamp(nanoseconds)?),
+    ]))
+}

@@ -1,0 +1,80 @@
+//! What can go wrong with a ROS type, a message or an endpoint.
+
+/// Why a message, service or action type could not be loaded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TypeError {
+    /// No ROS 2 is sourced, so no type can be looked up.
+    #[error("no ROS 2 is sourced")]
+    NoRos,
+    /// The name is malformed, or no installed package defines it.
+    #[error("{problem}")]
+    Unknown {
+        /// What is wrong with the name.
+        problem: String,
+        /// The likely fix.
+        help: String,
+    },
+    /// The type is installed, but its libraries cannot be used.
+    #[error("cannot load `{name}`: {problem}")]
+    Unusable {
+        /// The type's name.
+        name: String,
+        /// What stands in the way.
+        problem: String,
+    },
+}
+
+/// Why a value does not fit a message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{problem}", if path.is_empty() { String::new() } else { format!("field `{path}`: ") })]
+pub struct FitError {
+    path: String,
+    problem: String,
+}
+
+impl FitError {
+    pub(crate) fn problem(&self) -> &str {
+        &self.problem
+    }
+
+    /// The same error as seen from one level up, where `step` is a field's name or `[index]`.
+    pub(crate) fn within(mut self, step: &str) -> Self {
+        let joined = self.path.is_empty() || self.path.starts_with('[');
+        self.path = format!("{step}{}{}", if joined { "" } else { "." }, self.path);
+        self
+    }
+}
+
+impl From<String> for FitError {
+    fn from(problem: String) -> Self {
+        let path = String::new();
+        Self { path, problem }
+    }
+}
+
+/// Any failure of the ROS layer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RosError {
+    /// A type could not be loaded.
+    #[error(transparent)]
+    Type(#[from] TypeError),
+    /// A value does not fit the message it was sent as.
+    #[error(transparent)]
+    Fit(#[from] FitError),
+    /// rcl or the middleware refused.
+    #[error("{0}")]
+    Middleware(String),
+}
+
+#[cfg(feature = "ros")]
+impl From<rclrs::RclrsError> for RosError {
+    fn from(error: rclrs::RclrsError) -> Self {
+        // rcl's own sentence is the source; the error itself only names a return code.
+        Self::Middleware(match std::error::Error::source(&error) {
+            Some(cause) => format!("{error} {cause}"),
+            None => error.to_string(),
+        })
+    }
+}

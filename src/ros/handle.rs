@@ -1,0 +1,135 @@
+//! What every ROS leaf of one node shares.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rclrs::Node;
+
+use super::pump::Pump;
+use super::wire::erased;
+use super::{RosError, ServiceType, lock};
+
+/// How long leaves wait, unless they say otherwise. All run on the steady clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timeouts {
+    /// For an absent server to appear.
+    pub server_wait: Duration,
+    /// For a goal to be accepted.
+    pub goal_ack: Duration,
+    /// For a cancelled goal to end.
+    pub cancel: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            server_wait: Duration::from_secs(10),
+            goal_ack: Duration::from_secs(2),
+            cancel: Duration::from_secs(5),
+        }
+    }
+}
+
+/// A ROS node, with the clients and subscriptions that its leaves share. Cloning is cheap.
+///
+/// Every callback given to it runs on the node's wait-set thread, the one that ticks the tree.
+#[derive(Clone)]
+pub struct Ros(Arc<State>);
+
+type Shared = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
+
+struct State {
+    node: Node,
+    pump: Arc<Pump>,
+    timeouts: Mutex<Timeouts>,
+    shared: Mutex<Shared>,
+}
+
+impl Ros {
+    /// Wraps a node.
+    pub fn new(node: Node) -> Result<Self, RosError> {
+        let pump = Arc::new(Pump::new(&node)?);
+        Ok(Self(Arc::new(State {
+            node,
+            pump,
+            timeouts: Mutex::default(),
+            shared: Mutex::default(),
+        })))
+    }
+
+    /// The node.
+    pub fn node(&self) -> &Node {
+        &self.0.node
+    }
+
+    /// The timeouts in force.
+    pub fn timeouts(&self) -> Timeouts {
+        *lock(&self.0.timeouts)
+    }
+
+    /// Changes the timeouts of every leaf that starts from now on.
+    pub fn set_timeouts(&self, timeouts: Timeouts) {
+        *lock(&self.0.timeouts) = timeouts;
+    }
+
+    /// The one `T` for `key`, made on first use. It outlives the trees that use it.
+    pub fn shared<T: Any + Send + Sync>(
+        &self,
+        key: &str,
+        make: impl FnOnce() -> Result<T, RosError>,
+    ) -> Result<Arc<T>, RosError> {
+        let key = (TypeId::of::<T>(), key.to_owned());
+        let known = lock(&self.0.shared).get(&key).cloned();
+        if let Some(known) = known.and_then(|known| known.downcast().ok()) {
+            return Ok(known);
+        }
+        let made = Arc::new(make()?);
+        lock(&self.0.shared).insert(key, made.clone());
+        Ok(made)
+    }
+
+    /// Lets go of everything [shared](Self::shared). Each ends once no leaf holds it.
+    pub fn release_shared(&self) {
+        let released = std::mem::take(&mut *lock(&self.0.shared));
+        drop(released);
+    }
+
+    /// Runs `job` soon on the wait-set thread. It can be called from any thread.
+    pub fn defer(&self, job: impl FnOnce() + Send + 'static) {
+        self.0.pump.defer(job);
+    }
+
+    /// Calls `is_done` every 10 ms of steady time, on the wait-set thread, until it returns true.
+    pub fn poll_until(&self, is_done: impl FnMut() -> bool + Send + 'static) {
+        self.0.pump.poll_until(is_done);
+    }
+
+    /// The full name of an action or a service, after remapping.
+    pub fn resolve_name(&self, name: &str) -> Result<String, RosError> {
+        struct Resolved(String);
+        // rclrs resolves a name only by creating an endpoint, and an unused client is the most
+        // harmless one.
+        let resolved = self.shared(name, || {
+            let any_service = ServiceType::load("action_msgs/srv/CancelGoal")?;
+            Ok(Resolved(
+                erased::client(self.node(), name, any_service)?.name(),
+            ))
+        })?;
+        Ok(resolved.0.clone())
+    }
+
+    /// `name` made absolute, so that its spellings share one endpoint.
+    pub(super) fn expand_name(&self, name: &str) -> String {
+        match name.strip_prefix('~') {
+            Some(private) => self.node().fully_qualified_name() + private,
+            None if name.starts_with('/') => name.to_owned(),
+            None => format!("{}/{name}", self.node().namespace().trim_end_matches('/')),
+        }
+    }
+
+    pub(super) fn pump(&self) -> &Arc<Pump> {
+        &self.0.pump
+    }
+}

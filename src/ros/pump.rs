@@ -1,0 +1,82 @@
+//! Runs work on the node's wait-set thread. rclrs offers no way there but a timer.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rclrs::{Node, RclrsError, Timer};
+
+use super::lock;
+
+const POLL_PERIOD: Duration = Duration::from_millis(10);
+
+type Job = Box<dyn FnOnce() + Send>;
+type Poll = Box<dyn FnMut() -> bool + Send>;
+
+pub(super) struct Pump {
+    jobs: Queue<Job>,
+    polls: Queue<Poll>,
+}
+
+impl Pump {
+    pub(super) fn new(node: &Node) -> Result<Self, RclrsError> {
+        let run_once = |job: Job| {
+            job();
+            None
+        };
+        let run_until_done = |mut poll: Poll| (!poll()).then_some(poll);
+        Ok(Self {
+            jobs: Queue::new(node, Duration::ZERO, run_once)?,
+            polls: Queue::new(node, POLL_PERIOD, run_until_done)?,
+        })
+    }
+
+    pub(super) fn defer(&self, job: impl FnOnce() + Send + 'static) {
+        self.jobs.push(Box::new(job));
+    }
+
+    pub(super) fn poll_until(&self, is_done: impl FnMut() -> bool + Send + 'static) {
+        self.polls.push(Box::new(is_done));
+    }
+}
+
+/// Work, and a steady timer that runs only while there is some.
+struct Queue<Work> {
+    waiting: Arc<Mutex<Vec<Work>>>,
+    timer: Timer,
+}
+
+impl<Work: Send + 'static> Queue<Work> {
+    /// `run` gives back the work that is to run again.
+    fn new(
+        node: &Node,
+        period: Duration,
+        run: fn(Work) -> Option<Work>,
+    ) -> Result<Self, RclrsError> {
+        let waiting = Arc::new(Mutex::new(Vec::new()));
+        let shared = Arc::downgrade(&waiting);
+        let (mut due, mut again) = (Vec::new(), Vec::new());
+        let timer = node.create_timer_repeating(period, move |timer: &Timer| {
+            let Some(waiting) = shared.upgrade() else {
+                return;
+            };
+            due.append(&mut lock(&waiting));
+            again.extend(due.drain(..).filter_map(run));
+            let mut waiting = lock(&waiting);
+            waiting.append(&mut again);
+            if waiting.is_empty() {
+                // Fails only for an invalid timer.
+                let _ = timer.cancel();
+            }
+        })?;
+        Ok(Self { waiting, timer })
+    }
+
+    fn push(&self, work: Work) {
+        let mut waiting = lock(&self.waiting);
+        waiting.push(work);
+        // Resetting a running timer would put off the work that is already waiting.
+        if self.timer.is_canceled() == Ok(true) {
+            let _ = self.timer.reset();
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! ROS types loaded at run time, and their messages as C structs. This is the crate's only
+//! `unsafe` code; what it exports is safe to use in any way.
+
+#![allow(unsafe_code)]
+
+mod abi;
+#[cfg(feature = "ros")]
+mod buffer;
+mod codec;
+#[cfg(feature = "ros")]
+mod compiled;
+#[cfg(feature = "ros")]
+pub(super) mod erased;
+mod library;
+mod types;
+
+#[cfg(feature = "ros")]
+pub use compiled::{from_value, to_value};
+pub use types::{ActionType, MessageType, ServiceType};

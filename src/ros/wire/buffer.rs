@@ -1,0 +1,161 @@
+//! One Rust type that stands for every ROS message in rclrs's generic code.
+//!
+//! rclrs gives rcl the address of the Rust value, so bytes that start with the C struct are a
+//! message. It asks the Rust type for two things that only the ROS type knows. A blank message is
+//! all zeros, which owns nothing and which every middleware can deserialize into. The type support
+//! is needed only while an endpoint is created, and comes from a thread-local.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use rosidl_runtime_rs::{Message, RmwMessage, Service};
+
+use super::codec;
+use super::types::{MessageType, Support};
+use crate::ros::FitError;
+use crate::value::Value;
+
+thread_local! {
+    static CREATING: Cell<*const c_void> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Runs `create` with `support` as the type support of every [`Buffer`] and [`Exchange`].
+/// At any other time that is null, which rcl refuses.
+pub(super) fn with_support<T>(support: Support, create: impl FnOnce() -> T) -> T {
+    CREATING.set(support.0);
+    let created = create();
+    CREATING.set(std::ptr::null());
+    created
+}
+
+/// Room for a C message of up to `N` bytes.
+#[repr(C, align(16))]
+#[derive(Debug)]
+pub(super) struct Buffer<const N: usize> {
+    bytes: [MaybeUninit<u8>; N],
+    /// What the bytes are. While this is unknown they are neither read nor freed.
+    holds: Option<&'static MessageType>,
+}
+
+impl<const N: usize> Buffer<N> {
+    pub(super) fn encode(
+        message_type: &'static MessageType,
+        value: &Value,
+    ) -> Result<Self, FitError> {
+        if message_type.native.size > N {
+            return Err(format!("{} does not fit {N} bytes", message_type.name()).into());
+        }
+        let mut buffer = Self {
+            bytes: [MaybeUninit::new(0); N],
+            holds: Some(message_type),
+        };
+        let memory = buffer.bytes.as_mut_ptr().cast();
+        // SAFETY: the struct fits, and is initialized before it is written to.
+        unsafe {
+            codec::initialize(message_type, memory);
+            codec::write(message_type, memory, value)?;
+        }
+        Ok(buffer)
+    }
+
+    /// Takes ownership of what the middleware wrote.
+    ///
+    /// # Safety
+    /// The buffer was received from an endpoint of this type, whose struct fits it.
+    pub(super) unsafe fn claim(&mut self, message_type: &'static MessageType) -> Received<'_> {
+        self.holds = Some(message_type);
+        Received {
+            message_type,
+            bytes: &self.bytes,
+        }
+    }
+}
+
+/// A received message, of which only the wanted parts need be copied out.
+pub(crate) struct Received<'a> {
+    message_type: &'static MessageType,
+    bytes: &'a [MaybeUninit<u8>],
+}
+
+impl Received<'_> {
+    pub(crate) fn to_value(&self) -> Value {
+        // SAFETY: by the contract of `claim`.
+        unsafe { codec::read(self.message_type, self.bytes.as_ptr().cast()) }
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<Value> {
+        let MessageType {
+            layout,
+            fields,
+            native,
+            ..
+        } = self.message_type;
+        let index = layout.position(name)?;
+        let message = self.bytes.as_ptr().cast();
+        // SAFETY: by the contract of `claim`, with a field of the same type.
+        Some(unsafe { codec::read_field(fields.get(index)?, native.fields.get(index)?, message) })
+    }
+}
+
+impl<const N: usize> Default for Buffer<N> {
+    fn default() -> Self {
+        Self {
+            bytes: [MaybeUninit::new(0); N],
+            holds: None,
+        }
+    }
+}
+
+impl<const N: usize> Clone for Buffer<N> {
+    fn clone(&self) -> Self {
+        let copy = |message_type| {
+            // SAFETY: `holds` says what the bytes are.
+            let value = unsafe { codec::read(message_type, self.bytes.as_ptr().cast()) };
+            Self::encode(message_type, &value).ok()
+        };
+        self.holds.and_then(copy).unwrap_or_default()
+    }
+}
+
+impl<const N: usize> Drop for Buffer<N> {
+    fn drop(&mut self) {
+        if let Some(message_type) = self.holds {
+            // SAFETY: `holds` says what the bytes are, and nothing uses them again.
+            unsafe { (message_type.native.fini)(self.bytes.as_mut_ptr().cast()) }
+        }
+    }
+}
+
+impl<const N: usize> Message for Buffer<N> {
+    type RmwMsg = Self;
+
+    fn into_rmw_message(message: Cow<'_, Self>) -> Cow<'_, Self> {
+        message
+    }
+
+    fn from_rmw_message(message: Self) -> Self {
+        message
+    }
+}
+
+impl<const N: usize> RmwMessage for Buffer<N> {
+    const TYPE_NAME: &'static str = "a type loaded at run time";
+
+    fn get_type_support() -> *const c_void {
+        CREATING.get()
+    }
+}
+
+/// Any service whose request and response each fit `N` bytes.
+pub(super) struct Exchange<const N: usize>;
+
+impl<const N: usize> Service for Exchange<N> {
+    type Request = Buffer<N>;
+    type Response = Buffer<N>;
+
+    fn get_type_support() -> *const c_void {
+        CREATING.get()
+    }
+}

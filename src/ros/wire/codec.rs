@@ -1,0 +1,294 @@
+//! Copies between values and the C structs of messages.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use super::abi::{Assign, INITIALIZE_ALL, Sequence};
+use super::types::{MessageType, NativeField};
+use crate::ros::field::{Element, Field, Integer, Shape};
+use crate::ros::{FitError, fit};
+use crate::value::{PortValue, Record, Value};
+
+/// An initialized C message on the heap.
+pub(super) struct Owned<'t> {
+    message_type: &'t MessageType,
+    /// No member of a message needs more alignment than a `u64`.
+    words: Box<[MaybeUninit<u64>]>,
+}
+
+impl<'t> Owned<'t> {
+    pub(super) fn new(message_type: &'t MessageType) -> Self {
+        let mut words = Box::new_uninit_slice(message_type.native.size.div_ceil(8));
+        // SAFETY: the memory has the struct's size and alignment.
+        unsafe { initialize(message_type, words.as_mut_ptr().cast()) };
+        Self {
+            message_type,
+            words,
+        }
+    }
+
+    pub(super) fn fill(&mut self, value: &Value) -> Result<(), FitError> {
+        // SAFETY: `new` made the words a message of this type.
+        unsafe { write(self.message_type, self.words.as_mut_ptr().cast(), value) }
+    }
+
+    pub(super) fn to_value(&self) -> Value {
+        // SAFETY: `new` made the words a message of this type.
+        unsafe { read(self.message_type, self.words.as_ptr().cast()) }
+    }
+}
+
+impl Drop for Owned<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `new` made the words a message of this type, and nothing uses them again.
+        unsafe { (self.message_type.native.fini)(self.words.as_mut_ptr().cast()) }
+    }
+}
+
+/// Makes `memory` a message with its defaults.
+///
+/// # Safety
+/// `memory` has the size and alignment of the type's struct.
+pub(super) unsafe fn initialize(message_type: &MessageType, memory: *mut u8) {
+    // SAFETY: by the contract above. The init function skips fields whose default is zero.
+    unsafe {
+        memory.write_bytes(0, message_type.native.size);
+        (message_type.native.init)(memory, INITIALIZE_ALL);
+    }
+}
+
+/// The distance between two elements of an array.
+fn stride(element: Element) -> usize {
+    match element {
+        Element::Bool => 1,
+        Element::Integer(integer) => integer.bytes.into(),
+        Element::Float32 => 4,
+        Element::Float64 => 8,
+        Element::String { .. } | Element::WideString { .. } => size_of::<Sequence>(),
+        Element::Message(message) => message.native.size,
+    }
+}
+
+/// # Safety
+/// `message` is an initialized or all-zero struct of this type, or was deserialized into.
+pub(super) unsafe fn read(message_type: &MessageType, message: *const u8) -> Value {
+    let fields = message_type.fields.iter().zip(&message_type.native.fields);
+    // SAFETY: by the contract above.
+    let values = fields.map(|(field, native)| unsafe { read_field(field, native, message) });
+    Record::new(&message_type.layout, values).into()
+}
+
+/// # Safety
+/// As for [`read`], with a field of that message's type.
+pub(super) unsafe fn read_field(field: &Field, native: &NativeField, message: *const u8) -> Value {
+    let element = field.kind.element;
+    // SAFETY: the description gives the field's offset and kind, and a sequence holds `size`
+    // elements.
+    unsafe {
+        let place = message.add(native.offset);
+        let (first, count) = match field.kind.shape {
+            Shape::Single => return read_element(element, place),
+            Shape::Array(count) => (place, count),
+            Shape::Sequence { .. } => {
+                let sequence = place.cast::<Sequence>().read();
+                (sequence.data.cast_const(), sequence.size)
+            }
+        };
+        if matches!(element, Element::Integer(Integer::BYTE)) {
+            return Value::Bytes(slice(first, count).into());
+        }
+        let item = |index| read_element(element, first.add(index * stride(element)));
+        Value::List((0..count).map(item).collect())
+    }
+}
+
+/// # Safety
+/// `place` holds an element of this kind.
+unsafe fn read_element(element: Element, place: *const u8) -> Value {
+    // SAFETY: by the contract above; a string holds `size` units.
+    unsafe {
+        match element {
+            Element::Bool => Value::Bool(place.read() != 0),
+            Element::Integer(Integer { signed, bytes }) => match (signed, bytes) {
+                (false, 1) => place.read().into_value(),
+                (false, 2) => place.cast::<u16>().read().into_value(),
+                (false, 4) => place.cast::<u32>().read().into_value(),
+                (false, _) => place.cast::<u64>().read().into_value(),
+                (true, 1) => place.cast::<i8>().read().into_value(),
+                (true, 2) => place.cast::<i16>().read().into_value(),
+                (true, 4) => place.cast::<i32>().read().into_value(),
+                (true, _) => place.cast::<i64>().read().into_value(),
+            },
+            Element::Float32 => Value::Real(place.cast::<f32>().read().into()),
+            Element::Float64 => Value::Real(place.cast::<f64>().read()),
+            Element::String { .. } => {
+                let Sequence { data, size, .. } = place.cast::<Sequence>().read();
+                Value::Text(Arc::from(String::from_utf8_lossy(slice(data, size))))
+            }
+            Element::WideString { .. } => {
+                let Sequence { data, size, .. } = place.cast::<Sequence>().read();
+                String::from_utf16_lossy(slice(data.cast(), size)).into_value()
+            }
+            Element::Message(message_type) => read(message_type, place),
+        }
+    }
+}
+
+/// # Safety
+/// `first` points to `count` elements that outlive the slice; it may be null if there are none.
+unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
+    // SAFETY: by the contract above.
+    if count == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(first, count) }
+    }
+}
+
+/// Sets the fields that `value` has. After an error the struct is still a valid message.
+///
+/// # Safety
+/// `message` is an initialized struct of this type.
+pub(super) unsafe fn write(
+    message_type: &MessageType,
+    message: *mut u8,
+    value: &Value,
+) -> Result<(), FitError> {
+    let record = fit::record(value, message_type)?;
+    let same_layout = Arc::ptr_eq(record.layout(), &message_type.layout);
+    for (position, (name, value)) in record.iter().enumerate() {
+        let index = if same_layout {
+            position
+        } else {
+            fit::field(name, message_type)?
+        };
+        let (field, native) = (
+            &message_type.fields[index],
+            &message_type.native.fields[index],
+        );
+        let writer = FieldWriter {
+            owner: message_type,
+            field,
+            native,
+        };
+        // SAFETY: by the contract above, and the description gives the field's offset.
+        unsafe { writer.write(message.add(native.offset), value) }
+            .map_err(|error| error.within(name))?;
+    }
+    Ok(())
+}
+
+struct FieldWriter<'a> {
+    /// The message that has the field, whose constants can be named.
+    owner: &'a MessageType,
+    field: &'a Field,
+    native: &'a NativeField,
+}
+
+impl FieldWriter<'_> {
+    /// # Safety
+    /// `place` is this field, in an initialized message.
+    unsafe fn write(&self, place: *mut u8, value: &Value) -> Result<(), FitError> {
+        let element = self.field.kind.element;
+        // SAFETY: by the contract above, and `make_room` returns room for that many elements.
+        unsafe {
+            match (self.field.kind.shape, element, value) {
+                (Shape::Single, ..) => self.write_element(place, value)?,
+                (_, Element::Integer(Integer::BYTE), Value::Bytes(bytes)) => {
+                    let first = self.make_room(place, bytes.len())?;
+                    if !bytes.is_empty() {
+                        first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                    }
+                }
+                _ => {
+                    let items = fit::items(value, element)?;
+                    let first = self.make_room(place, items.len())?;
+                    for (index, item) in items.iter().enumerate() {
+                        self.write_element(first.add(index * stride(element)), item)
+                            .map_err(|error| error.within(&format!("[{index}]")))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The first of `count` initialized elements.
+    ///
+    /// # Safety
+    /// `place` is this field, in an initialized message, and the field is an array or a sequence.
+    unsafe fn make_room(&self, place: *mut u8, count: usize) -> Result<*mut u8, String> {
+        fit::length(count, self.field.kind.shape)?;
+        if matches!(self.field.kind.shape, Shape::Array(_)) {
+            return Ok(place);
+        }
+        // SAFETY: it is the field's own resize function, and leaves a valid sequence either way.
+        unsafe {
+            match self.native.resize {
+                Some(resize) if resize(place, count) => Ok(place.cast::<Sequence>().read().data),
+                _ => Err(format!("cannot allocate {count} items")),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `place` is an initialized element of this field.
+    unsafe fn write_element(&self, place: *mut u8, value: &Value) -> Result<(), FitError> {
+        let owner = self.owner;
+        // SAFETY: by the contract above.
+        unsafe {
+            match self.field.kind.element {
+                Element::Bool => place.write(fit::flag(value, owner)?.into()),
+                Element::Integer(integer) => {
+                    // In range, so the low bytes are the number, whether it is signed or not.
+                    let whole = fit::integer(value, integer, owner)?;
+                    match integer.bytes {
+                        1 => place.write(whole as u8),
+                        2 => place.cast::<u16>().write(whole as u16),
+                        4 => place.cast::<u32>().write(whole as u32),
+                        _ => place.cast::<u64>().write(whole as u64),
+                    }
+                }
+                Element::Float32 => place.cast::<f32>().write(fit::float32(value, owner)?),
+                Element::Float64 => place.cast::<f64>().write(fit::float64(value, owner)?),
+                Element::String { bound } => {
+                    assign(
+                        self.native.assign,
+                        place,
+                        fit::text(value)?.as_bytes(),
+                        bound,
+                    )?;
+                }
+                Element::WideString { bound } => {
+                    let units: Vec<u16> = fit::text(value)?.encode_utf16().collect();
+                    assign(self.native.assign_wide, place, &units, bound)?;
+                }
+                Element::Message(message_type) => write(message_type, place, value)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// # Safety
+/// `string` is an initialized string of the kind that `function` assigns.
+unsafe fn assign<Unit>(
+    function: Option<Assign<Unit>>,
+    string: *mut u8,
+    units: &[Unit],
+    bound: Option<usize>,
+) -> Result<(), String> {
+    let length = units.len();
+    if let Some(bound) = bound.filter(|bound| length > *bound) {
+        return Err(format!(
+            "the text has a length of {length}, and the limit is {bound}"
+        ));
+    }
+    // SAFETY: by the contract above; the function copies `length` units.
+    let done = function.is_some_and(|assign| unsafe { assign(string, units.as_ptr(), length) });
+    if done {
+        Ok(())
+    } else {
+        Err(format!("cannot allocate a string of length {length}"))
+    }
+}
