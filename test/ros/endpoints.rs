@@ -7,7 +7,7 @@ use bt_executor::{PortValue, Value};
 use rclrs::{Context, CreateBasicExecutor, SpinOptions};
 use serde_json::json;
 
-use crate::support::{Graph, Process, has_packages, wait_until};
+use crate::support::{GoalStatus, Graph, Process, has_packages, wait_until};
 
 const FIBONACCI: &str = "test_msgs/action/Fibonacci";
 const PEER: &str = "BT_EXECUTOR_TEST_PEER";
@@ -84,17 +84,17 @@ fn an_action_server_rejects_succeeds_aborts_and_cancels_under_its_remapped_name(
     assert!(!send(0).accepted);
     let outcome = send(1).outcome();
     assert_eq!(
-        (&*outcome.status, outcome.result),
-        ("SUCCEEDED", json!({"sequence": [0, 1]}))
+        (outcome.status, outcome.result),
+        (GoalStatus::Succeeded, json!({"sequence": [0, 1]}))
     );
-    assert_eq!(send(2).outcome().status, "ABORTED");
+    assert_eq!(send(2).outcome().status, GoalStatus::Aborted);
     let (cancelled, untouched) = (send(3), send(3));
     cancelled.wait_for_feedback("feedback", |feedback| feedback["sequence"] == json!([5]));
     assert!(cancelled.cancel());
     let outcome = cancelled.outcome();
     assert_eq!(
-        (&*outcome.status, outcome.result),
-        ("CANCELED", json!({"sequence": [9]}))
+        (outcome.status, outcome.result),
+        (GoalStatus::Canceled, json!({"sequence": [9]}))
     );
     assert!(!untouched.has_ended());
 }
@@ -118,7 +118,7 @@ fn a_dropped_action_server_aborts_its_goals_and_leaves_the_graph() {
     let goal = probe.send_goal("/doomed", FIBONACCI, json!({"order": 3}));
     goal.wait_for_feedback("feedback", |_| true);
     probe.trigger("/drop").unwrap();
-    assert_eq!(goal.outcome().status, "ABORTED");
+    assert_eq!(goal.outcome().status, GoalStatus::Aborted);
     wait_until("no endpoint", || {
         !probe.endpoints("/peer").to_string().contains("doomed")
     });
