@@ -1,0 +1,159 @@
+//! BehaviorTree.CPP's script language, extended to read fields of messages.
+//!
+//! Names are resolved while parsing, so running a script looks nothing up.
+
+mod evaluate;
+mod functions;
+mod lexer;
+mod numeric;
+mod parser;
+mod syntax;
+
+use std::ops::Range;
+
+use crate::value::Value;
+use syntax::{Assignment, Expr, ExprId};
+
+/// How deep brackets and operators may nest. It bounds the stack that parsing and running need.
+pub(crate) const MAX_NESTING: usize = 200;
+
+/// A resolved name. What the number means is up to the [`Environment`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variable(pub u32);
+
+/// Which grammar is accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// As in tree files, where `f (x)` is two statements.
+    Tree,
+    /// Adds function calls, for the expressions in leaf files.
+    WithFunctions,
+}
+
+/// Where a script's variables live.
+pub(crate) trait Environment {
+    fn value(&self, variable: Variable) -> Option<&Value>;
+
+    /// Whether it can be assigned to with `=`, even if it has no value yet.
+    fn exists(&self, variable: Variable) -> bool;
+
+    fn name(&self, variable: Variable) -> &str;
+
+    /// The number that a registered enum name stands for.
+    fn enum_value(&self, name: &str) -> Option<f64>;
+
+    fn create(&mut self, variable: Variable);
+
+    /// Stores by the assignment rules. `copied_from` is where an unchanged value was read.
+    fn assign(
+        &mut self,
+        variable: Variable,
+        value: Value,
+        copied_from: Option<Variable>,
+    ) -> Result<(), String>;
+
+    /// The common case of [`Self::assign`]: replaces a number by one of the same kind.
+    /// Returns false, having done nothing, in any other case.
+    fn replace_number(&mut self, variable: Variable, number: f64) -> bool;
+}
+
+/// Why a script does not parse.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct SyntaxError {
+    pub bytes: Range<usize>,
+    pub message: String,
+    pub help: &'static str,
+}
+
+/// A parsed script: one or more statements.
+#[derive(Debug)]
+pub(crate) struct Script {
+    /// Operands come before their operator, and the whole script comes last.
+    exprs: Box<[Expr]>,
+}
+
+impl Script {
+    /// Parses `text`, calling `resolve` for every name in it.
+    pub fn parse(
+        text: &str,
+        dialect: Dialect,
+        resolve: &mut dyn FnMut(&str) -> Variable,
+    ) -> Result<Self, SyntaxError> {
+        parser::parse(text, dialect, resolve).map(|exprs| Self { exprs })
+    }
+
+    /// Runs it for its effects.
+    #[inline]
+    pub fn run(&self, environment: &mut impl Environment) -> Result<(), String> {
+        let root = self.root();
+        let statements = match &self.exprs[root as usize] {
+            Expr::Statements(statements) => statements,
+            _ => std::slice::from_ref(&root),
+        };
+        for &statement in statements {
+            if !numeric::try_assignment(&self.exprs, statement, environment) {
+                evaluate::value(&self.exprs, statement, environment)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs it, and tells whether its last value is true.
+    #[inline]
+    pub fn test(&self, environment: &mut impl Environment) -> Result<bool, String> {
+        match numeric::try_truth(&self.exprs, self.root(), environment) {
+            Some(truth) => Ok(truth),
+            None => evaluate::truth(&self.evaluate(environment)?),
+        }
+    }
+
+    /// Runs it, and gives its last value.
+    pub fn evaluate(&self, environment: &mut impl Environment) -> Result<Value, String> {
+        evaluate::value(&self.exprs, self.root(), environment)
+    }
+
+    /// The variables that it reads.
+    pub fn reads(&self) -> impl Iterator<Item = Variable> {
+        self.exprs.iter().filter_map(|expr| match *expr {
+            Expr::Variable(variable) | Expr::Field(variable, _) => Some(variable),
+            Expr::Assign(Assignment::Update(_), variable, _) => Some(variable),
+            _ => None,
+        })
+    }
+
+    /// The variables that it assigns.
+    pub fn writes(&self) -> impl Iterator<Item = Variable> {
+        self.exprs.iter().filter_map(|expr| match *expr {
+            Expr::Assign(_, variable, _) => Some(variable),
+            _ => None,
+        })
+    }
+
+    /// The fields that it reads, each with the variable that it starts from.
+    pub fn fields(&self) -> impl Iterator<Item = (Variable, &crate::value::FieldPath)> {
+        self.exprs.iter().filter_map(|expr| match expr {
+            Expr::Field(variable, path) => Some((*variable, path)),
+            _ => None,
+        })
+    }
+
+    #[inline]
+    fn root(&self) -> ExprId {
+        self.exprs.len() as ExprId - 1
+    }
+}
+
+/// A string as a comparison with a number sees it.
+pub(crate) fn text_as_number(text: &str, environment: &impl Environment) -> Result<f64, String> {
+    match text {
+        "true" => Some(1.0),
+        "false" => Some(0.0),
+        _ => environment
+            .enum_value(text)
+            .or_else(|| crate::value::text::real_prefix(text)),
+    }
+    .ok_or_else(|| format!("{} is not a number", Value::from(text).describe()))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,264 @@
+//! The full rules of the language. Errors are sentences for the user.
+
+use super::{
+    Environment, Variable,
+    functions::Function,
+    syntax::{Arithmetic, Assignment, Bits, Comparison, Expr, ExprId, Prefix},
+    text_as_number,
+};
+use crate::value::{FieldPath, PortValue, Value, text};
+
+/// A loop that doubles a string must end in an error, not in exhausted memory.
+const MAX_TEXT_BYTES: usize = 16 << 20;
+
+type Evaluation = Result<Value, String>;
+
+pub(super) fn value(exprs: &[Expr], id: ExprId, environment: &mut impl Environment) -> Evaluation {
+    Evaluator {
+        exprs,
+        environment,
+        copied_from: None,
+    }
+    .value(id)
+}
+
+/// The truth rule: an integer must be 0 or 1, and a real is true unless it is zero.
+pub(super) fn truth(value: &Value) -> Result<bool, String> {
+    match *value {
+        Value::Real(real) => Ok(real != 0.0),
+        Value::Bool(flag) => Ok(flag),
+        Value::Int(int @ (0 | 1)) => Ok(int == 1),
+        _ => Err(format!(
+            "{} is neither true nor false; compare it with something",
+            value.describe()
+        )),
+    }
+}
+
+fn real(value: &Value) -> Result<f64, String> {
+    value.as_f64().ok_or_else(|| match value.is_number() {
+        true => format!(
+            "{} is too large to calculate with exactly",
+            value.describe()
+        ),
+        false => format!("expected a number, found {}", value.describe()),
+    })
+}
+
+fn flag(truth: bool) -> Value {
+    Value::Real(truth.into())
+}
+
+struct Evaluator<'a, E> {
+    exprs: &'a [Expr],
+    environment: &'a mut E,
+    /// The variable that the latest value was read from, unchanged.
+    copied_from: Option<Variable>,
+}
+
+impl<E: Environment> Evaluator<'_, E> {
+    // Each arm is one call, which keeps the frame small: this function recurses.
+    fn value(&mut self, id: ExprId) -> Evaluation {
+        let exprs = self.exprs;
+        let result = match &exprs[id as usize] {
+            Expr::Variable(variable) => return self.copy(*variable),
+            Expr::Assign(assignment, target, source) => {
+                return self.assign(*assignment, *target, *source);
+            }
+            Expr::Choose(condition, then, otherwise) => {
+                return self.choose(*condition, *then, *otherwise);
+            }
+            Expr::Statements(statements) => return self.statements(statements),
+            Expr::Int(int) => Ok(Value::Int(*int)),
+            Expr::Real(real) => Ok(Value::Real(*real)),
+            Expr::Text(text) => Ok(Value::Text(text.clone())),
+            Expr::Field(variable, path) => self.field(*variable, path),
+            Expr::Prefix(operator, a) => self.value(*a).and_then(|a| prefix(*operator, &a)),
+            Expr::Arithmetic(operator, a, b) => {
+                self.both(*a, *b, &|a, b| arithmetic(*operator, a, b))
+            }
+            Expr::Concat(a, b) => self.both(*a, *b, &concat),
+            Expr::Bits(operator, a, b) => self.both(*a, *b, &|a, b| bits(*operator, a, b)),
+            Expr::Logic(operator, a, b) => self.both(*a, *b, &|a, b| {
+                Ok(flag(operator.apply(truth(a)?, truth(b)?)))
+            }),
+            Expr::Compare(comparison, a, b) => self.chain(*a, &[(*comparison, *b)]),
+            Expr::Chain(first, links) => self.chain(*first, links),
+            Expr::Call(function, arguments) => self.call(*function, arguments),
+            Expr::BadAssign => Err("only a key can be assigned to".into()),
+        };
+        self.copied_from = None;
+        result
+    }
+
+    fn read(&self, variable: Variable) -> Result<&Value, String> {
+        self.environment.value(variable).ok_or_else(|| {
+            format!(
+                "`{}` is read before anything has written it",
+                self.environment.name(variable)
+            )
+        })
+    }
+
+    fn copy(&mut self, variable: Variable) -> Evaluation {
+        self.copied_from = Some(variable);
+        self.read(variable).cloned()
+    }
+
+    fn field(&self, variable: Variable, path: &FieldPath) -> Evaluation {
+        let root = self.read(variable)?;
+        let field = path.get(root).ok_or_else(|| {
+            format!(
+                "`{}.{path}`: {}",
+                self.environment.name(variable),
+                path.explain_miss(root)
+            )
+        })?;
+        Ok(field.into_owned())
+    }
+
+    /// Both sides always run, even for `&&` and `||`.
+    fn both(
+        &mut self,
+        a: ExprId,
+        b: ExprId,
+        combine: &dyn Fn(&Value, &Value) -> Evaluation,
+    ) -> Evaluation {
+        combine(&self.value(a)?, &self.value(b)?)
+    }
+
+    fn statements(&mut self, statements: &[ExprId]) -> Evaluation {
+        statements
+            .iter()
+            .try_fold(flag(false), |_, &statement| self.value(statement))
+    }
+
+    fn choose(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId) -> Evaluation {
+        let holds = match self.value(condition)? {
+            Value::Text(text) => !text.is_empty(),
+            number => real(&number)? != 0.0,
+        };
+        self.value(if holds { then } else { otherwise })
+    }
+
+    fn chain(&mut self, first: ExprId, links: &[(Comparison, ExprId)]) -> Evaluation {
+        let mut left = self.value(first)?;
+        for &(comparison, next) in links {
+            let right = self.value(next)?;
+            if !self.compare(comparison, &left, &right)? {
+                return Ok(flag(false));
+            }
+            left = right;
+        }
+        Ok(flag(true))
+    }
+
+    fn compare(&self, comparison: Comparison, a: &Value, b: &Value) -> Result<bool, String> {
+        let number = |value: &Value| match value {
+            Value::Text(text) => text_as_number(text, self.environment),
+            other => real(other),
+        };
+        match (a, b) {
+            (Value::Text(a), Value::Text(b)) => Ok(comparison.exactly(a, b)),
+            _ if a.is_number() || b.is_number() => {
+                Ok(comparison.of_numbers(number(a)?, number(b)?))
+            }
+            _ => comparison
+                .of_wholes(a, b)
+                .ok_or_else(|| format!("{} and {} have no order", a.describe(), b.describe())),
+        }
+    }
+
+    fn assign(&mut self, assignment: Assignment, target: Variable, source: ExprId) -> Evaluation {
+        if assignment == Assignment::Create {
+            self.environment.create(target);
+        } else if !self.environment.exists(target) {
+            let name = self.environment.name(target);
+            return Err(format!("`{name}` does not exist yet; create it with `:=`"));
+        }
+        let mut value = self.value(source)?;
+        if let Assignment::Update(operator) = assignment {
+            value = arithmetic(operator, self.read(target)?, &value)?;
+        }
+        self.environment.assign(target, value, self.copied_from)?;
+        self.copy(target)
+    }
+
+    fn call(&mut self, function: Function, arguments: &[ExprId]) -> Evaluation {
+        if function == Function::Has {
+            match &self.exprs[arguments[0] as usize] {
+                Expr::Variable(name) => return Ok(flag(self.environment.value(*name).is_some())),
+                Expr::Field(name, path) => {
+                    return Ok(flag(
+                        self.environment
+                            .value(*name)
+                            .and_then(|root| path.get(root))
+                            .is_some(),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let a = self.value(arguments[0])?;
+        let b = arguments
+            .get(1)
+            .map_or(Ok(flag(false)), |&b| self.value(b))?;
+        function.apply(&a, &b).ok_or_else(|| {
+            format!(
+                "{}() does not take {}",
+                format!("{function:?}").to_lowercase(),
+                a.describe()
+            )
+        })
+    }
+}
+
+fn prefix(operator: Prefix, operand: &Value) -> Evaluation {
+    let number = real(operand)?;
+    Ok(match operator {
+        Prefix::Negate => Value::Real(-number),
+        Prefix::Not => flag(number == 0.0),
+        Prefix::Complement => Value::Real(!whole(&Value::Real(number.trunc()))? as f64),
+    })
+}
+
+fn arithmetic(operator: Arithmetic, a: &Value, b: &Value) -> Evaluation {
+    match (operator, a, b) {
+        (Arithmetic::Add, Value::Text(_), Value::Text(_)) => concat(a, b),
+        _ => Ok(Value::Real(operator.apply(real(a)?, real(b)?))),
+    }
+}
+
+fn concat(a: &Value, b: &Value) -> Evaluation {
+    match (text::of(a), text::of(b)) {
+        (Some(a), Some(b)) if a.len() + b.len() <= MAX_TEXT_BYTES => {
+            Ok([a, b].concat().into_value())
+        }
+        (Some(_), Some(_)) => Err(format!(
+            "a string may not grow past {} MiB",
+            MAX_TEXT_BYTES >> 20
+        )),
+        _ => Err(format!("cannot join {} and {}", a.describe(), b.describe())),
+    }
+}
+
+fn whole(value: &Value) -> Result<i64, String> {
+    let whole = value.as_integer().and_then(|whole| whole.try_into().ok());
+    whole.ok_or_else(|| {
+        format!(
+            "bit operators need whole numbers, found {}",
+            value.describe()
+        )
+    })
+}
+
+fn bits(operator: Bits, a: &Value, b: &Value) -> Evaluation {
+    real(a).and(real(b))?;
+    let (a, b) = (whole(a)?, whole(b)?);
+    let result = match operator {
+        Bits::And => a & b,
+        Bits::Or => a | b,
+        Bits::Xor => a ^ b,
+    };
+    Ok(Value::Real(result as f64))
+}
