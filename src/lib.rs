@@ -1,8 +1,22 @@
 //! A ROS 2 behavior-tree executor.
 
+mod engine;
+mod load;
+mod nodes;
 pub mod ros;
+mod runtime;
+mod script;
 mod source;
 mod value;
+mod xml;
 
+pub use engine::{
+    Cause, Control, Cx, Decorator, In, InOut, Input, Node, Optional, OrFail, Out, Output, Ports,
+    Registry, State, StatefulAction, Status, Stop, Tick, Tree, fail,
+};
+#[doc(hidden)]
+pub use engine::{Handle, Key, Port};
+pub use load::Project;
+pub use runtime::{Job, Outcome};
 pub use source::{Diagnostic, Diagnostics, Location, Severity};
 pub use value::{Layout, Mismatch, PortValue, Record, Type, Value};

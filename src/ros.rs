@@ -25,7 +25,7 @@ mod service;
 #[cfg(feature = "ros")]
 mod topic;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::runtime::lock;
 
 pub use error::{FitError, RosError, TypeError};
 pub use wire::{ActionType, MessageType, ServiceType};
@@ -38,8 +38,3 @@ pub use {
     topic::{Publisher, Subscription},
     wire::{from_value, to_value},
 };
-
-/// Locks even after a panic: a leaf that panics must not stop its goals from being cancelled.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

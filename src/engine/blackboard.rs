@@ -1,0 +1,223 @@
+//! The entries of a tree and all its subtrees, in one table. Names become indices at load.
+
+mod rules;
+mod scope;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+pub(crate) use rules::Setter;
+use scope::Scope;
+pub(crate) use scope::ScopeId;
+
+use super::Event;
+use crate::{
+    script::Variable,
+    value::{Type, Value},
+};
+
+/// The place of a blackboard entry or a literal.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Key(u32);
+
+impl Key {
+    /// For a port that is not connected. It never has a value.
+    pub(crate) const UNBOUND: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl From<Variable> for Key {
+    #[inline]
+    fn from(variable: Variable) -> Self {
+        Self(variable.0)
+    }
+}
+
+impl From<Key> for Variable {
+    fn from(key: Key) -> Self {
+        Self(key.0)
+    }
+}
+
+struct Entry {
+    value: Option<Value>,
+    writes: u32,
+    /// An entry can exist without a value, and `=` can only assign to one that exists.
+    exists: bool,
+    declared: Type,
+    /// The type that the value first had, which `SetBlackboard` checks against a declaration.
+    /// It is untyped for a value from outside the tree, which adapts to its use.
+    origin: Type,
+    scope: ScopeId,
+    /// Where the name leads once this entry is removed: a subtree's constant can hide a key
+    /// that `_autoremap` would reach.
+    hidden: Key,
+    /// A literal has none.
+    name: Option<Arc<str>>,
+}
+
+pub(crate) struct Blackboard {
+    entries: Vec<Entry>,
+    scopes: Vec<Scope>,
+    enums: Arc<HashMap<String, f64>>,
+}
+
+impl Blackboard {
+    /// Keys can be computed at tick time, so their number needs a bound of its own.
+    pub const LIMIT: usize = 2_000_000;
+
+    pub fn new(enums: Arc<HashMap<String, f64>>) -> Self {
+        let mut blackboard = Self {
+            entries: Vec::new(),
+            scopes: vec![Scope::default()],
+            enums,
+        };
+        blackboard.add(ScopeId::ROOT, None);
+        blackboard
+    }
+
+    fn add(&mut self, scope: ScopeId, name: Option<Arc<str>>) -> Key {
+        self.entries.push(Entry {
+            value: None,
+            writes: 0,
+            exists: false,
+            declared: Type::Untyped,
+            origin: Type::Untyped,
+            scope,
+            hidden: Key::UNBOUND,
+            name,
+        });
+        Key(self.entries.len() as u32 - 1)
+    }
+
+    /// A nameless entry, for a literal or for a node's private use.
+    pub fn anonymous(&mut self, value: Option<Value>) -> Key {
+        let key = self.add(ScopeId::ROOT, None);
+        if let Some(value) = value {
+            let origin = Type::of(&value);
+            self.overwrite(key, value, origin);
+        }
+        key
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.entries.len() >= Self::LIMIT
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.entries.shrink_to_fit();
+        self.scopes.shrink_to_fit();
+    }
+
+    /// The entry that `key` stands for now.
+    #[inline]
+    pub(super) fn live(&self, mut key: Key) -> Key {
+        loop {
+            let entry = &self.entries[key.index()];
+            if entry.exists || entry.hidden == Key::UNBOUND {
+                return key;
+            }
+            key = entry.hidden;
+        }
+    }
+
+    #[inline]
+    fn entry(&self, key: Key) -> &Entry {
+        &self.entries[self.live(key).index()]
+    }
+
+    #[inline]
+    fn entry_mut(&mut self, key: Key) -> &mut Entry {
+        let key = self.live(key);
+        &mut self.entries[key.index()]
+    }
+
+    #[inline]
+    pub fn value(&self, key: Key) -> Option<&Value> {
+        self.entries[key.index()]
+            .value
+            .as_ref()
+            .or_else(|| self.hidden_value(key))
+    }
+
+    #[cold]
+    fn hidden_value(&self, key: Key) -> Option<&Value> {
+        self.entry(key).value.as_ref()
+    }
+
+    pub fn exists(&self, key: Key) -> bool {
+        self.entry(key).exists
+    }
+
+    /// How often the entry has been written, if it exists.
+    pub fn writes(&self, key: Key) -> Option<u32> {
+        let entry = self.entry(key);
+        entry.exists.then_some(entry.writes)
+    }
+
+    pub fn declared(&self, key: Key) -> Type {
+        self.entry(key).declared
+    }
+
+    pub fn origin(&self, key: Key) -> Type {
+        self.entry(key).origin
+    }
+
+    /// The name in the scope that owns the entry. It is empty for a literal.
+    pub fn name(&self, key: Key) -> &str {
+        self.entries[key.index()]
+            .name
+            .as_deref()
+            .unwrap_or_default()
+    }
+
+    pub fn enum_value(&self, name: &str) -> Option<f64> {
+        self.enums.get(name).copied()
+    }
+
+    /// Makes the entry exist, without a value. One that exists is left alone.
+    pub fn create(&mut self, key: Key, declared: Type) {
+        let entry = self.entry_mut(key);
+        if !entry.exists {
+            (entry.exists, entry.declared) = (true, declared);
+        }
+    }
+
+    #[inline]
+    pub fn overwrite(&mut self, key: Key, value: Value, origin: Type) {
+        let entry = self.entry_mut(key);
+        (entry.value, entry.origin, entry.exists) = (Some(value), origin, true);
+        entry.writes = entry.writes.wrapping_add(1);
+    }
+
+    /// The scope and name of every entry, by [`Key::index`]. A literal has no name.
+    pub fn names(&self) -> impl Iterator<Item = (ScopeId, Option<&Arc<str>>)> {
+        self.entries
+            .iter()
+            .map(|entry| (entry.scope, entry.name.as_ref()))
+    }
+
+    /// The writes that would rebuild every entry that has a value.
+    pub(super) fn as_events(&self) -> impl Iterator<Item = Event> {
+        let keys = (0..self.entries.len() as u32).map(Key);
+        keys.filter(|key| self.entries[key.index()].value.is_some())
+            .filter_map(|key| self.as_event(key))
+    }
+
+    pub(super) fn as_event(&self, key: Key) -> Option<Event> {
+        let Entry {
+            scope, name, value, ..
+        } = &self.entries[key.index()];
+        Some(Event::Write {
+            key,
+            scope: *scope,
+            name: name.clone()?,
+            value: value.clone(),
+        })
+    }
+}

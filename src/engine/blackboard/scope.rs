@@ -1,0 +1,121 @@
+//! From a name in a subtree to the entry that it means.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Blackboard, Key};
+use crate::{
+    script::Variable,
+    value::{Type, Value},
+};
+
+/// The blackboard of the main tree, or of one call of a subtree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ScopeId(u32);
+
+impl ScopeId {
+    pub const ROOT: Self = Self(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// Its own entries, and the names that are remapped.
+    names: HashMap<Arc<str>, Key>,
+    /// Where other names are looked up, with `_autoremap`.
+    inherits_from: Option<ScopeId>,
+}
+
+impl Blackboard {
+    pub fn add_scope(&mut self, inherits_from: Option<ScopeId>) -> ScopeId {
+        self.scopes.push(Scope {
+            names: HashMap::default(),
+            inherits_from,
+        });
+        ScopeId(self.scopes.len() as u32 - 1)
+    }
+
+    /// Makes `name` in `scope` mean `key`.
+    pub fn remap(&mut self, scope: ScopeId, name: &str, key: Key) {
+        self.scopes[scope.index()].names.insert(name.into(), key);
+    }
+
+    /// Gives `scope` an entry of its own.
+    pub fn add_constant(
+        &mut self,
+        scope: ScopeId,
+        name: &str,
+        value: Value,
+        declared: Type,
+    ) -> Key {
+        let inherits_from = self.scopes[scope.index()].inherits_from;
+        let hidden = inherits_from.map_or(Key::UNBOUND, |parent| self.resolve(parent, name));
+        let key = self.add_named(scope, name);
+        self.create(key, declared);
+        self.overwrite(
+            key,
+            value,
+            if declared == Type::Untyped {
+                Type::Text
+            } else {
+                declared
+            },
+        );
+        self.entries[key.index()].hidden = hidden;
+        key
+    }
+
+    fn add_named(&mut self, scope: ScopeId, name: &str) -> Key {
+        let name: Arc<str> = name.into();
+        let key = self.add(scope, Some(name.clone()));
+        self.scopes[scope.index()].names.insert(name, key);
+        key
+    }
+
+    /// The key, or else the scope and name where the route ends.
+    fn route<'a>(&self, scope: ScopeId, name: &'a str) -> Result<Key, (ScopeId, &'a str)> {
+        let (mut scope, name) = match name.starts_with('@') {
+            true => (ScopeId::ROOT, name.trim_start_matches('@')),
+            false => (scope, name),
+        };
+        loop {
+            let here = &self.scopes[scope.index()];
+            match (here.names.get(name), here.inherits_from) {
+                (Some(&key), _) => return Ok(key),
+                (None, Some(parent)) if !name.starts_with('_') => scope = parent,
+                (None, _) => return Err((scope, name)),
+            }
+        }
+    }
+
+    /// The key of a name that has been mentioned before.
+    pub fn find(&self, scope: ScopeId, name: &str) -> Option<Key> {
+        self.route(scope, name).ok()
+    }
+
+    /// The key that `name` means in `scope`. Its entry need not exist.
+    pub fn resolve(&mut self, scope: ScopeId, name: &str) -> Key {
+        self.route(scope, name)
+            .unwrap_or_else(|(scope, name)| self.add_named(scope, name))
+    }
+
+    /// What `name` means in a script, where an enum's name comes first.
+    pub fn variable(&mut self, scope: ScopeId, name: &str) -> Variable {
+        match self.enum_value(name) {
+            Some(number) => self.anonymous(Some(Value::Real(number))).into(),
+            None => self.resolve(scope, name).into(),
+        }
+    }
+
+    /// Removes an entry that `scope` itself owns.
+    pub(in crate::engine) fn remove(&mut self, scope: ScopeId, name: &str) -> Option<Key> {
+        let key = *self.scopes[scope.index()].names.get(name)?;
+        let entry = Some(&mut self.entries[key.index()]).filter(|entry| entry.scope == scope)?;
+        (entry.exists, entry.value, entry.writes, entry.declared) = (false, None, 0, Type::Untyped);
+        Some(key)
+    }
+}

@@ -1,0 +1,177 @@
+//! What a node type's factory works with: one element, with its attributes bound to keys.
+
+use super::{Access, Blackboard, Key, KeyUse, Manifest, NodeId, Port, Ports, ScopeId};
+use crate::{
+    script::{Dialect, Script},
+    source::{Diagnostic, Diagnostics, Location},
+    value::Value,
+    xml::{Attribute, Element},
+};
+
+/// The version of BehaviorTree.CPP's XML that a file is read as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Three,
+    Four,
+}
+
+/// The key's name, if `text` points to one. `{=}` means a key named like the port.
+pub(crate) fn pointer<'a>(text: &'a str, port: &'a str, format: Format) -> Option<&'a str> {
+    let text = text.trim_matches(' ');
+    let text = text
+        .strip_prefix('$')
+        .filter(|_| format == Format::Three)
+        .unwrap_or(text);
+    match text
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'))
+    {
+        Some("=") => Some(port),
+        None if text == "=" => Some(port),
+        name => name.filter(|name| !name.is_empty()),
+    }
+}
+
+/// What all nodes of a tree add to while it is built.
+pub(crate) struct Workshop {
+    pub blackboard: Blackboard,
+    pub uses: Vec<KeyUse>,
+    pub problems: Diagnostics,
+}
+
+/// What a port is connected to.
+#[derive(Clone, Debug)]
+pub(crate) enum Bound {
+    Key(Key),
+    /// A literal, already read as the port's type.
+    Literal(Value),
+}
+
+/// A port that the tree sets, or that has a default.
+#[derive(Clone)]
+pub(crate) struct Binding<'a> {
+    pub port: &'a Port,
+    /// None for a default.
+    pub attribute: Option<Attribute<'a>>,
+    /// The text as it is written, braces included.
+    pub text: &'a str,
+    pub bound: Bound,
+}
+
+impl<'a> Binding<'a> {
+    /// The port's name, or for a member of a family its own.
+    pub fn name(&self) -> &'a str {
+        self.attribute
+            .filter(|_| self.port.is_family)
+            .map_or(&self.port.name, Attribute::name)
+    }
+}
+
+/// One node in the making.
+pub(crate) struct Build<'a> {
+    pub element: Element<'a>,
+    pub manifest: &'a Manifest,
+    pub format: Format,
+    pub node: NodeId,
+    pub scope: ScopeId,
+    pub bindings: Vec<Binding<'a>>,
+    pub workshop: &'a mut Workshop,
+}
+
+impl<'a> Build<'a> {
+    pub fn binding(&self, port: &str) -> Option<&Binding<'a>> {
+        self.bindings.iter().find(|binding| binding.name() == port)
+    }
+
+    /// The key to read or write for a port. A literal gets an entry of its own.
+    pub fn port(&mut self, name: &str) -> Key {
+        match self.binding(name).map(|binding| binding.bound.clone()) {
+            Some(Bound::Key(key)) => key,
+            Some(Bound::Literal(value)) => self.workshop.blackboard.anonymous(Some(value)),
+            None => Key::UNBOUND,
+        }
+    }
+
+    pub fn ports<P: Ports>(&mut self) -> P {
+        P::bind(&mut |name| self.port(name))
+    }
+
+    /// The port's text, unless it points to a key.
+    pub fn literal(&self, port: &str) -> Option<&'a str> {
+        self.binding(port)
+            .filter(|binding| matches!(binding.bound, Bound::Literal(_)))
+            .map(|binding| binding.text)
+    }
+
+    /// The name of the key that the port points to, as it is written.
+    pub fn key_name(&self, port: &str) -> Option<&'a str> {
+        self.binding(port)
+            .and_then(|binding| pointer(binding.text, binding.name(), self.format))
+    }
+
+    /// Where the port's value is written, or else where the element is.
+    pub fn location(&self, port: &str) -> Location {
+        let attribute = self.binding(port).and_then(|binding| binding.attribute);
+        attribute.map_or_else(|| self.element.location(), Attribute::value_location)
+    }
+
+    /// The key for `name`, noting for the lints and views that this node uses it.
+    pub fn key(&mut self, name: &str, attribute: Option<Attribute>, access: Access) -> Key {
+        let key = self.workshop.blackboard.resolve(self.scope, name);
+        self.note_use(key, attribute, access);
+        key
+    }
+
+    pub fn note_use(&mut self, key: Key, attribute: Option<Attribute>, access: Access) {
+        let attribute = attribute.map(|attribute| self.element.position_of(attribute));
+        let used = KeyUse {
+            node: self.node,
+            key,
+            attribute,
+            access,
+        };
+        // Scripts name a key again and again. Looking a short way back keeps this linear.
+        if !self
+            .workshop
+            .uses
+            .iter()
+            .rev()
+            .take(8)
+            .any(|earlier| *earlier == used)
+        {
+            self.workshop.uses.push(used);
+        }
+    }
+
+    /// Parses an attribute's value as a script.
+    pub fn script(&mut self, attribute: Attribute) -> Result<Script, Diagnostic> {
+        let script = self.parse_script(attribute.value()).map_err(|error| {
+            Diagnostic::error("bad-script", error.message)
+                .at(attribute.locate(error.bytes))
+                .help(error.help)
+        })?;
+        let reads = script.reads().map(|variable| (variable, Access::Read));
+        for (variable, access) in
+            reads.chain(script.writes().map(|variable| (variable, Access::Write)))
+        {
+            // An enum's name is no key.
+            if !self.workshop.blackboard.name(variable.into()).is_empty() {
+                self.note_use(variable.into(), Some(attribute), access);
+            }
+        }
+        Ok(script)
+    }
+
+    pub fn parse_script(&mut self, text: &str) -> Result<Script, crate::script::SyntaxError> {
+        Script::parse(text, Dialect::Tree, &mut |name| {
+            self.workshop.blackboard.variable(self.scope, name)
+        })
+    }
+
+    /// Reports a problem and carries on, so that one run shows them all.
+    pub fn report(&mut self, problem: Diagnostic) {
+        self.workshop
+            .problems
+            .push(problem.or_at(self.element.location()));
+    }
+}

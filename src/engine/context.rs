@@ -1,0 +1,206 @@
+//! What a node can reach while it is ticked.
+
+mod blame;
+mod variables;
+
+use std::{fmt::Display, task::Waker, time::Duration};
+
+pub(super) use blame::Blame;
+
+use super::{
+    Blackboard, Event, Input, Key, NodeId, Output, ScopeId, Setter, Status, Stop, Tick,
+    event::Journal,
+};
+use crate::value::{PortValue, Type, Value};
+
+/// A node's view of its tree: its ports, the time, and the way to ask for another tick.
+pub struct Cx {
+    pub(super) current: NodeId,
+    pub(super) now: Duration,
+    pub(super) deadline: Option<Duration>,
+    /// How often loops have gone round in this tick without yielding.
+    pub(super) cycles: u32,
+    pub(super) waker: Waker,
+    pub(super) blackboard: Blackboard,
+    pub(super) journal: Journal,
+    pub(super) blame: Blame,
+}
+
+impl Cx {
+    pub(super) fn new(blackboard: Blackboard) -> Self {
+        Self {
+            current: NodeId::ROOT,
+            now: Duration::ZERO,
+            deadline: None,
+            cycles: 0,
+            waker: Waker::noop().clone(),
+            blackboard,
+            journal: Journal::default(),
+            blame: Blame::default(),
+        }
+    }
+
+    /// Reads a port. A value that is missing or of the wrong type is a fault.
+    #[inline]
+    pub fn get<P: Input>(&self, port: P) -> Result<P::Read, Stop> {
+        let key = port.key();
+        port.read(self.blackboard.value(key), || self.blackboard.name(key))
+    }
+
+    /// Writes a port. Nothing happens if the tree does not connect it to a key.
+    #[inline]
+    pub fn set<P: Output>(&mut self, port: P, value: P::Written) {
+        self.write_as(port.key(), value.into_value(), P::Written::TYPE);
+    }
+
+    /// The tree's time. It never runs backwards, and stands still while the tree is paused.
+    #[inline]
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// Asks for a tick no later than `time`. The request lasts until the next tick.
+    #[inline]
+    pub fn wake_at(&mut self, time: Duration) {
+        self.deadline = Some(self.deadline.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Wakes the tree from any thread. Clone it to keep it.
+    pub fn waker(&self) -> &Waker {
+        &self.waker
+    }
+
+    /// FAILURE with a reason, like [`fail`](crate::fail) but without allocating.
+    pub fn fail(&mut self, reason: impl Display) -> Tick {
+        self.blame.draft(&reason);
+        Ok(Status::Failure)
+    }
+
+    /// FAILURE with a fixed reason, for failures that are routine and are not logged.
+    #[inline]
+    pub(crate) fn fail_because(&mut self, reason: &'static str) -> Tick {
+        self.blame.draft_fixed(reason);
+        Ok(Status::Failure)
+    }
+
+    /// RUNNING, with a request for the next tick at once. It lets guards above have their say.
+    #[inline]
+    pub(crate) fn yield_now(&mut self) -> Tick {
+        self.deadline = Some(self.now);
+        Ok(Status::Running)
+    }
+
+    /// Whether a loop that never yields by its own rules may go round once more in this tick.
+    pub(crate) fn may_cycle(&mut self) -> bool {
+        const CYCLES_PER_TICK: u32 = 1000;
+        self.cycles = self.cycles.saturating_add(1);
+        self.cycles <= CYCLES_PER_TICK
+    }
+
+    #[inline]
+    pub(crate) fn blackboard(&self) -> &Blackboard {
+        &self.blackboard
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, key: Key) -> Option<&Value> {
+        self.blackboard.value(key)
+    }
+
+    /// Overwrites an entry, whatever it held.
+    #[inline]
+    pub(crate) fn write(&mut self, key: Key, value: Value) {
+        self.write_as(key, value, Type::Untyped);
+    }
+
+    #[inline]
+    pub(crate) fn write_as(&mut self, key: Key, value: Value, origin: Type) {
+        if key != Key::UNBOUND {
+            self.blackboard.overwrite(key, value, origin);
+            self.note_write(key);
+        }
+    }
+
+    /// Writes by the rules of `SetBlackboard` and the loops, which respect declared types.
+    pub(crate) fn write_checked(
+        &mut self,
+        key: Key,
+        value: Value,
+        setter: Setter,
+    ) -> Result<(), Stop> {
+        if key != Key::UNBOUND {
+            self.blackboard
+                .set(key, value, setter)
+                .map_err(Stop::fault)?;
+            self.note_write(key);
+        }
+        Ok(())
+    }
+
+    /// Creates an entry without a value, unless it exists.
+    pub(crate) fn declare(&mut self, key: Key, declared: Type) {
+        self.blackboard.create(key, declared);
+    }
+
+    /// Removes an entry of this very scope.
+    pub(crate) fn unset(&mut self, scope: ScopeId, name: &str) {
+        if let Some(key) = self.blackboard.remove(scope, name)
+            && self.is_observed()
+        {
+            self.report_entry(key);
+        }
+    }
+
+    /// The key for a name that is only known at tick time.
+    pub(crate) fn resolve(&mut self, scope: ScopeId, name: &str) -> Result<Key, Stop> {
+        self.check_room()?;
+        Ok(self.blackboard.resolve(scope, name))
+    }
+
+    /// Whether events are being collected. Work done only for an event can be skipped if not.
+    #[inline]
+    pub(crate) fn is_observed(&self) -> bool {
+        self.journal.is_on
+    }
+
+    /// Tells observers about the current leaf's goal.
+    pub(crate) fn report_goal(
+        &mut self,
+        id: [u8; 16],
+        state: &'static str,
+        feedback: Option<&Value>,
+    ) {
+        if self.is_observed() {
+            self.journal.push(Event::Goal {
+                node: self.current,
+                id,
+                state,
+                feedback: feedback.cloned(),
+            });
+        }
+    }
+
+    fn check_room(&self) -> Result<(), Stop> {
+        match self.blackboard.is_full() {
+            true => Err(Stop::fault(format!(
+                "the blackboard has reached its limit of {} keys",
+                Blackboard::LIMIT
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn note_write(&mut self, key: Key) {
+        if self.is_observed() {
+            self.report_entry(self.blackboard.live(key));
+        }
+    }
+
+    #[inline(never)]
+    fn report_entry(&mut self, key: Key) {
+        if let Some(event) = self.blackboard.as_event(key) {
+            self.journal.push(event);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! What a node type says about itself. The loader, the lints, the docs and editors all read this.
+
+use std::{borrow::Cow, ops::RangeInclusive};
+
+use serde::Serialize;
+
+use crate::value::{Mismatch, PortValue, Type, Value};
+
+/// The five kinds of node. Each name is also a tag in XML.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(crate) enum Kind {
+    Action,
+    Condition,
+    Control,
+    Decorator,
+    SubTree,
+}
+
+impl Kind {
+    pub const ALL: [Self; 5] = [
+        Self::Action,
+        Self::Condition,
+        Self::Control,
+        Self::Decorator,
+        Self::SubTree,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Action => "Action",
+            Self::Condition => "Condition",
+            Self::Control => "Control",
+            Self::Decorator => "Decorator",
+            Self::SubTree => "SubTree",
+        }
+    }
+
+    pub fn from_tag(tag: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == tag)
+    }
+
+    /// How many child elements its XML may have.
+    fn children(self) -> RangeInclusive<usize> {
+        match self {
+            Self::Control => 1..=usize::MAX,
+            Self::Decorator => 1..=1,
+            _ => 0..=0,
+        }
+    }
+}
+
+/// Where a node type comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// It is part of the language.
+    BuiltIn,
+    /// It is part of format 3 alone.
+    Format3,
+    /// It was added to the registry.
+    Added,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Manifest {
+    pub id: String,
+    pub kind: Kind,
+    pub origin: Origin,
+    pub description: String,
+    pub ports: Vec<Port>,
+    /// Any other number of children is refused.
+    pub children: RangeInclusive<usize>,
+    /// Any other number of children loads with a warning, and is a fault when ticked.
+    pub usable_children: RangeInclusive<usize>,
+    /// Whether a leaf can return RUNNING.
+    pub is_asynchronous: bool,
+}
+
+impl Manifest {
+    pub fn new(id: impl Into<String>, kind: Kind, ports: Vec<Port>) -> Self {
+        Self {
+            id: id.into(),
+            kind,
+            origin: Origin::Added,
+            description: String::new(),
+            ports,
+            children: kind.children(),
+            usable_children: kind.children(),
+            is_asynchronous: false,
+        }
+    }
+
+    /// The port that an attribute belongs to: the one of that name, or else a family.
+    pub fn port(&self, attribute: &str) -> Option<&Port> {
+        let mut families = self.ports.iter().filter(|port| port.is_family);
+        let exact = self.ports.iter().find(|port| port.name == attribute);
+        exact.or_else(|| {
+            families.find(|port| {
+                let rest = attribute.strip_prefix(&*port.name);
+                rest.is_some_and(|rest| port.name.is_empty() || rest.starts_with('.'))
+            })
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Direction {
+    Input,
+    Output,
+    InOut,
+}
+
+/// What happens if a tree leaves out a port that has no default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// Nothing. The node also copes with a key that has no value.
+    Optional,
+    /// A warning at load, and a fault when it is read.
+    AtTick,
+    /// An error at load.
+    AtLoad,
+}
+
+/// The description of one port.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub(crate) name: Cow<'static, str>,
+    pub(crate) direction: Direction,
+    pub(crate) type_name: Cow<'static, str>,
+    /// What it declares for its key.
+    pub(crate) declared: Type,
+    /// As a tree would write it, so it can be `{key}`.
+    pub(crate) default: Option<String>,
+    pub(crate) description: String,
+    pub(crate) need: Need,
+    /// Turns a literal's text into the value that is stored.
+    pub(crate) read_literal: fn(&Value) -> Result<Value, Mismatch>,
+    /// Whether a bad literal is only a warning, because BehaviorTree.CPP loads it.
+    pub(crate) is_lenient: bool,
+    /// Whether it also stands for `name.anything`. With no name it stands for every attribute.
+    pub(crate) is_family: bool,
+    /// What format 3 calls it.
+    pub(crate) old_names: &'static [&'static str],
+}
+
+impl Port {
+    /// An optional port that has no default.
+    pub(crate) fn new<T: PortValue>(
+        name: impl Into<Cow<'static, str>>,
+        direction: Direction,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            direction,
+            type_name: T::TYPE_NAME.into(),
+            declared: T::TYPE,
+            default: None,
+            description: String::new(),
+            need: Need::Optional,
+            read_literal: |text| T::from_value(text).map(T::into_value),
+            is_lenient: false,
+            is_family: false,
+            old_names: &[],
+        }
+    }
+
+    pub(crate) fn needed(self, need: Need) -> Self {
+        Self { need, ..self }
+    }
+
+    pub(crate) fn family(self) -> Self {
+        Self {
+            is_family: true,
+            ..self
+        }
+    }
+
+    pub fn with_default(self, default: impl ToString) -> Self {
+        Self {
+            default: Some(default.to_string()),
+            ..self
+        }
+    }
+
+    pub fn described(self, description: &str) -> Self {
+        Self {
+            description: description.trim().into(),
+            ..self
+        }
+    }
+}

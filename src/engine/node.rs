@@ -1,0 +1,239 @@
+//! The rules that every node shares: conditions, stored state, halting and resetting.
+
+use std::mem::replace;
+
+use super::{
+    Conditions, Cx, Event, Kind, NodeId, State, Status, Stop, Tick, conditions::Condition,
+};
+
+/// What one kind of node does. The public traits are adapters onto it.
+pub(crate) trait Behavior: Send + 'static {
+    /// `was` is the node's state before this tick.
+    fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick;
+
+    /// Stops its own work. It is only called while RUNNING, before the children are reset.
+    fn halt(&mut self, _children: &mut [Node], _cx: &mut Cx) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// Forgets its place: after [`Self::halt`], and in any state when the whole tree is halted.
+    fn rewind(&mut self) {}
+
+    /// Stops outside work but keeps its place. It is only called while RUNNING; the next tick
+    /// resumes.
+    fn pause(&mut self, _cx: &mut Cx) {}
+}
+
+/// Stands in for a node that loads but cannot run, and says why once it is ticked.
+pub(crate) struct Faulty(pub String);
+
+impl Behavior for Faulty {
+    fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
+        Err(Stop::fault(&self.0))
+    }
+}
+
+/// A node in a tree, as its parent sees it.
+pub struct Node {
+    behavior: Box<dyn Behavior>,
+    pub(super) children: Box<[Node]>,
+    conditions: Option<Box<Conditions>>,
+    id: NodeId,
+    kind: Kind,
+    pub(super) state: State,
+}
+
+impl Node {
+    pub(crate) fn new(
+        id: NodeId,
+        kind: Kind,
+        behavior: Box<dyn Behavior>,
+        conditions: Option<Box<Conditions>>,
+    ) -> Self {
+        Self {
+            behavior,
+            children: Box::default(),
+            conditions,
+            id,
+            kind,
+            state: State::Idle,
+        }
+    }
+
+    pub(crate) fn with_children(self, children: Box<[Node]>) -> Self {
+        Self { children, ..self }
+    }
+
+    /// The result of its last tick, unless it has been reset since.
+    #[inline]
+    pub fn state(&self) -> State {
+        self.state
+    }
+
+    /// Ticks it. An error is a fault: pass it on with `?`.
+    #[inline(always)]
+    pub fn tick(&mut self, cx: &mut Cx) -> Tick {
+        if self.conditions.is_some() | cx.is_observed() {
+            return self.tick_in_full(cx);
+        }
+        self.run(cx)
+    }
+
+    /// Halts it if it is RUNNING, and makes it IDLE.
+    #[inline]
+    pub fn reset(&mut self, cx: &mut Cx) -> Result<(), Stop> {
+        if self.state == State::Running {
+            return self.halt(cx);
+        }
+        self.make_idle(cx);
+        Ok(())
+    }
+
+    /// Resets each of `nodes`, from left to right.
+    #[inline]
+    pub fn reset_all(nodes: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
+        nodes.iter_mut().try_for_each(|node| node.reset(cx))
+    }
+
+    #[inline(always)]
+    fn run(&mut self, cx: &mut Cx) -> Tick {
+        // RUNNING from here on, so that the halt after a fault or a panic reaches this node.
+        let was = replace(&mut self.state, State::Running);
+        cx.current = self.id;
+        let status = match self.behavior.tick(was, &mut self.children, cx) {
+            Ok(status) => status,
+            Err(stop) => self.stopped(stop, cx)?,
+        };
+        self.state = was.after(status);
+        // A leaf that repeats an old FAILURE must not wipe out the reason that it gave then.
+        let is_new_leaf_failure = self.children.is_empty() && was != State::Failure;
+        if status == Status::Failure && (is_new_leaf_failure || cx.blame.has_draft()) {
+            cx.blame.settle(self.id, self.kind);
+        }
+        Ok(status)
+    }
+
+    #[cold]
+    fn stopped(&mut self, mut stop: Stop, cx: &mut Cx) -> Tick {
+        if stop.0.is_fault {
+            stop.0.node.get_or_insert(self.id);
+            return Err(stop);
+        }
+        Self::reset_all(&mut self.children, cx)?;
+        self.behavior.rewind();
+        cx.fail(stop)
+    }
+
+    #[inline(never)]
+    fn tick_in_full(&mut self, cx: &mut Cx) -> Tick {
+        let status = match self.decide_beforehand(cx)? {
+            Some(status) => status,
+            None => self.run_and_report(cx)?,
+        };
+        if status.is_done() {
+            let first = if status == Status::Success {
+                Condition::OnSuccess
+            } else {
+                Condition::OnFailure
+            };
+            self.run_script(first, cx)?;
+            self.run_script(Condition::Post, cx)?;
+        }
+        Ok(status)
+    }
+
+    fn run_and_report(&mut self, cx: &mut Cx) -> Tick {
+        let mut shown = self.state;
+        if !self.children.is_empty() {
+            self.report(replace(&mut shown, State::Running), State::Running, cx);
+        }
+        let result = self.run(cx);
+        self.report(shown, self.state, cx);
+        result
+    }
+
+    /// The result that a pre-condition dictates, if one does.
+    fn decide_beforehand(&mut self, cx: &mut Cx) -> Result<Option<Status>, Stop> {
+        let Some(conditions) = &self.conditions else {
+            return Ok(None);
+        };
+        cx.current = self.id;
+        let decided = conditions
+            .decide(self.state, cx)
+            .map_err(|stop| self.own(stop))?;
+        match decided {
+            Some(Status::Skipped) => self.reset(cx)?,
+            Some(status) => {
+                if status == Status::Failure {
+                    cx.fail_because("its `_failureIf` is true")?;
+                    cx.blame.settle(self.id, Kind::Condition);
+                }
+                self.state = self.state.after(status);
+                self.report(State::Idle, self.state, cx);
+            }
+            None => {}
+        }
+        Ok(decided)
+    }
+
+    #[inline(never)]
+    pub(super) fn halt(&mut self, cx: &mut Cx) -> Result<(), Stop> {
+        // IDLE first, so that a node is never halted twice even if halting it goes wrong.
+        self.make_idle(cx);
+        cx.current = self.id;
+        self.behavior
+            .halt(&mut self.children, cx)
+            .map_err(|stop| self.own(stop))?;
+        self.behavior.rewind();
+        Self::reset_all(&mut self.children, cx)?;
+        self.run_script(Condition::OnHalted, cx)
+    }
+
+    pub(super) fn rewind(&mut self) {
+        self.behavior.rewind();
+    }
+
+    pub(super) fn pause(&mut self, cx: &mut Cx) {
+        cx.current = self.id;
+        self.behavior.pause(cx);
+    }
+
+    #[inline]
+    pub(super) fn make_idle(&mut self, cx: &mut Cx) {
+        let was = replace(&mut self.state, State::Idle);
+        if cx.is_observed() {
+            self.report(was, State::Idle, cx);
+        }
+    }
+
+    fn run_script(&self, condition: Condition, cx: &mut Cx) -> Result<(), Stop> {
+        let Some(conditions) = &self.conditions else {
+            return Ok(());
+        };
+        cx.current = self.id;
+        conditions.run(condition, cx).map_err(|stop| self.own(stop))
+    }
+
+    /// Makes `stop` a fault of this node, unless it already names another.
+    #[cold]
+    fn own(&self, mut stop: Stop) -> Stop {
+        stop.0.is_fault = true;
+        stop.0.node.get_or_insert(self.id);
+        stop
+    }
+
+    #[inline(never)]
+    fn report(&self, from: State, to: State, cx: &mut Cx) {
+        if from != to && cx.is_observed() {
+            let reason = (to == State::Failure)
+                .then(|| cx.blame.reason_of(self.id))
+                .flatten();
+            cx.journal.push(Event::Transition {
+                node: self.id,
+                from,
+                to,
+                reason,
+            });
+        }
+    }
+}

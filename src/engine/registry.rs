@@ -1,0 +1,220 @@
+//! The node types that trees may use.
+
+use std::{ops::RangeInclusive, sync::Arc};
+
+use foldhash::HashMap;
+
+use super::{
+    Behavior, Build, Control, Cx, Decorator, Format, Kind, Manifest, Origin, Port, Ports,
+    StatefulAction, Tick, action::Instant, control, decorator, stateful,
+};
+use crate::source::Diagnostic;
+
+/// What a factory gives for one element of a tree.
+type Built = Result<Box<dyn Behavior>, Diagnostic>;
+
+/// A manifest, and the way to make a node of that type.
+#[derive(Clone)]
+pub(crate) struct NodeType {
+    pub manifest: Arc<Manifest>,
+    pub factory: Arc<dyn Fn(&mut Build) -> Built + Send + Sync>,
+}
+
+impl NodeType {
+    pub fn new(
+        manifest: Manifest,
+        factory: impl Fn(&mut Build) -> Built + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            manifest: Arc::new(manifest),
+            factory: Arc::new(factory),
+        }
+    }
+
+    /// A type whose ports and description are those of `P`.
+    pub fn with_ports<P: Ports>(
+        id: &str,
+        kind: Kind,
+        factory: impl Fn(P, &mut Build) -> Built + Send + Sync + 'static,
+    ) -> Self {
+        let manifest = Manifest::new(id, kind, P::declare());
+        Self::new(manifest, move |build| factory(build.ports(), build)).described(P::DESCRIPTION)
+    }
+
+    pub fn control<P: Ports, C: Control>(
+        id: &str,
+        make: impl Fn(P) -> C + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_ports(id, Kind::Control, move |ports, _| Ok(control(make(ports))))
+    }
+
+    pub fn decorator<P: Ports, D: Decorator>(
+        id: &str,
+        make: impl Fn(P) -> D + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_ports(id, Kind::Decorator, move |ports, _| {
+            Ok(decorator(make(ports)))
+        })
+    }
+
+    pub fn stateful<A: StatefulAction>(
+        id: &str,
+        make: impl Fn() -> A + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_ports(id, Kind::Action, move |ports, _| {
+            Ok(stateful(make(), ports))
+        })
+        .asynchronous()
+    }
+
+    /// A leaf that answers at once. Each node gets its own clone of `body`.
+    pub fn instant<P: Ports>(
+        id: &str,
+        kind: Kind,
+        body: impl FnMut(&P, &mut Cx) -> Tick + Clone + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_ports(id, kind, move |ports, _| {
+            Ok(Box::new(Instant {
+                ports,
+                body: body.clone(),
+            }))
+        })
+    }
+
+    pub fn edited(mut self, edit: impl FnOnce(&mut Manifest)) -> Self {
+        edit(Arc::make_mut(&mut self.manifest));
+        self
+    }
+
+    pub fn described(self, description: &str) -> Self {
+        self.edited(|manifest| manifest.description = description.trim().into())
+    }
+
+    pub fn asynchronous(self) -> Self {
+        self.edited(|manifest| manifest.is_asynchronous = true)
+    }
+
+    /// With another number of children it loads with a warning, and is a fault when ticked.
+    pub fn for_children(self, usable: RangeInclusive<usize>) -> Self {
+        self.edited(|manifest| manifest.usable_children = usable)
+    }
+
+    pub fn with_port_edited(self, name: &str, edit: impl Fn(&mut Port)) -> Self {
+        self.edited(|manifest| {
+            manifest
+                .ports
+                .iter_mut()
+                .filter(|port| port.name == name)
+                .for_each(edit)
+        })
+    }
+}
+
+/// The node types that trees may use, by ID. A later one replaces an earlier one of the same ID,
+/// even a built-in.
+///
+/// ```
+/// use bt_executor::{Cx, In, Project, Registry, Status, ports};
+///
+/// ports! { struct IsEven { number: In<i64> } }
+///
+/// let mut nodes = Registry::new();
+/// nodes.condition("IsEven", |p: &IsEven, cx: &mut Cx| Ok((cx.get(p.number)? % 2 == 0).into()));
+///
+/// let xml = r#"<root BTCPP_format="4"><BehaviorTree><IsEven number="4"/></BehaviorTree></root>"#;
+/// let mut tree = Project::parse("even.xml", xml)?.build(&nodes, None)?;
+/// assert_eq!(tree.tick(std::time::Duration::ZERO)?, Status::Success);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Registry {
+    types: HashMap<String, NodeType>,
+    enums: Arc<HashMap<String, f64>>,
+}
+
+impl Registry {
+    pub(crate) fn empty() -> Self {
+        Self {
+            types: HashMap::default(),
+            enums: Arc::default(),
+        }
+    }
+
+    /// Adds an action that ends within its tick. Each node gets its own clone of `body`.
+    pub fn action<P: Ports>(
+        &mut self,
+        id: &str,
+        body: impl FnMut(&P, &mut Cx) -> Tick + Clone + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.add(NodeType::instant(id, Kind::Action, body))
+    }
+
+    /// Adds a condition. Each node gets its own clone of `body`.
+    pub fn condition<P: Ports>(
+        &mut self,
+        id: &str,
+        body: impl FnMut(&P, &mut Cx) -> Tick + Clone + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.add(NodeType::instant(id, Kind::Condition, body))
+    }
+
+    /// Adds an action that takes several ticks. `make` is called once for each node.
+    pub fn stateful<A: StatefulAction>(
+        &mut self,
+        id: &str,
+        make: impl Fn() -> A + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.add(NodeType::stateful(id, make))
+    }
+
+    /// Adds a control node. `make` is called once for each node, with its ports.
+    pub fn control<P: Ports, C: Control>(
+        &mut self,
+        id: &str,
+        make: impl Fn(P) -> C + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.add(NodeType::control(id, make))
+    }
+
+    /// Adds a decorator. `make` is called once for each node, with its ports.
+    pub fn decorator<P: Ports, D: Decorator>(
+        &mut self,
+        id: &str,
+        make: impl Fn(P) -> D + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.add(NodeType::decorator(id, make))
+    }
+
+    /// Gives a number a name that scripts, `Switch` cases and integer ports can use.
+    pub fn enum_value(&mut self, name: &str, value: i32) -> &mut Self {
+        Arc::make_mut(&mut self.enums).insert(name.into(), value.into());
+        self
+    }
+
+    pub(crate) fn add(&mut self, node_type: NodeType) -> &mut Self {
+        self.types.insert(node_type.manifest.id.clone(), node_type);
+        self
+    }
+
+    /// The type that `id` means in a file of that format.
+    pub(crate) fn get(&self, id: &str, format: Format) -> Option<&NodeType> {
+        self.types
+            .get(id)
+            .filter(|found| found.manifest.origin != Origin::Format3 || format == Format::Three)
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &str> {
+        self.types.keys().map(String::as_str)
+    }
+
+    /// Every type, ordered by ID.
+    pub(crate) fn types(&self) -> Vec<&NodeType> {
+        let mut types: Vec<_> = self.types.values().collect();
+        types.sort_by_key(|node_type| &node_type.manifest.id);
+        types
+    }
+
+    pub(crate) fn enums(&self) -> &Arc<HashMap<String, f64>> {
+        &self.enums
+    }
+}

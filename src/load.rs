@@ -1,0 +1,17 @@
+//! From files to a [`Tree`](crate::Tree), reporting every problem in one go.
+
+mod assemble;
+mod bind;
+mod expansion;
+mod format;
+mod package;
+mod project;
+mod structure;
+mod subtree;
+
+pub use project::Project;
+pub(crate) use {
+    package::resolve_path,
+    project::TreeDefinition,
+    structure::{Meaning, meaning},
+};

@@ -1,0 +1,341 @@
+//! A tree file with everything that it includes.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use foldhash::{HashMap, HashSet};
+
+use super::{format, package};
+use crate::{
+    engine::Format,
+    source::{Diagnostic, Diagnostics, Location, Source, did_you_mean},
+    xml::{Document, Element},
+};
+
+const MAX_INCLUDE_DEPTH: usize = 64;
+const MAX_TOTAL_BYTES: usize = 32 << 20;
+
+/// Parsed tree files, from which any number of trees can be built.
+#[derive(Clone, Default)]
+pub struct Project {
+    /// A file comes after those that it includes.
+    pub(crate) documents: Vec<(Arc<Document>, Format)>,
+    /// Every tree, also those that a later one of the same ID hides.
+    pub(crate) trees: Vec<TreeDefinition>,
+    by_id: HashMap<Arc<str>, usize>,
+    /// The document and element of each subtree's entry in a `TreeNodesModel`.
+    subtree_models: HashMap<String, (u32, u32)>,
+    /// The file that was asked for, as opposed to an included one or a library.
+    main_document: Option<u32>,
+    files_read: HashSet<PathBuf>,
+    total_bytes: usize,
+    pub(crate) problems: Diagnostics,
+}
+
+/// One `<BehaviorTree>`.
+#[derive(Clone)]
+pub(crate) struct TreeDefinition {
+    pub id: Arc<str>,
+    pub document: u32,
+    pub element: u32,
+}
+
+impl Project {
+    /// Reads a file and its includes.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostics> {
+        let mut project = Self::default();
+        project.add_main_file(path.as_ref());
+        project.unless_broken()
+    }
+
+    /// Reads text, which messages will call `name`. Its includes start from the working directory.
+    pub fn parse(name: &str, xml: &str) -> Result<Self, Diagnostics> {
+        let mut project = Self::default();
+        project.main_document = Some(project.add_document(
+            Document::parse(Source::new(name, xml)?)?,
+            Path::new(""),
+            &mut Vec::new(),
+        ));
+        project.unless_broken()
+    }
+
+    pub(crate) fn unless_broken(self) -> Result<Self, Diagnostics> {
+        if self.problems.has_errors() {
+            Err(self.problems)
+        } else {
+            Ok(self)
+        }
+    }
+
+    /// Adds the file whose main tree is the project's. Its problems join [`Self::problems`].
+    pub(crate) fn add_main_file(&mut self, path: &Path) {
+        // It may have been read as a library, and must now come last so that its trees win.
+        self.files_read.remove(&identity(path));
+        match self.add_file(path, &mut Vec::new()) {
+            Ok(document) => self.main_document = document,
+            Err(problem) => self.problems.push(problem),
+        }
+    }
+
+    /// Adds the tree files in a folder and below it. Their problems join [`Self::problems`].
+    pub(crate) fn add_folder(&mut self, folder: &Path) {
+        for entry in walkdir::WalkDir::new(folder)
+            .follow_links(true)
+            .sort_by_file_name()
+        {
+            let added = match entry {
+                Ok(entry)
+                    if entry
+                        .path()
+                        .extension()
+                        .is_some_and(|ending| ending == "xml") =>
+                {
+                    self.add_library(entry.path())
+                }
+                Ok(_) => Ok(()),
+                Err(error) => Err(Diagnostic::error("unreadable-file", error.to_string())
+                    .help("check the folder's path")),
+            };
+            self.problems.extend(added.err());
+        }
+    }
+
+    /// Other XML, such as a `package.xml`, may lie beside trees.
+    fn add_library(&mut self, path: &Path) -> Result<(), Diagnostic> {
+        if Document::parse(Source::read(path)?)?.root().name() == "root" {
+            self.add_file(path, &mut Vec::new())?;
+        }
+        Ok(())
+    }
+
+    /// `open` holds the files whose includes led here. A file is only read once.
+    fn add_file(
+        &mut self,
+        path: &Path,
+        open: &mut Vec<PathBuf>,
+    ) -> Result<Option<u32>, Diagnostic> {
+        let identity = identity(path);
+        if open.contains(&identity) {
+            let message = format!(
+                "{} includes itself, directly or through other files",
+                path.display()
+            );
+            return Err(Diagnostic::error("include-cycle", message).help("remove this include"));
+        }
+        if open.len() >= MAX_INCLUDE_DEPTH {
+            let message =
+                format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH} files");
+            return Err(
+                Diagnostic::error("too-deep", message).help("include the files from one place")
+            );
+        }
+        if self.total_bytes > MAX_TOTAL_BYTES {
+            let message = format!(
+                "the files together are larger than the limit of {} MiB",
+                MAX_TOTAL_BYTES >> 20
+            );
+            return Err(Diagnostic::error("file-too-large", message)
+                .help("load only the files that the tree needs"));
+        }
+        if !self.files_read.insert(identity.clone()) {
+            return Ok(None);
+        }
+        let source = Source::read(path)?;
+        self.total_bytes += source.text().len();
+        let document = Document::parse(source)?;
+        open.push(identity);
+        let index = self.add_document(document, path.parent().unwrap_or(path), open);
+        open.pop();
+        Ok(Some(index))
+    }
+
+    fn add_document(&mut self, document: Document, folder: &Path, open: &mut Vec<PathBuf>) -> u32 {
+        let document = Arc::new(document);
+        let root = document.root();
+        if root.name() != "root" {
+            let problem = Diagnostic::error(
+                "not-a-tree-file",
+                format!("the top element is <{}>, not <root>", root.name()),
+            );
+            self.problems.push(
+                problem
+                    .at(root.location())
+                    .help("wrap the trees in <root BTCPP_format=\"4\">"),
+            );
+        }
+        let named = |tag| root.children().filter(move |child| child.name() == tag);
+        for include in named("include") {
+            let added = include_path(include, folder).and_then(|path| self.add_file(&path, open));
+            self.problems
+                .extend(added.err().map(|problem| problem.or_at(include.location())));
+        }
+        let index = self.documents.len() as u32;
+        self.documents
+            .push((document.clone(), format::detect(root, &mut self.problems)));
+        for tree in named("BehaviorTree") {
+            self.add_tree(tree, index, root.children().nth(1).is_none());
+        }
+        for model in named("TreeNodesModel")
+            .flat_map(Element::children)
+            .filter(|model| model.name() == "SubTree")
+        {
+            self.subtree_models.extend(
+                model
+                    .get("ID")
+                    .map(|id| (id.to_owned(), (index, model.index()))),
+            );
+        }
+        index
+    }
+
+    fn add_tree(&mut self, tree: Element, document: u32, is_alone: bool) {
+        let id: Arc<str> = match tree.get("ID") {
+            Some(id) => id.into(),
+            None if is_alone => format!("BehaviorTree_{}", self.trees.len()).into(),
+            None => {
+                let problem = Diagnostic::error(
+                    "missing-id",
+                    "this tree has no ID, and is not alone in its file",
+                );
+                return self
+                    .problems
+                    .push(problem.at(tree.location()).help("add ID=\"...\""));
+            }
+        };
+        if let Some(hidden) = self.by_id.insert(id.clone(), self.trees.len()) {
+            let hidden = self.element_of(&self.trees[hidden]).location();
+            if !is_same_place(&hidden, &tree.location()) {
+                let problem = Diagnostic::warning(
+                    "duplicate-tree",
+                    format!("this tree hides the `{id}` at {hidden}"),
+                );
+                self.problems.push(
+                    problem
+                        .at(tree.location())
+                        .help("rename or remove one of them"),
+                );
+            }
+        }
+        self.trees.push(TreeDefinition {
+            id,
+            document,
+            element: tree.index(),
+        });
+    }
+
+    pub(crate) fn element_of(&self, tree: &TreeDefinition) -> Element<'_> {
+        self.documents[tree.document as usize]
+            .0
+            .element(tree.element)
+    }
+
+    pub(crate) fn format_of(&self, tree: &TreeDefinition) -> Format {
+        self.documents[tree.document as usize].1
+    }
+
+    /// The position in [`Self::trees`] of the tree that an ID means.
+    pub(crate) fn find(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied()
+    }
+
+    /// The IDs of its trees, in the order of their definitions.
+    pub fn tree_ids(&self) -> impl Iterator<Item = &str> {
+        let visible = self
+            .trees
+            .iter()
+            .enumerate()
+            .filter(|(index, tree)| self.find(&tree.id) == Some(*index));
+        visible.map(|(_, tree)| &*tree.id)
+    }
+
+    pub(super) fn subtree_model(&self, id: &str) -> Option<Element<'_>> {
+        self.subtree_models
+            .get(id)
+            .map(|&(document, element)| self.documents[document as usize].0.element(element))
+    }
+
+    pub(super) fn unknown_tree(&self, id: &str) -> Diagnostic {
+        Diagnostic::error("unknown-tree", format!("there is no tree `{id}`"))
+            .help(did_you_mean(id, self.tree_ids()))
+    }
+
+    /// The position of the tree to run: `chosen`, or the declared main tree, or the only one.
+    pub(crate) fn main_tree(&self, chosen: Option<&str>) -> Result<usize, Diagnostic> {
+        let root = self
+            .main_document
+            .map(|index| self.documents[index as usize].0.root());
+        let placed = |problem: Diagnostic| {
+            root.iter()
+                .fold(problem, |problem, root| problem.or_at(root.location()))
+        };
+        if let Some(id) = chosen {
+            return self.find(id).ok_or_else(|| placed(self.unknown_tree(id)));
+        }
+        if let Some(declared) = root.and_then(|root| root.attribute("main_tree_to_execute")) {
+            let id = declared.value();
+            return self
+                .find(id)
+                .ok_or_else(|| self.unknown_tree(id).at(declared.value_location()));
+        }
+        let own = self
+            .trees
+            .iter()
+            .filter(|tree| Some(tree.document) == self.main_document);
+        let mut candidates: Vec<&str> = own.map(|tree| &*tree.id).collect();
+        if candidates.is_empty() {
+            // A Groot2 project file has only includes, and one of them may name the main tree.
+            candidates.extend(
+                self.documents
+                    .iter()
+                    .filter_map(|(document, _)| document.root().get("main_tree_to_execute")),
+            );
+        }
+        if candidates.is_empty() {
+            candidates.extend(self.tree_ids());
+        }
+        candidates.dedup();
+        match candidates[..] {
+            [only] => self
+                .find(only)
+                .ok_or_else(|| placed(self.unknown_tree(only))),
+            [] => Err(placed(
+                Diagnostic::error("no-tree", "there is no tree to run")
+                    .help("add a <BehaviorTree ID=\"Main\">"),
+            )),
+            _ => Err(placed(
+                Diagnostic::error(
+                    "no-main-tree",
+                    "there are several trees, and none is the main one",
+                )
+                .help(format!(
+                    "add main_tree_to_execute=\"...\" to <root>; {}",
+                    did_you_mean("", self.tree_ids())
+                )),
+            )),
+        }
+    }
+}
+
+/// The same for every spelling of a path. A file that is missing is reported when it is read.
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// A file that is both a library and the main file is read twice.
+fn is_same_place(a: &Location, b: &Location) -> bool {
+    (a.line(), a.column()) == (b.line(), b.column())
+        && identity(a.file().as_ref()) == identity(b.file().as_ref())
+}
+
+fn include_path(include: Element, folder: &Path) -> Result<PathBuf, Diagnostic> {
+    let path = include.get("path").ok_or_else(|| {
+        Diagnostic::error("missing-path", "this include has no path").help("add path=\"other.xml\"")
+    })?;
+    let path = package::resolve_path(path)?;
+    match include.get("ros_pkg").filter(|_| path.is_relative()) {
+        Some(package) => Ok(package::share_folder(package)?.join(path)),
+        None => Ok(folder.join(path)),
+    }
+}

@@ -1,0 +1,249 @@
+//! The checks that apply to every tree, called or not: known nodes, child counts and depth.
+
+use std::ops::RangeInclusive;
+
+use super::{Project, TreeDefinition, format::new_name};
+use crate::{
+    engine::{Format, Kind, NodeType, Origin, Registry},
+    source::{Diagnostic, Diagnostics, nearest},
+    xml::Element,
+};
+
+const MAX_LEVELS: usize = 256;
+
+/// What an element in a tree stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Meaning<'a> {
+    Node(&'a NodeType),
+    /// A call of the tree with this ID.
+    Call(&'a str),
+    /// No type has this ID.
+    Unknown(&'a str),
+    /// `<Action>` or one of its kin, without an `ID`.
+    Nameless,
+}
+
+/// The node type that an element names: `<X>` and `<Action ID="X">` both give X.
+pub(super) fn written_id(element: Element<'_>) -> Option<&str> {
+    match Kind::from_tag(element.name()) {
+        None | Some(Kind::SubTree) => Some(element.name()),
+        Some(_) => element.get("ID"),
+    }
+}
+
+pub(crate) fn meaning<'a>(
+    element: Element<'a>,
+    format: Format,
+    project: &Project,
+    registry: &'a Registry,
+) -> Meaning<'a> {
+    let is_old = format == Format::Three;
+    match written_id(element) {
+        Some(id) if id == "SubTree" || (is_old && id == "SubTreePlus") => {
+            element.get("ID").map_or(Meaning::Nameless, Meaning::Call)
+        }
+        Some(id) => match registry.get(id, format) {
+            Some(node_type) => Meaning::Node(node_type),
+            None if is_old && project.find(id).is_some() => Meaning::Call(id),
+            None => Meaning::Unknown(id),
+        },
+        None => Meaning::Nameless,
+    }
+}
+
+/// What one tree adds each time that it is called.
+#[derive(Default)]
+pub(super) struct Footprint<'a> {
+    /// Whether checking gave up, so that it is not safe to build.
+    pub is_unknown: bool,
+    pub nodes: u64,
+    pub attribute_bytes: u64,
+    pub levels: usize,
+    /// Each call of a known tree: the element, its level, and the tree's position in the project.
+    pub calls: Vec<(Element<'a>, usize, usize)>,
+}
+
+pub(super) fn check<'a>(
+    tree: &TreeDefinition,
+    project: &'a Project,
+    registry: &'a Registry,
+    problems: &mut Diagnostics,
+) -> Footprint<'a> {
+    let (top, format) = (project.element_of(tree), project.format_of(tree));
+    problems.extend(check_id(tree, format, registry).map(|problem| {
+        problem.at(top
+            .attribute("ID")
+            .map_or(top.location(), |id| id.value_location()))
+    }));
+    if top.children().count() != 1 {
+        problems.push(wrong_child_count(top, "a tree", &(1..=1)));
+    }
+    let mut footprint = Footprint::default();
+    for (element, level) in top.descendants_with_depth() {
+        if level > MAX_LEVELS {
+            let message = format!("the tree nests deeper than the limit of {MAX_LEVELS} levels");
+            problems.push(
+                Diagnostic::error("too-deep", message)
+                    .at(element.location())
+                    .help("flatten it"),
+            );
+        }
+        if level > MAX_LEVELS || problems.is_full() {
+            return Footprint {
+                is_unknown: true,
+                ..Footprint::default()
+            };
+        }
+        footprint.nodes += 1;
+        footprint.levels = footprint.levels.max(level);
+        footprint.attribute_bytes += element.attribute_bytes() as u64;
+        match meaning(element, format, project, registry) {
+            Meaning::Node(node_type) => problems.extend(check_children(element, node_type)),
+            Meaning::Call(id) => {
+                footprint.attribute_bytes += project.subtree_model(id).map_or(0, |model| {
+                    model
+                        .descendants()
+                        .map(|port| port.attribute_bytes() + 1)
+                        .sum::<usize>() as u64
+                });
+                footprint
+                    .calls
+                    .extend(project.find(id).map(|called| (element, level, called)));
+                problems.extend(
+                    element
+                        .children()
+                        .next()
+                        .map(|_| wrong_child_count(element, "a SubTree", &(0..=0))),
+                );
+            }
+            Meaning::Unknown(id) => {
+                problems.push(unknown_node(element, id, format, project, registry))
+            }
+            Meaning::Nameless => {
+                let problem =
+                    Diagnostic::error("missing-id", format!("<{}> has no ID", element.name()));
+                problems.push(problem.at(element.location()).help("add ID=\"...\""));
+            }
+        }
+    }
+    footprint
+}
+
+fn check_id(tree: &TreeDefinition, format: Format, registry: &Registry) -> Option<Diagnostic> {
+    let id = &*tree.id;
+    let forbidden = id
+        .chars()
+        .find(|&letter| letter.is_control() || "<>&\"'/\\:*?|.".contains(letter));
+    let message = match forbidden {
+        _ if id.is_empty() => "a tree's ID may not be empty".into(),
+        _ if format == Format::Three => return None,
+        Some(letter) => format!("a tree's ID may not hold `{letter}`"),
+        None if registry.get(id, format).is_some() => {
+            format!("`{id}` is already the ID of a node type")
+        }
+        None => return None,
+    };
+    Some(Diagnostic::error("bad-tree-id", message).help("rename the tree"))
+}
+
+fn check_children(element: Element, node_type: &NodeType) -> Option<Diagnostic> {
+    let manifest = &node_type.manifest;
+    if !manifest.children.contains(&element.children().count()) {
+        return Some(wrong_child_count(
+            element,
+            &format!("`{}`", manifest.id),
+            &manifest.children,
+        ));
+    }
+    if manifest.origin != Origin::BuiltIn || manifest.id != "ReactiveSequence" {
+        return None;
+    }
+    let second = element
+        .children()
+        .filter(|child| child.name() == "AsyncSequence")
+        .nth(1)?;
+    let problem = Diagnostic::error(
+        "two-async-children",
+        "a ReactiveSequence can have only one AsyncSequence as its child",
+    );
+    Some(
+        problem.at(second.location()).help(
+            "the first would keep restarting and halting this one; make the first a Sequence",
+        ),
+    )
+}
+
+pub(super) fn wrong_child_count(
+    element: Element,
+    what: &str,
+    allowed: &RangeInclusive<usize>,
+) -> Diagnostic {
+    let count = element.children().count();
+    let (wanted, help) = match (*allowed.start(), *allowed.end()) {
+        (_, 0) => (
+            "no children".into(),
+            "end its tag with `/>`, and put the nodes after it in a <Sequence>",
+        ),
+        (1, 1) if count > 1 => (
+            "exactly one child".into(),
+            "wrap the children in a <Sequence>",
+        ),
+        (1, 1) => ("exactly one child".into(), "put a node inside it"),
+        (1, usize::MAX) => ("at least one child".into(), "put a node inside it"),
+        (least, usize::MAX) => (
+            format!("at least {least} children"),
+            "add the missing nodes",
+        ),
+        (least, most) if least == most => (
+            format!("exactly {least} children"),
+            "add or remove nodes, or group some in a <Sequence>",
+        ),
+        (least, most) => (
+            format!("{least} to {most} children"),
+            "add or remove nodes, or group some in a <Sequence>",
+        ),
+    };
+    Diagnostic::error(
+        "wrong-child-count",
+        format!("{what} takes {wanted}, but has {count}"),
+    )
+    .at(element.location())
+    .help(help)
+}
+
+fn unknown_node(
+    element: Element,
+    id: &str,
+    format: Format,
+    project: &Project,
+    registry: &Registry,
+) -> Diagnostic {
+    let at = element
+        .attribute("ID")
+        .filter(|_| id != element.name())
+        .map_or(element.location(), |id| id.value_location());
+    if let Some(new) = new_name(id) {
+        let help = format!(
+            "format 4 has `{new}` for it; to keep the old meaning, declare BTCPP_format=\"3\""
+        );
+        return Diagnostic::error("format-3-name", format!("`{id}` only exists in format 3"))
+            .at(at)
+            .help(help);
+    }
+    let known = registry
+        .ids()
+        .filter(|known| registry.get(known, format).is_some());
+    let help = match nearest(id, known) {
+        _ if project.find(id).is_some() => {
+            format!("to call that tree, write <SubTree ID=\"{id}\"/>")
+        }
+        Some(known) => format!("did you mean `{known}`?"),
+        None => {
+            "declare it in a leaf file or register it in Rust; `btx nodes` lists the known nodes"
+                .into()
+        }
+    };
+    Diagnostic::error("unknown-node", format!("there is no node `{id}`"))
+        .at(at)
+        .help(help)
+}

@@ -1,0 +1,139 @@
+//! The blackboard of one SubTree call.
+
+use super::Project;
+use crate::{
+    engine::{Access, Build, Format, ScopeId, pointer},
+    source::Diagnostic,
+    value::{Type, Value, text},
+    xml::{Attribute, Element},
+};
+
+/// The attributes of a call that set or remap a key.
+pub(super) fn arguments<'a>(call: Element<'a>) -> impl Iterator<Item = Attribute<'a>> + use<'a> {
+    let is_port =
+        |name: &str| name.starts_with(char::is_alphabetic) && name != "ID" && name != "name";
+    call.attributes()
+        .filter(move |attribute| is_port(attribute.name()))
+}
+
+/// Makes the scope that the called tree runs in. Format 3 can share the caller's instead.
+pub(super) fn open_scope(build: &mut Build, id: &str, project: &Project) -> ScopeId {
+    let call = build.element;
+    let is_old = build.format == Format::Three;
+    let is_plain_old = is_old && call.name() != "SubTreePlus";
+    if is_plain_old && flag(build, "__shared_blackboard") {
+        return build.scope;
+    }
+    for ignored in ["__shared_blackboard", "__autoremap"]
+        .iter()
+        .filter_map(|name| call.attribute(name))
+        .filter(|_| !is_old)
+    {
+        let problem = Diagnostic::warning(
+            "format-3-name",
+            format!("`{}` has no effect in format 4", ignored.name()),
+        );
+        build.report(
+            problem
+                .at(ignored.location())
+                .help("write `_autoremap`, or declare BTCPP_format=\"3\""),
+        );
+    }
+    let inherits = flag(build, "_autoremap") || (is_old && flag(build, "__autoremap"));
+    let scope = build
+        .workshop
+        .blackboard
+        .add_scope(inherits.then_some(build.scope));
+    for argument in arguments(call) {
+        pass(
+            build,
+            scope,
+            argument.name(),
+            argument.value(),
+            Some(argument),
+            is_plain_old,
+        );
+    }
+    let declared_ports = project
+        .subtree_model(id)
+        .filter(|_| !inherits && !is_old)
+        .into_iter()
+        .flat_map(Element::children);
+    for port in declared_ports.filter(|port| port.name().ends_with("_port")) {
+        let Some(name) = port
+            .get("name")
+            .filter(|name| call.attribute(name).is_none())
+        else {
+            continue;
+        };
+        match port.get("default").filter(|default| !default.is_empty()) {
+            Some(default) => pass(build, scope, name, default, None, false),
+            None => {
+                let problem = Diagnostic::error(
+                    "missing-port",
+                    format!("the tree `{id}` needs the port `{name}`"),
+                );
+                build.report(problem.help(format!(
+                    "add {name}=\"...\", or give it a default at {}",
+                    port.location()
+                )));
+            }
+        }
+    }
+    scope
+}
+
+fn pass(
+    build: &mut Build,
+    scope: ScopeId,
+    name: &str,
+    text: &str,
+    attribute: Option<Attribute>,
+    always_remaps: bool,
+) {
+    if let Some(outer) = pointer(text, name, build.format).or(always_remaps.then_some(text)) {
+        let key = build.key(outer, attribute, Access::Remap);
+        build.workshop.blackboard.remap(scope, name, key);
+    } else {
+        let number = constant_number(text).filter(|_| build.format == Format::Four);
+        let (value, declared) = number.unwrap_or_else(|| (text.into(), Type::Untyped));
+        let key = build
+            .workshop
+            .blackboard
+            .add_constant(scope, name, value, declared);
+        build.note_use(key, attribute, Access::Write);
+    }
+}
+
+fn constant_number(text: &str) -> Option<(Value, Type)> {
+    let real = text::whole_real(text).filter(|real| real.is_finite())?;
+    Some(match text.parse::<i64>() {
+        Ok(whole) => (
+            Value::Int(whole),
+            if i32::try_from(whole).is_ok() {
+                Type::Int
+            } else {
+                Type::Int64
+            },
+        ),
+        Err(_) => (Value::Real(real), Type::Real),
+    })
+}
+
+fn flag(build: &mut Build, name: &str) -> bool {
+    let Some(attribute) = build.element.attribute(name) else {
+        return false;
+    };
+    text::flag(attribute.value()).unwrap_or_else(|| {
+        let problem = Diagnostic::error(
+            "bad-literal",
+            format!("`{}` does not fit `{name}`", attribute.value()),
+        );
+        build.report(
+            problem
+                .at(attribute.value_location())
+                .help("expected true or false"),
+        );
+        false
+    })
+}

@@ -1,0 +1,74 @@
+//! LoopInt, LoopDouble, LoopBool and LoopString.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use crate::{
+    engine::{
+        Cx, Decorator, Handle, In, Key, Kind, Manifest, Need, Node, NodeType, Out, Setter, State,
+        Status, Tick, decorator,
+    },
+    value::PortValue,
+};
+
+pub fn types() -> Vec<NodeType> {
+    vec![
+        over::<i32>("LoopInt"),
+        over::<f64>("LoopDouble"),
+        over::<bool>("LoopBool"),
+        over::<Arc<str>>("LoopString"),
+    ]
+}
+
+fn over<T: PortValue + Send>(id: &str) -> NodeType {
+    let ports = vec![
+        In::<Vec<T>>::declare("queue")
+            .needed(Need::AtLoad)
+            .described("The items: `a;b;c`, or a key that holds such text or a list."),
+        In::<Status>::declare("if_empty")
+            .with_default(Status::Success)
+            .described("What it returns once no item is left."),
+        Out::<T>::declare("value").described("The current item."),
+    ];
+    NodeType::new(Manifest::new(id, Kind::Decorator, ports), |build| {
+        Ok(decorator(Loop::<T> {
+            queue: In::new("queue", build.port("queue")),
+            if_empty: In::new("if_empty", build.port("if_empty")),
+            value: build.port("value"),
+            setter: Setter::of_loop(build.scope, build.key_name("value").unwrap_or_default(), T::TYPE),
+            left: None,
+        }))
+    })
+    .with_port_edited("if_empty", |port| port.is_lenient = true)
+    .described("Runs its child once for each item, one item per tick, and fails as soon as the child does.")
+}
+
+struct Loop<T> {
+    queue: In<Vec<T>>,
+    if_empty: In<Status>,
+    value: Key,
+    setter: Setter,
+    left: Option<VecDeque<T>>,
+}
+
+impl<T: PortValue + Send> Decorator for Loop<T> {
+    fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
+        if child.state() != State::Running {
+            let left = match self.left.take().filter(|_| was != State::Idle) {
+                Some(left) => left,
+                None => cx.get(self.queue)?.into(),
+            };
+            let Some(item) = self.left.insert(left).pop_front() else {
+                return match cx.get(self.if_empty)? {
+                    Status::Failure => cx.fail_because("no item is left"),
+                    other => Ok(other),
+                };
+            };
+            cx.write_checked(self.value, item.into_value(), self.setter)?;
+        }
+        Ok(if child.tick(cx)? == Status::Failure {
+            Status::Failure
+        } else {
+            Status::Running
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! What surrounds a tick: the tree's clock, its observers, and actions that work in the background.
+
+mod background;
+mod clock;
+mod job;
+mod job_leaf;
+mod observer;
+mod runner;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use job::{Job, Outcome};
+pub(crate) use {
+    background::background,
+    observer::{Ending, Moment, Observer},
+    runner::Runner,
+};
+
+/// Locks even after a panic: a leaf that panics must not stop its goals from being cancelled.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

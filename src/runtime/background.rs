@@ -1,0 +1,17 @@
+//! The tokio runtime for everything that must stay off the tick thread.
+
+use std::{io, sync::LazyLock};
+
+use tokio::runtime::{Builder, Runtime};
+
+/// The process's runtime, started on first use.
+pub(crate) fn background() -> Result<&'static Runtime, &'static io::Error> {
+    static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+        Builder::new_multi_thread()
+            .worker_threads(2)
+            .thread_name("bt-background")
+            .enable_all()
+            .build()
+    });
+    RUNTIME.as_ref()
+}
