@@ -67,6 +67,8 @@ pub(crate) struct Manifest {
     pub origin: Origin,
     pub description: String,
     pub ports: Vec<Port>,
+    /// Whether a leaf needs the robot, so that a simulation has to play its part.
+    pub is_external: bool,
     /// Any other number of children is refused.
     pub children: RangeInclusive<usize>,
     /// Any other number of children loads with a warning, and is a fault when ticked.
@@ -83,6 +85,7 @@ impl Manifest {
             origin: Origin::Added,
             description: String::new(),
             ports,
+            is_external: false,
             children: kind.children(),
             usable_children: kind.children(),
             is_asynchronous: false,

@@ -94,6 +94,11 @@ impl NodeType {
         self.edited(|manifest| manifest.is_asynchronous = true)
     }
 
+    /// Marks a leaf that needs the robot.
+    pub fn external(self) -> Self {
+        self.edited(|manifest| manifest.is_external = true)
+    }
+
     /// With another number of children it loads with a warning, and is a fault when ticked.
     pub fn for_children(self, usable: RangeInclusive<usize>) -> Self {
         self.edited(|manifest| manifest.usable_children = usable)
