@@ -1,6 +1,9 @@
 //! A ROS 2 behavior-tree executor.
 
+#[doc(hidden)]
+pub mod cli;
 mod engine;
+mod lint;
 mod load;
 mod nodes;
 pub mod ros;

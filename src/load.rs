@@ -4,6 +4,7 @@ mod assemble;
 mod bind;
 mod expansion;
 mod format;
+mod model;
 mod package;
 mod project;
 mod structure;

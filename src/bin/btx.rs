@@ -1,3 +1,5 @@
 //! Tools for tree files.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    bt_executor::cli::main()
+}

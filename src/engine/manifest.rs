@@ -58,6 +58,8 @@ pub(crate) enum Origin {
     Format3,
     /// It was added to the registry.
     Added,
+    /// It is known from a model or taken on trust, and is a fault when ticked.
+    Declared,
 }
 
 #[derive(Clone, Debug)]

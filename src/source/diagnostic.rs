@@ -188,6 +188,10 @@ impl Diagnostics {
         self.errors > Self::LIMIT
     }
 
+    pub(crate) fn is_full_of_warnings(&self) -> bool {
+        self.count(Severity::Warning) > Self::LIMIT
+    }
+
     pub(crate) fn count(&self, severity: Severity) -> usize {
         match severity {
             Severity::Error => self.errors,

@@ -1,0 +1,30 @@
+//! The `btx` program: one file for each command.
+
+mod check;
+mod options;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Checks, tests and shows behavior trees without a robot.
+#[derive(Parser)]
+#[command(name = "btx", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+}
+
+/// Runs `btx` with the process's arguments.
+pub fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Check(command) => command.run(),
+    };
+    outcome.unwrap_or_else(output::Refusal::report)
+}

@@ -1,0 +1,87 @@
+//! The options that choose nodes and trees, which all commands share.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    engine::Registry,
+    load::{Project, resolve_path},
+    source::{Diagnostic, Diagnostics},
+};
+
+/// Which nodes are known, beside the built-in ones.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Nodes")]
+pub(super) struct NodeOptions {
+    /// A TreeNodesModel, whose nodes are then known by their ports (repeatable)
+    #[arg(long, value_name = "FILE.xml")]
+    model: Vec<PathBuf>,
+    /// Take an unknown tag on trust by its number of children, with a warning
+    #[arg(long)]
+    assume_unknown: bool,
+}
+
+impl NodeOptions {
+    /// The nodes that the options name. None of them reaches a robot.
+    pub fn registry(&self) -> Result<Registry, Diagnostics> {
+        let mut registry = Registry::new();
+        for model in &self.model {
+            registry.read_model(&locate(model)?)?;
+        }
+        Ok(registry)
+    }
+
+    /// Reads a tree file, and adds the nodes that it declares or that are taken on trust.
+    /// What is wrong with it is left in [`Project::problems`].
+    pub fn project(&self, file: &Path, folders: &[PathBuf], registry: &mut Registry) -> Project {
+        let mut project = Project::default();
+        for folder in folders {
+            match locate(folder) {
+                Ok(folder) => project.add_folder(&folder),
+                Err(problem) => project.problems.push(problem),
+            }
+        }
+        match locate(file) {
+            Ok(file) => project.add_main_file(&file),
+            Err(problem) => project.problems.push(problem),
+        }
+        project.declare_missing_nodes(registry, self.assume_unknown);
+        project
+    }
+}
+
+fn locate(path: &Path) -> Result<PathBuf, Diagnostic> {
+    path.to_str().map_or(Ok(path.into()), resolve_path)
+}
+
+/// Which tree of which file.
+#[derive(clap::Args)]
+pub(super) struct TreeOptions {
+    /// The tree file: a path, or package://PACKAGE/PATH
+    pub file: PathBuf,
+    /// The tree to use instead of the file's main tree
+    #[arg(long, value_name = "ID", visible_alias = "tree")]
+    pub tree_id: Option<String>,
+    /// A folder whose trees can be called by ID (repeatable)
+    #[arg(long, value_name = "FOLDER")]
+    tree_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    pub nodes: NodeOptions,
+}
+
+impl TreeOptions {
+    /// Reads the file, and adds the nodes that it declares or that are taken on trust.
+    pub fn project(&self, registry: &mut Registry) -> Result<Project, Diagnostics> {
+        self.nodes
+            .project(&self.file, &self.tree_dir, registry)
+            .unless_broken()
+    }
+
+    /// Builds the chosen tree, and writes its warnings to standard error.
+    pub fn load(&self) -> Result<crate::Tree, Diagnostics> {
+        let mut registry = self.nodes.registry()?;
+        let project = self.project(&mut registry)?;
+        let tree = project.build(&registry, self.tree_id.as_deref())?;
+        super::output::warn(tree.warnings());
+        Ok(tree)
+    }
+}

@@ -1,0 +1,207 @@
+//! Nodes that are known without an implementation: from a `TreeNodesModel`, or taken on trust.
+
+use std::{collections::BTreeMap, path::Path};
+
+use foldhash::HashMap;
+
+use super::{Meaning, Project, format::new_name, meaning};
+use crate::{
+    engine::{Direction, Faulty, Format, Kind, Manifest, NodeType, Origin, Port, Registry},
+    source::{Diagnostic, Diagnostics, Source, nearest},
+    value::{Type, Value},
+    xml::{Document, Element},
+};
+
+impl Registry {
+    /// Adds the nodes that a file's `TreeNodesModel` describes. Ticking one is a fault.
+    /// A known node stays if it has all the ports that the model gives it.
+    pub(crate) fn read_model(&mut self, path: &Path) -> Result<(), Diagnostics> {
+        let document = Document::parse(Source::read(path)?)?;
+        let root = document.root();
+        if models(root).next().is_none() {
+            let problem = Diagnostic::error("bad-model", "there is no <TreeNodesModel> in here")
+                .help("--model takes a file such as `btx nodes --format xml` writes");
+            return Err(problem.at(root.location()).into());
+        }
+        let mut problems = Diagnostics::default();
+        for (entry, kind) in entries(root) {
+            match describe(entry, kind) {
+                Ok(manifest) if self.covers(&manifest) => {}
+                Ok(manifest) => _ = self.add(unimplemented(manifest)),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        match problems.has_errors() {
+            true => Err(problems),
+            false => Ok(()),
+        }
+    }
+
+    fn covers(&self, described: &Manifest) -> bool {
+        self.get(&described.id, Format::Four).is_some_and(|known| {
+            let mut ports = described.ports.iter();
+            ports.all(|port| known.manifest.port(&port.name).is_some())
+        })
+    }
+}
+
+impl Project {
+    /// Adds to `registry` the unknown nodes that the project's own models describe, and with
+    /// `on_trust` all others. Each gets a warning where it is first used.
+    pub(crate) fn declare_missing_nodes(&mut self, registry: &mut Registry, on_trust: bool) {
+        let roots = self.documents.iter().map(|(document, _)| document.root());
+        let described: HashMap<_, _> = roots
+            .flat_map(entries)
+            .filter_map(|(entry, kind)| Some((entry.get("ID")?, (entry, kind))))
+            .collect();
+        let (mut warnings, mut types) = (Diagnostics::default(), Vec::new());
+        for (id, uses) in self.unknown_nodes(registry) {
+            let found = match described.get(id.as_str()) {
+                Some(&(entry, kind)) => describe(entry, kind).ok(),
+                None => None,
+            };
+            let (manifest, warning) = match found {
+                Some(manifest) => (manifest, only_described(&id)),
+                None if on_trust && new_name(&id).is_none() => {
+                    let manifest = guess(&id, &uses);
+                    let similar = (!warnings.is_full_of_warnings())
+                        .then(|| nearest(&id, registry.ids()))
+                        .flatten();
+                    let warning = taken_on_trust(&manifest, similar);
+                    (manifest, warning)
+                }
+                None => continue,
+            };
+            warnings.push(warning.at(uses[0].location()));
+            types.push(unimplemented(manifest));
+        }
+        types.into_iter().for_each(|found| _ = registry.add(found));
+        self.problems.extend(warnings);
+    }
+
+    /// The elements that use each unknown ID.
+    fn unknown_nodes(&self, registry: &Registry) -> BTreeMap<String, Vec<Element<'_>>> {
+        let mut unknown: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for tree in &self.trees {
+            for element in self.element_of(tree).descendants() {
+                if let Meaning::Unknown(id) = meaning(element, self.format_of(tree), self, registry)
+                    && self.find(id).is_none()
+                {
+                    unknown.entry(id.into()).or_default().push(element);
+                }
+            }
+        }
+        unknown
+    }
+}
+
+fn only_described(id: &str) -> Diagnostic {
+    let message = format!("`{id}` is known only from the TreeNodesModel, which cannot run it");
+    Diagnostic::warning("model-only-node", message)
+        .help("to run it, declare it in a leaf file or register it in Rust")
+}
+
+fn taken_on_trust(manifest: &Manifest, similar: Option<&str>) -> Diagnostic {
+    let (id, kind) = (&manifest.id, manifest.kind.name());
+    let message = format!("there is no node `{id}`; it is taken on trust as a node of kind {kind}");
+    Diagnostic::warning("assumed-node", message).help(match similar {
+        Some(known) => format!("did you mean `{known}`?"),
+        None => "describe it with --model or --leaves to have its ports checked".into(),
+    })
+}
+
+fn models(root: Element<'_>) -> impl Iterator<Item = Element<'_>> {
+    let places = std::iter::once(root).chain(root.children());
+    places.filter(|element| element.name() == "TreeNodesModel")
+}
+
+/// The node types in a file's models. Subtrees are described there too, but are no types.
+fn entries(root: Element<'_>) -> impl Iterator<Item = (Element<'_>, Kind)> {
+    models(root)
+        .flat_map(Element::children)
+        .filter_map(|entry| Some((entry, Kind::from_tag(entry.name())?)))
+        .filter(|(_, kind)| *kind != Kind::SubTree)
+}
+
+fn describe(entry: Element, kind: Kind) -> Result<Manifest, Diagnostic> {
+    let ports = entry.children().filter_map(|port| {
+        let direction = match port.name() {
+            "input_port" => Direction::Input,
+            "output_port" => Direction::Output,
+            // Nav2's models have the second spelling.
+            "inout_port" | "bidirectional_port" => Direction::InOut,
+            _ => return None,
+        };
+        Some(describe_port(port, direction))
+    });
+    let ports = ports.collect::<Result<_, _>>()?;
+    let mut manifest = Manifest::new(required(entry, "ID")?, kind, ports);
+    let description = entry.children().find(|part| part.name() == "description");
+    manifest.description = description.map(Element::text).unwrap_or_default();
+    Ok(manifest)
+}
+
+/// Models are often written by hand, so what contradicts one is only ever a warning.
+fn describe_port(element: Element, direction: Direction) -> Result<Port, Diagnostic> {
+    let name = required(element, "name")?.to_owned();
+    let type_name = element.get("type").unwrap_or_default().trim();
+    let typed = match type_name.strip_suffix("_t").unwrap_or(type_name) {
+        "bool" => Port::new::<bool>(name, direction),
+        "double" | "float" => Port::new::<f64>(name, direction),
+        "int" | "int32" => Port::new::<i32>(name, direction),
+        "unsigned" | "unsigned int" | "uint32" => Port::new::<u32>(name, direction),
+        "unsigned short" | "uint16" => Port::new::<u16>(name, direction),
+        "long" | "int64" => Port::new::<i64>(name, direction),
+        "unsigned long" | "uint64" | "size" => Port::new::<u64>(name, direction),
+        _ => Port::new::<Value>(name, direction),
+    };
+    let mut port = typed.described(&element.text());
+    if !type_name.is_empty() {
+        port.type_name = type_name.to_owned().into();
+    }
+    port.declared = Type::Untyped;
+    port.is_lenient = true;
+    let default = element.get("default").filter(|text| !text.is_empty());
+    let fits = |text: &&str| {
+        text.starts_with('{')
+            || (direction != Direction::Output && (port.read_literal)(&(*text).into()).is_ok())
+    };
+    port.default = default.filter(fits).map(Into::into);
+    Ok(port)
+}
+
+fn required<'a>(element: Element<'a>, name: &str) -> Result<&'a str, Diagnostic> {
+    element.get(name).ok_or_else(|| {
+        Diagnostic::error("bad-model", format!("<{}> has no {name}", element.name()))
+            .at(element.location())
+            .help(format!("add {name}=\"...\""))
+    })
+}
+
+/// A type that fits all these uses, and takes any port.
+fn guess(id: &str, uses: &[Element]) -> Manifest {
+    let counts = || uses.iter().map(|element| element.children().count());
+    let (least, most) = (counts().min().unwrap_or(0), counts().max().unwrap_or(0));
+    let is_written = |kind: Kind| uses.iter().any(|element| element.name() == kind.name());
+    let kind = match (least, most) {
+        (_, 0) if is_written(Kind::Condition) => Kind::Condition,
+        (_, 0) => Kind::Action,
+        (1, 1) if !is_written(Kind::Control) => Kind::Decorator,
+        _ => Kind::Control,
+    };
+    let any_port = Port::new::<Value>("", Direction::InOut).family();
+    Manifest {
+        children: least..=most,
+        usable_children: least..=most,
+        ..Manifest::new(id, kind, vec![any_port])
+    }
+}
+
+fn unimplemented(manifest: Manifest) -> NodeType {
+    let fault = format!("`{}` is declared, but has no implementation", manifest.id);
+    let manifest = Manifest {
+        origin: Origin::Declared,
+        ..manifest
+    };
+    NodeType::new(manifest, move |_| Ok(Box::new(Faulty(fault.clone()))))
+}

@@ -1,0 +1,8 @@
+//! Everything that needs no ROS: the `btx` program, and the engine through its public API.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod folder;
+
+mod check;
