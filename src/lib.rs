@@ -6,6 +6,7 @@ mod engine;
 mod lint;
 mod load;
 mod nodes;
+mod record;
 pub mod ros;
 mod runtime;
 mod script;

@@ -2,12 +2,12 @@
 
 use std::{borrow::Cow, ops::RangeInclusive};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::value::{Mismatch, PortValue, Type, Value};
 
 /// The five kinds of node. Each name is also a tag in XML.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     Action,
     Condition,
@@ -107,7 +107,7 @@ impl Manifest {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Direction {
     Input,

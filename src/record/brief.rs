@@ -1,0 +1,128 @@
+//! Values as JSON of bounded size, so that a camera image costs no more to show than a pose.
+
+use serde_json::{Map, Value as Json};
+
+use crate::value::{LARGEST_EXACT, Value};
+
+const TEXT_BYTES: usize = 1024;
+const LIST_ITEMS: usize = 40;
+const DEPTH: usize = 12;
+/// Roughly how many bytes one value may take in all.
+const BUDGET: usize = 8192;
+
+/// A value as JSON. What is cut off is replaced by a text that starts with `…` and says how much.
+///
+/// A message names its type in `__type`. Numbers that JavaScript cannot hold are texts.
+pub(crate) fn brief(value: &Value) -> Json {
+    Writer { left: BUDGET }.value(value, 0)
+}
+
+/// A text, cut short if it is long.
+pub(super) fn brief_text(text: &str) -> String {
+    if text.len() <= TEXT_BYTES {
+        return text.into();
+    }
+    let end = (0..=TEXT_BYTES).rfind(|&at| text.is_char_boundary(at));
+    let (kept, rest) = text.split_at(end.unwrap_or(0));
+    format!("{kept}… {} more bytes", rest.len())
+}
+
+struct Writer {
+    left: usize,
+}
+
+impl Writer {
+    fn value(&mut self, value: &Value, depth: usize) -> Json {
+        self.left = self.left.saturating_sub(8);
+        match value {
+            Value::Bool(flag) => (*flag).into(),
+            Value::Int(int) if (-LARGEST_EXACT..=LARGEST_EXACT).contains(int) => (*int).into(),
+            Value::Real(real) if real.is_finite() => (*real).into(),
+            Value::Int(_) | Value::UInt(_) | Value::Real(_) => value.to_string().into(),
+            Value::Text(text) => self.text(text).into(),
+            Value::Bytes(bytes) => self.list(bytes, depth, |_, byte| (*byte).into()),
+            Value::List(items) => self.list(items, depth, |this, item| this.value(item, depth + 1)),
+            Value::Record(record) => {
+                let mut fields = Map::new();
+                if !record.type_name().is_empty() {
+                    fields.insert("__type".into(), self.text(record.type_name()).into());
+                }
+                for (index, (name, field)) in record.iter().enumerate() {
+                    if self.is_spent(depth) {
+                        fields.insert("…".into(), more(record.iter().len() - index));
+                        break;
+                    }
+                    fields.insert(self.text(name), self.value(field, depth + 1));
+                }
+                fields.into()
+            }
+            Value::Opaque(_) => "(a Rust value)".into(),
+        }
+    }
+
+    fn text(&mut self, text: &str) -> String {
+        let text = brief_text(text);
+        self.left = self.left.saturating_sub(text.len());
+        text
+    }
+
+    fn list<T>(
+        &mut self,
+        items: &[T],
+        depth: usize,
+        write: impl Fn(&mut Self, &T) -> Json,
+    ) -> Json {
+        let mut shown = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            if index == LIST_ITEMS || self.is_spent(depth) {
+                shown.push(more(items.len() - index));
+                break;
+            }
+            shown.push(write(self, item));
+        }
+        shown.into()
+    }
+
+    fn is_spent(&self, depth: usize) -> bool {
+        self.left == 0 || depth == DEPTH
+    }
+}
+
+fn more(count: usize) -> Json {
+    format!("… {count} more").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::value::Record;
+
+    #[test]
+    fn a_small_message_is_whole_and_names_its_type() {
+        let fields = [("x", Value::Real(1.5)), ("y", Value::Real(f64::NAN))];
+        assert_eq!(
+            brief(&Record::from_fields("a/msg/Point", fields).into()),
+            json!({"__type": "a/msg/Point", "x": 1.5, "y": "NaN"})
+        );
+        assert_eq!(brief(&Value::Int(i64::MIN)), json!("-9223372036854775808"));
+    }
+
+    #[test]
+    fn large_values_say_how_much_is_missing() {
+        let image = brief(&Value::Bytes(vec![7; 1_000_040].into()));
+        assert_eq!(image[LIST_ITEMS], "… 1000000 more");
+        let text = brief(&format!("a{}", "é".repeat(1000)).as_str().into());
+        assert!(text.as_str().unwrap().ends_with("é… 978 more bytes"));
+    }
+
+    #[test]
+    fn nesting_cannot_multiply_the_size() {
+        let mut value = Value::from("x".repeat(5000).as_str());
+        for _ in 0..30 {
+            value = Value::List(vec![value; 100].into());
+        }
+        assert!(brief(&value).to_string().len() < 4 * BUDGET);
+    }
+}

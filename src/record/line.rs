@@ -1,0 +1,196 @@
+//! The JSON form of an [`Update`]. Recordings store it, and the viewer's page reads it.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use uuid::Uuid;
+
+use super::{
+    Shape, Update,
+    brief::{brief, brief_text},
+};
+use crate::{
+    engine::{Event, State},
+    runtime::Ending,
+};
+
+/// Rises when a reader of the version before would misread. New fields and types do not raise it.
+pub(crate) const VERSION: u32 = 1;
+
+/// Each `time` is in seconds from the start of the run, on the tree's clock.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Line {
+    Tree {
+        version: u32,
+        #[serde(flatten)]
+        shape: Shape,
+    },
+    Start {
+        unix_us: u64,
+    },
+    Tick {
+        time: f64,
+        events: Vec<Change>,
+    },
+    Sync {
+        time: f64,
+        lost: u64,
+        states: Vec<State>,
+        blackboard: Vec<Change>,
+    },
+    Pause {
+        time: f64,
+        paused: bool,
+    },
+    End {
+        time: f64,
+        verdict: Verdict,
+        /// The node that decided a failure or went wrong.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        node: Option<usize>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+}
+
+/// The JSON form of an [`Event`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Change {
+    Status {
+        node: usize,
+        from: State,
+        to: State,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    Write {
+        key: usize,
+        scope: usize,
+        name: String,
+        /// Null if the entry was removed.
+        value: Json,
+    },
+    Goal {
+        node: usize,
+        id: String,
+        state: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        feedback: Option<Json>,
+    },
+    Fault {
+        node: usize,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum Verdict {
+    Success,
+    Failure,
+    Skipped,
+    Fault,
+    Halted,
+}
+
+impl From<&Update> for Line {
+    fn from(update: &Update) -> Self {
+        let changes = |events: &[Event]| events.iter().map(Change::from).collect();
+        match update {
+            Update::Tree(outline) => Self::Tree {
+                version: VERSION,
+                shape: Shape::of(outline),
+            },
+            Update::Start(start) => Self::Start {
+                unix_us: unix_micros(*start),
+            },
+            Update::Tick { time, events } => Self::Tick {
+                time: time.as_secs_f64(),
+                events: changes(events),
+            },
+            Update::Sync {
+                time,
+                lost,
+                states,
+                blackboard,
+            } => Self::Sync {
+                time: time.as_secs_f64(),
+                lost: *lost,
+                states: states.clone(),
+                blackboard: changes(blackboard),
+            },
+            Update::Pause { time, is_paused } => Self::Pause {
+                time: time.as_secs_f64(),
+                paused: *is_paused,
+            },
+            Update::End { time, ending } => {
+                let (verdict, cause) = match ending {
+                    Ending::Succeeded => (Verdict::Success, None),
+                    Ending::Failed(cause) => (Verdict::Failure, cause.as_ref()),
+                    Ending::Skipped => (Verdict::Skipped, None),
+                    Ending::Faulted(cause) => (Verdict::Fault, Some(cause)),
+                    Ending::Halted => (Verdict::Halted, None),
+                };
+                Self::End {
+                    time: time.as_secs_f64(),
+                    verdict,
+                    node: cause.map(|cause| cause.node.index()),
+                    reason: cause.map(|cause| brief_text(cause.reason())),
+                }
+            }
+        }
+    }
+}
+
+impl From<&Event> for Change {
+    fn from(event: &Event) -> Self {
+        match event {
+            Event::Transition {
+                node,
+                from,
+                to,
+                reason,
+            } => Self::Status {
+                node: node.index(),
+                from: *from,
+                to: *to,
+                reason: reason.as_deref().map(brief_text),
+            },
+            Event::Write {
+                key,
+                scope,
+                name,
+                value,
+            } => Self::Write {
+                key: key.index(),
+                scope: scope.index(),
+                name: brief_text(name),
+                value: value.as_ref().map_or(Json::Null, brief),
+            },
+            Event::Goal {
+                node,
+                id,
+                state,
+                feedback,
+            } => Self::Goal {
+                node: node.index(),
+                id: Uuid::from_bytes(*id).to_string(),
+                state: state.to_string(),
+                feedback: feedback.as_ref().map(brief),
+            },
+            Event::Fault { node, message } => Self::Fault {
+                node: node.index(),
+                reason: brief_text(message),
+            },
+        }
+    }
+}
+
+pub(crate) fn unix_micros(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_micros() as u64
+}

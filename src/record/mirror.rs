@@ -1,0 +1,75 @@
+//! A tree's present state, rebuilt from its updates on the reader's thread.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use super::Update;
+use crate::engine::{Event, Key, Outline, State};
+
+#[derive(Default)]
+pub(crate) struct Mirror {
+    pub outline: Option<Arc<Outline>>,
+    /// When the run began, if there has been one with this tree.
+    pub start: Option<SystemTime>,
+    /// The time of the latest update.
+    pub time: Duration,
+    /// By node.
+    pub states: Vec<State>,
+    /// The latest [`Event::Write`] of each entry that has a value.
+    pub blackboard: BTreeMap<Key, Event>,
+}
+
+impl Mirror {
+    pub fn apply(&mut self, update: &Update) {
+        match update {
+            Update::Tree(outline) => {
+                *self = Self {
+                    outline: Some(outline.clone()),
+                    states: vec![State::Idle; outline.nodes.len()],
+                    ..Self::default()
+                }
+            }
+            Update::Start(start) => self.start = Some(*start),
+            Update::Tick { time, events } => {
+                self.time = *time;
+                events.iter().for_each(|event| self.note(event));
+            }
+            Update::Sync {
+                time,
+                states,
+                blackboard,
+                ..
+            } => {
+                self.time = *time;
+                self.states.clone_from(states);
+                self.blackboard.clear();
+                blackboard.iter().for_each(|event| self.note(event));
+            }
+            Update::Pause { time, .. } | Update::End { time, .. } => self.time = *time,
+        }
+    }
+
+    /// The update that brings a newcomer, who knows the tree, to this state.
+    pub fn sync(&self) -> Update {
+        Update::Sync {
+            time: self.time,
+            lost: 0,
+            states: self.states.clone(),
+            blackboard: self.blackboard.values().cloned().collect(),
+        }
+    }
+
+    fn note(&mut self, event: &Event) {
+        match event {
+            Event::Transition { node, to, .. } => self.states[node.index()] = *to,
+            Event::Write { key, value, .. } => drop(match value {
+                Some(_) => self.blackboard.insert(*key, event.clone()),
+                None => self.blackboard.remove(key),
+            }),
+            Event::Goal { .. } | Event::Fault { .. } => {}
+        }
+    }
+}
