@@ -1,0 +1,11 @@
+//! The ROS nodes: one run loop, and the programs that decide what it runs.
+
+mod diagnostics;
+mod executor;
+mod library;
+mod parameter;
+mod program;
+mod run_loop;
+mod views;
+
+pub use executor::run;

@@ -1,0 +1,258 @@
+//! The `bt_executor` node: runs the tree of its parameters, or the one that a client asks for.
+
+mod blackboard;
+mod execute_tree;
+mod loading;
+mod parameters;
+mod services;
+
+use std::{error::Error, process::ExitCode, sync::Arc};
+
+use rclrs::{ToLogParams, log_error, log_info, log_warn};
+
+use self::{
+    blackboard::BlackboardParameters,
+    execute_tree::{TreeGoal, TreeServer},
+    loading::{Loaded, Order},
+    parameters::{OnFinish, Parameters},
+};
+use super::{
+    library::Library,
+    program::{Refusal, run_program},
+    run_loop::{FirstTick, Host, LOG_PERIOD, RunLoop, discard},
+    views::Views,
+};
+use crate::{
+    engine::{Registry, Tree},
+    ros::{self, Reply, Ros, ServiceServer},
+    runtime::Ending,
+};
+
+/// Runs the `bt_executor` node with your own nodes added, and gives its exit status.
+///
+/// `register` is called once, before any tree is loaded. If it fails, the status is 2.
+///
+/// ```no_run
+/// use bt_executor::{In, Status, ports};
+///
+/// ports! { struct SayPorts { text: In<String> } }
+///
+/// fn main() -> std::process::ExitCode {
+///     bt_executor::run(|nodes, _ros| {
+///         nodes.action("Say", |ports: &SayPorts, cx| {
+///             println!("{}", cx.get(ports.text)?);
+///             Ok(Status::Success)
+///         });
+///         Ok(())
+///     })
+/// }
+/// ```
+pub fn run(
+    register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Box<dyn Error + Send + Sync>>,
+) -> ExitCode {
+    run_program("bt_executor", |runs| Executor::new(runs, register))
+}
+
+type Runs = RunLoop<Executor>;
+
+struct Executor {
+    parameters: Parameters,
+    blackboard: BlackboardParameters,
+    /// Every node but the named leaves, which each library reads for itself.
+    registry: Arc<Registry>,
+    library: Arc<Library>,
+    /// The run whose tree is being built, with the number of its order.
+    requested: Option<(u64, Origin)>,
+    orders_given: u64,
+    /// Who asked for the tree that the loop holds.
+    current: Option<Origin>,
+    /// Who asked for the run that is stopping.
+    previous: Option<Origin>,
+    tree_server: Option<TreeServer>,
+    _services: Vec<ServiceServer>,
+    _views: Views,
+}
+
+/// Who asked for a run.
+enum Origin {
+    Autostart,
+    /// `~/start`, with the reply while that is due.
+    Service(Option<Reply>),
+    Goal(TreeGoal),
+}
+
+impl Executor {
+    fn new(
+        runs: &mut Runs,
+        register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
+    ) -> Result<Self, Refusal> {
+        let parameters = Parameters::declare(runs)?;
+        parameters.apply(runs);
+        let mut registry = Registry::new();
+        ros::register(&mut registry, Some(runs.ros()));
+        register(&mut registry, runs.ros())?;
+        let registry = Arc::new(registry);
+        let order = Order {
+            sources: parameters.sources(),
+            tree_id: parameters.configured_tree(),
+            known: None,
+        };
+        let Loaded { library, tree } = order.fill(&registry, runs.ros())?;
+        let mut executor = Self {
+            blackboard: BlackboardParameters::default(),
+            requested: None,
+            orders_given: 0,
+            current: None,
+            previous: None,
+            _views: Views::attach(runs)?,
+            tree_server: TreeServer::offer(runs, &parameters.action_name.value)?,
+            _services: services::offer(runs)?,
+            parameters,
+            registry,
+            library,
+        };
+        tree.iter().for_each(|tree| executor.present(runs, tree));
+        match tree.filter(|_| executor.parameters.autostart.value) {
+            Some(tree) => executor.begin(runs, tree, Origin::Autostart, FirstTick::AtOnce),
+            None => log_info!(runs.logger(), "ready; no tree is running"),
+        }
+        Ok(executor)
+    }
+
+    /// Makes a tree that was just read known to the log, the parameters and the views.
+    fn present(&mut self, runs: &mut Runs, tree: &Tree) {
+        for warning in tree.warnings().iter() {
+            log_warn!(runs.logger(), "{warning}");
+        }
+        self.blackboard.declare_keys_of(tree, runs);
+        runs.show(tree.outline());
+    }
+
+    /// Why no run can be requested now.
+    fn obstacle(&self, runs: &Runs) -> Option<&'static str> {
+        if runs.is_exiting() {
+            Some("the node is shutting down")
+        } else if self.current.is_some() || self.requested.is_some() {
+            Some("a tree is already running; halt it first")
+        } else {
+            None
+        }
+    }
+
+    /// Builds a fresh tree in the background, and then runs it.
+    fn request(&mut self, runs: &Runs, tree_id: String, origin: Origin, first_tick: FirstTick) {
+        self.orders_given += 1;
+        let number = self.orders_given;
+        self.requested = Some((number, origin));
+        let order = Order {
+            sources: self.parameters.sources(),
+            tree_id: Some(tree_id),
+            known: Some(self.library.clone()),
+        };
+        self.load(runs, order, move |executor, runs, built| {
+            let Some((_, origin)) = executor.requested.take_if(|(wanted, _)| *wanted == number)
+            else {
+                return discard(built);
+            };
+            match built {
+                Ok(Some(tree)) => executor.begin(runs, tree, origin, first_tick),
+                Ok(None) => origin.refuse(runs, "there is no tree to run"),
+                Err(problems) => origin.refuse(runs, &problems.to_string()),
+            }
+        });
+    }
+
+    fn begin(&mut self, runs: &mut Runs, mut tree: Tree, mut origin: Origin, when: FirstTick) {
+        self.blackboard.declare_keys_of(&tree, runs);
+        self.blackboard.fill(&mut tree);
+        let started = format!("started {:?}", tree.outline().tree_id());
+        match &mut origin {
+            Origin::Goal(goal) => goal.prepare(&mut tree),
+            Origin::Service(reply) => services::answer(runs, reply.take(), Ok(started.clone())),
+            Origin::Autostart => {}
+        }
+        if when == FirstTick::AtOnce {
+            log_info!(runs.logger(), "{started}");
+        }
+        self.current = Some(origin);
+        runs.start(tree, when);
+    }
+
+    /// Halts the tree, or calls off a run that has not begun. It tells whether there was either.
+    fn halt(&mut self, runs: &mut Runs) -> bool {
+        let was_busy = self.current.is_some() || self.requested.is_some();
+        let waiting = self.current.take_if(|_| self.previous.is_some());
+        let requested = self.requested.take().map(|(_, origin)| origin);
+        for origin in [waiting, requested].into_iter().flatten() {
+            origin.refuse(runs, "halted before the tree began");
+        }
+        runs.halt();
+        was_busy
+    }
+
+    /// Whether `on_finish` starts the tree again after such a run.
+    fn repeats(&self, origin: &Origin, ending: &Ending) -> bool {
+        self.parameters.on_finish.get() == OnFinish::Repeat
+            && !matches!(origin, Origin::Goal(_))
+            && !matches!(ending, Ending::Halted | Ending::Faulted(_))
+    }
+}
+
+impl Host for Executor {
+    fn ended(&mut self, runs: &mut Runs, ending: &Ending, tree: &Tree) {
+        self.previous = self.current.take();
+        let Some(origin) = &self.previous else {
+            return;
+        };
+        if matches!(origin, Origin::Goal(_)) {
+            self.blackboard.keep_globals_of(tree);
+        }
+        let repeats = self.repeats(origin, ending);
+        let quiet_time = LOG_PERIOD * u32::from(repeats);
+        let logger = runs.logger().throttle(quiet_time);
+        let message = format!("{:?} ended with {ending}", tree.outline().tree_id());
+        match ending {
+            Ending::Succeeded | Ending::Halted => log_info!(logger, "{message}"),
+            _ => log_error!(logger, "{message}"),
+        }
+        if repeats && let Some(origin) = self.previous.replace(Origin::Service(None)) {
+            let tree_id = self.parameters.tree_id.get();
+            self.request(runs, tree_id, origin, FirstTick::AfterOnePeriod);
+        }
+    }
+
+    fn settled(&mut self, runs: &mut Runs, ending: Ending) {
+        let exits = self.parameters.on_finish.get() == OnFinish::Exit
+            && !matches!(ending, Ending::Halted)
+            && self.obstacle(runs).is_none();
+        match self.previous.take() {
+            Some(Origin::Goal(goal)) => goal.finish(&ending),
+            Some(Origin::Autostart) if exits => runs.exit(ending.exit_status()),
+            _ => {}
+        }
+    }
+
+    fn interrupted(&mut self, runs: &mut Runs) {
+        log_info!(runs.logger(), "interrupted by a signal");
+        let was_running = self.halt(runs);
+        runs.interrupt(was_running);
+    }
+
+    fn owes_results(&self) -> bool {
+        self.tree_server
+            .as_ref()
+            .is_some_and(TreeServer::has_unclaimed_results)
+    }
+}
+
+impl Origin {
+    /// Says that the run will not happen.
+    fn refuse(self, runs: &Runs, reason: &str) {
+        log_error!(runs.logger(), "the tree was not started: {reason}");
+        match self {
+            Self::Autostart => {}
+            Self::Service(reply) => services::answer(runs, reply, Err(reason.into())),
+            Self::Goal(goal) => goal.refuse(reason),
+        }
+    }
+}

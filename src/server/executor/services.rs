@@ -1,0 +1,93 @@
+//! `~/start`, `~/halt`, `~/pause`, `~/resume` and `~/reload`.
+
+use rclrs::{log_error, log_info};
+
+use super::{Executor, Origin, Runs, loading::Order};
+use crate::{
+    ros::{Reply, RosError, ServiceServer, ServiceType, fields},
+    server::run_loop::{FirstTick, Phase, discard},
+    value::{PortValue, Value},
+};
+
+type Handler = fn(&mut Executor, &mut Runs, Reply);
+
+pub(super) fn offer(runs: &Runs) -> Result<Vec<ServiceServer>, RosError> {
+    let trigger = ServiceType::load("std_srvs/srv/Trigger")?;
+    let handlers: [(&str, Handler); 5] = [
+        ("~/start", start),
+        ("~/halt", halt),
+        ("~/pause", |_, runs, reply| set_paused(runs, reply, true)),
+        ("~/resume", |_, runs, reply| set_paused(runs, reply, false)),
+        ("~/reload", reload),
+    ];
+    let serve = |(name, handler): (&str, Handler)| {
+        let remote = runs.remote().clone();
+        runs.ros().service_server(name, trigger, move |_, reply| {
+            remote.with(|executor, runs| handler(executor, runs, reply));
+        })
+    };
+    handlers.into_iter().map(serve).collect()
+}
+
+pub(super) fn answer(runs: &Runs, reply: impl Into<Option<Reply>>, outcome: Result<String, String>) {
+    let success = Value::Bool(outcome.is_ok());
+    let (Ok(message) | Err(message)) = outcome;
+    let response = fields([("success", success), ("message", message.into_value())]);
+    if let Some(Err(error)) = reply.into().map(|reply| reply.send(&response)) {
+        log_error!(runs.logger(), "cannot answer a service call: {error}");
+    }
+}
+
+fn start(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
+    let refusal = match (executor.obstacle(runs), executor.parameters.configured_tree()) {
+        (Some(obstacle), _) => obstacle,
+        (None, None) => "there is no tree to run; set tree_file or tree_id",
+        (None, Some(id)) => {
+            return executor.request(runs, id, Origin::Service(Some(reply)), FirstTick::AtOnce);
+        }
+    };
+    answer(runs, reply, Err(refusal.into()));
+}
+
+/// Succeeds with no tree too: the caller wants none to be running, and none is.
+fn halt(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
+    let message = match executor.halt(runs) {
+        true => "halted",
+        false => "no tree was running",
+    };
+    answer(runs, reply, Ok(message.into()));
+}
+
+fn set_paused(runs: &mut Runs, reply: Reply, is_paused: bool) {
+    let done = if is_paused { "paused" } else { "resumed" };
+    let outcome = match (runs.phase(), is_paused) {
+        (Phase::Paused, true) => Ok("already paused"),
+        (Phase::Running, false) => Ok("already running"),
+        (Phase::Idle | Phase::Stopping, _) => Err("no tree is running"),
+        _ => {
+            runs.set_paused(is_paused);
+            log_info!(runs.logger(), "{done}");
+            Ok(done)
+        }
+    };
+    answer(runs, reply, outcome.map(Into::into).map_err(Into::into));
+}
+
+fn reload(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
+    let order = Order {
+        sources: executor.parameters.sources(),
+        tree_id: executor.parameters.configured_tree(),
+        known: None,
+    };
+    executor.load(runs, order, |_, runs, loaded| {
+        let outcome = match loaded.map(discard) {
+            Ok(()) => Ok("reloaded; the next run uses the new files".into()),
+            Err(problems) => Err(format!("not reloaded; the old trees stay\n{problems}")),
+        };
+        match &outcome {
+            Ok(message) => log_info!(runs.logger(), "{message}"),
+            Err(message) => log_error!(runs.logger(), "{message}"),
+        }
+        answer(runs, reply, outcome);
+    });
+}

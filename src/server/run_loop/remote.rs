@@ -1,0 +1,115 @@
+//! How callbacks and other threads reach the run loop and its host.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex, Weak},
+};
+
+use rclrs::ExecutorCommands;
+
+use super::{Host, RunLoop};
+use crate::{
+    ros::Ros,
+    runtime::{background, lock},
+    server::program::Refusal,
+};
+
+const FAULT: u8 = 3;
+
+/// Empty only during start-up, when nothing spins yet.
+type Slot<H> = Mutex<Option<(H, RunLoop<H>)>>;
+
+/// Owns a run loop and its host.
+pub(in crate::server) struct Shared<H> {
+    slot: Arc<Slot<H>>,
+    remote: Remote<H>,
+}
+
+impl<H: Host> Shared<H> {
+    pub fn new(
+        ros: Ros,
+        commands: Arc<ExecutorCommands>,
+        make_host: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+    ) -> Result<Self, Refusal> {
+        let slot = Arc::default();
+        let remote = Remote {
+            slot: Arc::downgrade(&slot),
+            ros: ros.clone(),
+        };
+        let mut runs = RunLoop::new(ros, remote.clone(), commands)?;
+        let host = make_host(&mut runs)?;
+        *lock(&slot) = Some((host, runs));
+        Ok(Self { slot, remote })
+    }
+
+    pub fn remote(&self) -> Remote<H> {
+        self.remote.clone()
+    }
+
+    /// The exit status, once nothing is left to wait for.
+    pub fn final_status(&self) -> Option<u8> {
+        let slot = lock(&self.slot);
+        let exit = slot.as_ref()?.1.exit.as_ref()?;
+        exit.is_done.then_some(exit.status)
+    }
+}
+
+pub(in crate::server) struct Remote<H> {
+    slot: Weak<Slot<H>>,
+    ros: Ros,
+}
+
+impl<H> Clone for Remote<H> {
+    fn clone(&self) -> Self {
+        Self {
+            slot: self.slot.clone(),
+            ros: self.ros.clone(),
+        }
+    }
+}
+
+impl<H: Host> Remote<H> {
+    /// Runs `job` now. Call it straight from a ROS callback, never from inside another job.
+    ///
+    /// A panic would end the wait-set thread and leave goals behind, so it becomes an orderly exit.
+    pub fn with<T>(&self, job: impl FnOnce(&mut H, &mut RunLoop<H>) -> T) -> Option<T> {
+        let slot = self.slot.upgrade()?;
+        let mut slot = lock(&slot);
+        let (host, runs) = slot.as_mut()?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let outcome = job(host, runs);
+            runs.tell_of_end(host);
+            runs.report_new_phase();
+            outcome
+        }));
+        outcome.inspect_err(|_| runs.exit(FAULT)).ok()
+    }
+
+    /// Runs `job` soon. It can be called from anywhere.
+    pub fn post(&self, job: impl FnOnce(&mut H, &mut RunLoop<H>) + Send + 'static) {
+        let remote = self.clone();
+        self.ros.defer(move || _ = remote.with(job));
+    }
+
+    /// Runs `is_done` every few milliseconds until it returns true.
+    pub fn poll_until(&self, is_done: fn(&mut H, &mut RunLoop<H>) -> bool) {
+        let remote = self.clone();
+        self.ros
+            .poll_until(move || remote.with(is_done).unwrap_or(false));
+    }
+
+    pub(super) fn in_background<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        finish: impl FnOnce(&mut H, &mut RunLoop<H>, T) + Send + 'static,
+    ) {
+        let remote = self.clone();
+        // Start-up has failed already if there is no runtime.
+        if let Ok(runtime) = background() {
+            runtime.spawn_blocking(move || match catch_unwind(AssertUnwindSafe(work)) {
+                Ok(outcome) => remote.post(|host, runs| finish(host, runs, outcome)),
+                Err(_) => remote.post(|_, runs| runs.exit(FAULT)),
+            });
+        }
+    }
+}

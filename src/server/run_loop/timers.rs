@@ -1,0 +1,151 @@
+//! The three things that cause a tick: the period, an event, and a node's deadline.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    task::{Wake, Waker},
+    time::Duration,
+};
+
+use rclrs::{Clock, ClockType, IntoTimerOptions, Node, RclrsError, Timer};
+
+use super::{FirstTick, Host, Remote};
+
+const DEFAULT_PERIOD: Duration = Duration::from_millis(10);
+
+// Cancelling or resetting a timer fails only if it is invalid, which one that we hold never is.
+pub(super) struct Timers<H> {
+    node: Node,
+    remote: Remote<H>,
+    clock: Clock,
+    period: Duration,
+    periodic: Timer,
+    alarm: Arc<Alarm>,
+    deadline: Option<Timer>,
+}
+
+/// A timer with no period, which ticks once each time it is reset. Each such tick takes a turn
+/// through the wait set, so no number of them can starve the other callbacks.
+struct Alarm {
+    timer: Timer,
+    is_on: AtomicBool,
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if self.is_on.load(Relaxed) {
+            let _ = self.timer.reset();
+        }
+    }
+}
+
+impl<H: Host> Timers<H> {
+    pub fn new(node: &Node, remote: &Remote<H>) -> Result<Self, RclrsError> {
+        // The system clock may be stepped, as it is when a robot first reaches a time server.
+        let clock = Some(node.get_clock())
+            .filter(|clock| matches!(clock.clock_type(), ClockType::RosTime))
+            .unwrap_or_else(Clock::steady);
+        let tick = ticker(remote);
+        let timer = node.create_timer_repeating(Duration::ZERO, move |timer: &Timer| {
+            let _ = timer.cancel();
+            tick();
+        })?;
+        timer.cancel()?;
+        let periodic = node.create_timer_repeating(DEFAULT_PERIOD.clock(&clock), ticker(remote))?;
+        periodic.cancel()?;
+        Ok(Self {
+            node: node.clone(),
+            remote: remote.clone(),
+            clock,
+            period: DEFAULT_PERIOD,
+            periodic,
+            alarm: Arc::new(Alarm {
+                timer,
+                is_on: true.into(),
+            }),
+            deadline: None,
+        })
+    }
+
+    pub fn now(&self) -> Duration {
+        Duration::from_nanos(self.clock.now().nsec.try_into().unwrap_or(0))
+    }
+
+    pub fn period(&self) -> Duration {
+        self.period
+    }
+
+    /// rclrs cannot change a timer's period, so this replaces the timer.
+    pub fn set_period(&mut self, period: Duration) -> Result<(), RclrsError> {
+        if period == self.period {
+            return Ok(());
+        }
+        let options = period.clock(&self.clock);
+        let periodic = self
+            .node
+            .create_timer_repeating(options, ticker(&self.remote))?;
+        if self.periodic.is_canceled()? {
+            periodic.cancel()?;
+        } else {
+            // A deadline may now come before the next periodic tick.
+            self.alarm.wake_by_ref();
+        }
+        self.period = period;
+        std::mem::replace(&mut self.periodic, periodic).cancel()
+    }
+
+    pub fn set_wakes_on_events(&self, is_on: bool) {
+        self.alarm.is_on.store(is_on, Relaxed);
+    }
+
+    pub fn waker(&self) -> Waker {
+        self.alarm.clone().into()
+    }
+
+    pub fn start(&self, first_tick: FirstTick) {
+        let _ = self.periodic.reset();
+        let _ = match first_tick {
+            FirstTick::AtOnce => self.alarm.timer.reset(),
+            FirstTick::AfterOnePeriod => self.alarm.timer.cancel(),
+        };
+    }
+
+    pub fn stop(&mut self) {
+        let _ = self.periodic.cancel();
+        self.deadline = None;
+    }
+
+    /// Sees to a tick after `wait`. A timer is made only if no other tick comes sooner.
+    pub fn wake_after(&mut self, wait: Option<Duration>) {
+        let Some(wait) = wait.filter(|&wait| wait < self.period && self.alarm.is_on.load(Relaxed))
+        else {
+            return;
+        };
+        if wait.is_zero() {
+            return self.alarm.wake_by_ref();
+        }
+        let comes_sooner = |timer: &Timer| {
+            timer.is_canceled() == Ok(false)
+                && timer.time_until_next_call().is_ok_and(|left| left <= wait)
+        };
+        if comes_sooner(&self.periodic) || self.deadline.as_ref().is_some_and(comes_sooner) {
+            return;
+        }
+        // Without it, the next periodic tick meets the deadline.
+        self.deadline = self
+            .node
+            .create_timer_oneshot(wait.clock(&self.clock), ticker(&self.remote))
+            .ok();
+    }
+}
+
+fn ticker<H: Host>(remote: &Remote<H>) -> impl Fn() + Send + 'static {
+    let remote = remote.clone();
+    move || _ = remote.with(|host, runs| runs.tick(host))
+}

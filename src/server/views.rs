@@ -1,0 +1,44 @@
+//! Attaches the live views and the recorder that the parameters ask for.
+
+use std::net::IpAddr;
+
+use super::{
+    parameter::{self, Fixed, Live, declare, string},
+    program::Refusal,
+    run_loop::{Host, RunLoop},
+};
+
+/// Keeps the views' parameters declared.
+pub(super) struct Views {
+    _ports: [Fixed<u16>; 2],
+    _address: Fixed<IpAddr>,
+    _record_dir: Live<String>,
+}
+
+impl Views {
+    pub fn attach<H: Host>(runs: &mut RunLoop<H>) -> Result<Self, Refusal> {
+        let node = runs.ros().node().clone();
+        let port = |name, description| declare(name, 0, parameter::port, description).fixed(&node);
+        let viewer_port = port("viewer_port", "The web viewer's port; 0 turns it off")?;
+        let groot2_port = port("groot2_port", "The port for Groot2; 0 turns it off")?;
+        let address = declare(
+            "monitor_address",
+            string("127.0.0.1"),
+            parameter::address,
+            "The address on which the web viewer and Groot2's protocol listen",
+        )
+        .fixed(&node)?;
+        let record_dir = declare(
+            "record_dir",
+            string(""),
+            parameter::text,
+            "A folder that gets one .btlog per run, from the next run on; empty turns it off",
+        )
+        .live(&node)?;
+        Ok(Self {
+            _ports: [viewer_port, groot2_port],
+            _address: address,
+            _record_dir: record_dir,
+        })
+    }
+}
