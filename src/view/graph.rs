@@ -1,0 +1,137 @@
+//! A tree as a picture. Every format keeps the children in their order.
+
+mod dot;
+mod mermaid;
+mod svg;
+mod text;
+
+use std::io::{self, Write};
+
+use crate::{
+    engine::{Kind, NodeView, Outline},
+    source::printable,
+};
+
+/// The formats of `btx graph`.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum GraphFormat {
+    /// An indented outline
+    Text,
+    /// A finished picture
+    Svg,
+    /// Input for Graphviz
+    Dot,
+    /// A flowchart for Markdown pages
+    Mermaid,
+}
+
+impl GraphFormat {
+    pub fn write(self, graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Text => text::write(graph, out),
+            Self::Svg => svg::write(graph, out),
+            Self::Dot => dot::write(graph, out),
+            Self::Mermaid => mermaid::write(graph, out),
+        }
+    }
+}
+
+/// What is drawn. No text in it holds a control character.
+pub(crate) struct Graph {
+    title: String,
+    /// Parents come before their children.
+    cards: Vec<Card>,
+}
+
+struct Card {
+    kind: Kind,
+    name: String,
+    /// Absent if the name says it already.
+    type_id: Option<String>,
+    attributes: Vec<(String, String)>,
+    parent: Option<usize>,
+    depth: usize,
+    is_last_child: bool,
+}
+
+impl Graph {
+    pub fn new(outline: &Outline, with_ports: bool, with_subtrees: bool) -> Self {
+        let mut cards: Vec<Card> = Vec::new();
+        let mut ancestors: Vec<(NodeView, usize)> = Vec::new();
+        let is_drawn = |node: &NodeView| with_subtrees || node.info().scope.index() == 0;
+        for node in outline.iter().filter(is_drawn) {
+            while ancestors
+                .last()
+                .is_some_and(|(above, _)| above.info().end <= node.id)
+            {
+                ancestors.pop();
+            }
+            let parent = ancestors.last();
+            let type_id = match node.manifest().kind {
+                Kind::SubTree => node.element().get("ID").filter(|id| *id != node.name()),
+                _ => None,
+            }
+            .map_or_else(
+                || node.manifest().id.clone(),
+                |called| format!("SubTree {called}"),
+            );
+            let attributes = node
+                .element()
+                .attributes()
+                .filter(|attribute| with_ports && !matches!(attribute.name(), "name" | "ID"));
+            cards.push(Card {
+                kind: node.manifest().kind,
+                name: printable(node.name()).into(),
+                type_id: (type_id != node.name()).then(|| printable(&type_id).into()),
+                attributes: attributes
+                    .map(|port| (printable(port.name()).into(), printable(port.value()).into()))
+                    .collect(),
+                parent: parent.map(|(_, index)| *index),
+                depth: ancestors.len(),
+                is_last_child: parent.is_none_or(|(above, _)| above.info().end == node.info().end),
+            });
+            ancestors.push((node, cards.len() - 1));
+        }
+        Self {
+            title: printable(outline.tree_id()).into(),
+            cards,
+        }
+    }
+
+    /// Each parent and child, by their places in `cards`.
+    fn edges(&self) -> impl Iterator<Item = (usize, usize)> {
+        let cards = self.cards.iter().enumerate();
+        cards.filter_map(|(child, card)| Some((card.parent?, child)))
+    }
+}
+
+impl Card {
+    /// The lines in its box: the name, the type, then the attributes.
+    fn lines(&self) -> impl Iterator<Item = String> {
+        let attributes = self.attributes.iter();
+        std::iter::once(self.name.clone())
+            .chain(self.type_id.clone())
+            .chain(attributes.map(|(name, value)| format!("{name} = {value}")))
+            .map(shortened)
+    }
+}
+
+/// One long script must not make its box wider than the rest of the picture.
+fn shortened(mut line: String) -> String {
+    const CHARACTERS: usize = 64;
+    if let Some((end, _)) = line.char_indices().nth(CHARACTERS) {
+        line.replace_range(end.., "…");
+    }
+    line
+}
+
+/// The fill and the border of a box.
+fn colours(kind: Kind) -> (&'static str, &'static str) {
+    match kind {
+        Kind::Control => ("#eef2f7", "#64748b"),
+        Kind::Decorator => ("#f5f0fb", "#8b6bb8"),
+        Kind::Action => ("#e8f3fb", "#2f7fb8"),
+        Kind::Condition => ("#fdf6e3", "#b8860b"),
+        Kind::SubTree => ("#e9f6f1", "#2a8c6c"),
+    }
+}

@@ -1,0 +1,28 @@
+//! An outline for terminals, one node to a line, with nothing cut short.
+
+use std::io::{self, Write};
+
+use super::Graph;
+
+pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{}", graph.title)?;
+    let mut rails: Vec<&str> = Vec::new();
+    for card in &graph.cards {
+        rails.truncate(card.depth);
+        let (branch, rail) = match card.is_last_child {
+            true => ("└─ ", "   "),
+            false => ("├─ ", "│  "),
+        };
+        write!(out, "{}{branch}", rails.concat())?;
+        rails.push(rail);
+        match &card.type_id {
+            Some(type_id) => write!(out, "{} [{type_id}]", card.name)?,
+            None => write!(out, "{}", card.name)?,
+        }
+        for (name, value) in &card.attributes {
+            write!(out, " {name}=\"{value}\"")?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+// The recent transitions: a strip with one mark for each, and the rows around the cursor.
+
+const ROWS_SHOWN = 6;
+let firstRowShown = 0;
+
+function showTimeline(story, nodes) {
+  const { rows, position } = story;
+  Object.assign($("scrub"), { max: Math.max(0, rows.length - 1), value: position });
+  $("latest").ariaPressed = story.cursor === null;
+  firstRowShown = clamp(firstRowShown, position - ROWS_SHOWN + 1, position);
+  firstRowShown = clamp(firstRowShown, 0, rows.length - ROWS_SHOWN);
+  const shown = rows.slice(firstRowShown, firstRowShown + ROWS_SHOWN);
+  render($("transitions"), shown.map((row, offset) => {
+    const at = firstRowShown + offset;
+    const place = at > position ? "later" : at === story.cursor ? "current" : "";
+    const [status, subject, detail] = describe(row, nodes);
+    const onclick = () => {
+      seek(story.rows.indexOf(row));
+      if (row.node != null) select(nodes[row.node], true);
+    };
+    return h("div", { class: `row ${place}`, onclick },
+      h("time", {}, seconds(row.time)), badge(status), h("span", {}, subject),
+      h("span", { class: "faint", title: detail }, detail));
+  }));
+  paintMarks(rows);
+}
+
+function describe(row, nodes) {
+  const blame = row.cause != null && row.cause !== row.node ? nodes[row.cause].name : null;
+  const why = [blame, row.reason].filter(Boolean).join(": ");
+  switch (row.is) {
+    case "start":
+      return ["START", `Run ${row.run}`, row.began ? new Date(row.began).toLocaleString() : ""];
+    case "pause":
+      return row.paused ? ["PAUSED", "The run is paused", ""] : ["RUNNING", "The run goes on", ""];
+    case "gap":
+      return ["GAP", "Events were lost", "They came too fast to keep. The state is right again from here."];
+    case "end":
+      return [row.status, "The run ended", why];
+    default:
+      return [row.status, nodes[row.node].name, why];
+  }
+}
+
+/** Where marks share a pixel, the tallest shows, so a failure is never hidden. */
+function paintMarks(rows) {
+  const canvas = $("marks");
+  const [pen, colour] = [cleared(canvas), palette()];
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const heightOf = (row) =>
+    (row.is !== "status" ? 24 : isFailure(row) ? 20 : { HALTED: 14, RUNNING: 9 }[row.status] ?? 6);
+  const tallest = new Map();
+  rows.forEach((row, at) => {
+    const x = Math.round((at / Math.max(1, rows.length - 1)) * (width - 4));
+    if (!tallest.has(x) || heightOf(row) > heightOf(tallest.get(x))) tallest.set(x, row);
+  });
+  const markWidth = clamp(Math.floor(width / rows.length) - 1, 1, 4);
+  for (const [x, row] of tallest) {
+    pen.fillStyle = colour(LOOKS[row.status]?.colour ?? "edge");
+    pen.fillRect(x, (height - heightOf(row)) / 2, markWidth, heightOf(row));
+  }
+}
