@@ -1,0 +1,15 @@
+//! Unit tests for trees: scripted leaves, a virtual clock, and expectations.
+
+mod actor;
+mod cast;
+mod expect;
+mod journal;
+mod outputs;
+mod report;
+mod scenario;
+mod select;
+mod simulation;
+mod stub;
+mod timeline;
+
+pub(crate) use {report::Report, scenario::Scenario, simulation::Simulation};

@@ -1,0 +1,57 @@
+//! What scripted leaves and the scenario did, in order.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use super::scenario::{Command, Step};
+use crate::{engine::NodeId, value::Record};
+
+/// A run stops once it has this many entries.
+pub const MAX_ENTRIES: usize = 3_000_000;
+
+pub type SharedJournal = Arc<Mutex<Journal>>;
+
+#[derive(Default)]
+pub struct Journal {
+    /// The scenario's time, which goes on while the tree is paused.
+    pub now: Duration,
+    pub entries: Vec<Entry>,
+}
+
+pub struct Entry {
+    pub time: Duration,
+    pub what: What,
+    /// A start's inputs, or else what was written.
+    pub values: Option<Arc<Record>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum What {
+    Leaf(NodeId, Step),
+    /// A stub's step, which the trace lists under the stub's ID.
+    Stub(NodeId, Step),
+    /// The scenario wrote to the blackboard.
+    Set,
+    Command(Command),
+}
+
+impl Journal {
+    pub fn note(&mut self, what: What, values: Option<Arc<Record>>) {
+        self.entries.push(Entry {
+            time: self.now,
+            what,
+            values,
+        });
+    }
+}
+
+impl Entry {
+    pub fn step(&self) -> Option<(NodeId, Step)> {
+        match self.what {
+            What::Leaf(node, step) | What::Stub(node, step) => Some((node, step)),
+            What::Set | What::Command(_) => None,
+        }
+    }
+}

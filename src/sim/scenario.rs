@@ -1,0 +1,161 @@
+//! A scenario file, as it is written. What its names mean is decided once the tree is known.
+
+mod expectations;
+mod leaves;
+mod quantity;
+mod shorthand;
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use serde::Deserialize;
+
+pub(super) use {
+    expectations::{Expect, Happening, Step, Verdict, When},
+    leaves::{Outcome, Run, Runs, Stub, StubKind},
+    quantity::{Count, Seconds},
+};
+
+use crate::{
+    source::{
+        Diagnostic, Location, Source,
+        yaml::{self, Entries, Spanned},
+    },
+    value::Value,
+};
+
+const VERSION: u64 = 1;
+const DEFAULT_TICK_RATE: f64 = 100.0;
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(2 * 3600);
+/// No run has more ticks than this.
+pub(super) const MAX_TICKS: u64 = 5_000_000;
+
+/// What the leaves of a tree do, what happens around it, and what should come of it.
+#[derive(Default)]
+pub(crate) struct Scenario {
+    source: Option<Arc<Source>>,
+    pub(super) keys: Keys,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Keys {
+    version: Option<Spanned<Count>>,
+    tick_rate: Option<Spanned<f64>>,
+    time_limit: Option<Seconds>,
+    pub blackboard: Entries<Value>,
+    pub leaves: Entries<Runs>,
+    pub changes: Option<Vec<Change>>,
+    pub expect: Option<Expect>,
+    pub stubs: Entries<Stub>,
+    ticks: Option<Spanned<Count>>,
+    pub halt_after: Option<Vec<Spanned<Count>>>,
+}
+
+/// What happens from outside at a set time.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Change {
+    pub at: Seconds,
+    #[serde(default)]
+    pub blackboard: Entries<Value>,
+    #[serde(default)]
+    pub leaves: Entries<Runs>,
+    #[serde(rename = "do")]
+    pub command: Option<Command>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Command {
+    Halt,
+    Pause,
+    Resume,
+}
+
+impl Scenario {
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let source = Source::read(path)?;
+        let mut keys = yaml::parse::<Option<Keys>>(&source)?.unwrap_or_default();
+        if let Some(changes) = &mut keys.changes {
+            changes.sort_by_key(|change| change.at.0);
+        }
+        let scenario = Self {
+            source: Some(source),
+            keys,
+        };
+        scenario.check_numbers()?;
+        Ok(scenario)
+    }
+
+    fn check_numbers(&self) -> Result<(), Diagnostic> {
+        let Keys {
+            version,
+            tick_rate,
+            ticks,
+            halt_after,
+            ..
+        } = &self.keys;
+        if let Some(version) = version.as_ref().filter(|given| given.value.0 != VERSION) {
+            let message = format!("there is no scenario version {}", version.value.0);
+            return Err(self.problem(version, message, format!("this btx reads version {VERSION}")));
+        }
+        if let Some(rate) = tick_rate
+            .as_ref()
+            .filter(|rate| !(1e-3..=1e6).contains(&rate.value))
+        {
+            let help = "give it in hertz, from 0.001 to 1000000";
+            return Err(self.problem(rate, "this is no usable tick rate", help));
+        }
+        if let Some(ticks) = ticks.as_ref().filter(|ticks| ticks.value.0 > MAX_TICKS) {
+            let message = format!("this is more than the limit of {MAX_TICKS} ticks");
+            return Err(self.problem(ticks, message, "to cover more time, lower `tick_rate`"));
+        }
+        match halt_after.iter().flatten().find(|tick| tick.value.0 == 0) {
+            Some(zero) => Err(self.problem(zero, "there is no tick 0", "the first tick is 1")),
+            None => Ok(()),
+        }
+    }
+
+    /// The time between two ticks that nothing has asked for.
+    pub(super) fn period(&self) -> Duration {
+        let rate = self.keys.tick_rate.as_ref().map(|rate| rate.value);
+        Duration::from_secs_f64(rate.unwrap_or(DEFAULT_TICK_RATE).recip())
+    }
+
+    pub(super) fn time_limit(&self) -> Duration {
+        self.keys
+            .time_limit
+            .map_or(DEFAULT_TIME_LIMIT, |limit| limit.0)
+    }
+
+    /// How often the root is ticked, if that is fixed.
+    pub(super) fn ticks(&self) -> Option<u64> {
+        self.keys.ticks.as_ref().map(|ticks| ticks.value.0)
+    }
+
+    /// In the order in which they happen.
+    pub(super) fn changes(&self) -> &[Change] {
+        self.keys.changes.as_deref().unwrap_or_default()
+    }
+
+    /// The `leaves` at the top, and then those of each change.
+    pub(super) fn leaf_maps(&self) -> impl Iterator<Item = &Entries<Runs>> {
+        let later = self.changes().iter().map(|change| &change.leaves);
+        std::iter::once(&self.keys.leaves).chain(later)
+    }
+
+    pub(super) fn locate<T>(&self, value: &Spanned<T>) -> Option<Location> {
+        Some(yaml::locate(self.source.as_ref()?, value))
+    }
+
+    /// A mistake in the scenario.
+    pub(super) fn problem<T>(
+        &self,
+        value: &Spanned<T>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Diagnostic {
+        let problem = Diagnostic::error("bad-scenario", message).help(help);
+        self.locate(value).into_iter().fold(problem, Diagnostic::at)
+    }
+}

@@ -1,0 +1,164 @@
+//! What a scenario says that leaves do.
+
+use std::sync::Arc;
+
+use serde::{
+    Deserialize,
+    de::{
+        Error, MapAccess, SeqAccess,
+        value::{MapAccessDeserializer, SeqAccessDeserializer},
+    },
+};
+
+use super::{
+    Seconds,
+    shorthand::{Mistake, Shorthand, choose, deserialize_by_shorthand},
+};
+use crate::{
+    engine::Status,
+    source::yaml::{Entries, Spanned},
+    value::Value,
+};
+
+/// What a leaf does each time that it starts. There is at least one, and the last one repeats.
+#[derive(Clone)]
+pub struct Runs(pub Arc<[Run]>);
+
+/// A leaf's work, from its start to its end.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    pub outcome: Outcome,
+    pub duration: Option<Spanned<Seconds>>,
+    /// Why it fails.
+    pub reason: Option<String>,
+    /// Written when it ends.
+    pub outputs: Entries<Value>,
+    /// In the order in which it is written to the ports.
+    pub feedback: Vec<Feedback>,
+}
+
+/// Outputs that a leaf writes while it runs.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Feedback {
+    pub after: Spanned<Seconds>,
+    pub outputs: Entries<Value>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    /// RUNNING is a run that does not end by itself.
+    pub status: Status,
+    /// Whether it is written `true` or `false`, as suits a condition.
+    pub is_truth: bool,
+}
+
+/// A node type without ports, which returns one item of a list on each tick.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stub {
+    pub kind: StubKind,
+    pub returns: Vec<Spanned<Outcome>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StubKind {
+    Action,
+    Condition,
+}
+
+impl Run {
+    /// Every output that it gives, feedback included.
+    pub fn all_outputs(&self) -> impl Iterator<Item = &(Spanned<String>, Value)> {
+        let feedback = self.feedback.iter().flat_map(|given| &given.outputs.0);
+        feedback.chain(&self.outputs.0)
+    }
+
+    /// Whether it says that it lasts longer than a tick.
+    pub fn takes_time(&self) -> bool {
+        let duration = self.duration.as_ref().map(|duration| duration.value.0);
+        self.outcome.status == Status::Running || duration.is_some_and(|time| !time.is_zero())
+    }
+}
+
+impl Default for Runs {
+    fn default() -> Self {
+        Self([Run::default()].into())
+    }
+}
+
+impl Default for Outcome {
+    fn default() -> Self {
+        Self {
+            status: Status::Success,
+            is_truth: false,
+        }
+    }
+}
+
+/// An item of a list of runs.
+struct OneRun(Run);
+
+deserialize_by_shorthand!(Outcome, OneRun, Runs);
+
+impl Shorthand for Outcome {
+    const FORMS: &str = "SUCCESS, FAILURE or RUNNING";
+
+    fn from_word(word: &Value) -> Result<Self, Mistake> {
+        let word = word.to_string();
+        let choices = [
+            ("SUCCESS", (Status::Success, false)),
+            ("FAILURE", (Status::Failure, false)),
+            ("RUNNING", (Status::Running, false)),
+            ("true", (Status::Success, true)),
+            ("false", (Status::Failure, true)),
+        ];
+        choose(&word, "an outcome", &choices).map(|(status, is_truth)| Self { status, is_truth })
+    }
+}
+
+impl Shorthand for OneRun {
+    const FORMS: &str = "an outcome, or a map with keys such as `outcome` and `duration`";
+
+    fn from_word(word: &Value) -> Result<Self, Mistake> {
+        Ok(Self(Run {
+            outcome: Outcome::from_word(word)?,
+            ..Run::default()
+        }))
+    }
+
+    fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
+        let mut run = Run::deserialize(MapAccessDeserializer::new(map))?;
+        run.feedback.sort_by_key(|feedback| feedback.after.value.0);
+        Ok(Self(run))
+    }
+}
+
+impl Shorthand for Runs {
+    const FORMS: &str = "an outcome, a map, or a list of those";
+
+    fn from_word(word: &Value) -> Result<Self, Mistake> {
+        OneRun::from_word(word).map(|OneRun(run)| Self([run].into()))
+    }
+
+    fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
+        OneRun::from_map(map).map(|OneRun(run)| Self([run].into()))
+    }
+
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        let runs = Vec::<OneRun>::deserialize(SeqAccessDeserializer::new(list))?;
+        if runs.is_empty() {
+            return Err(Error::custom(Mistake {
+                message: "this leaf has no runs".into(),
+                help: "list at least one, such as SUCCESS".into(),
+            }));
+        }
+        Ok(Self(runs.into_iter().map(|OneRun(run)| run).collect()))
+    }
+
+    fn from_nothing() -> Option<Self> {
+        Some(Self::default())
+    }
+}

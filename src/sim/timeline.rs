@@ -1,0 +1,119 @@
+//! A simulation as text.
+
+use std::fmt::{self, Write};
+
+use super::{
+    Report,
+    journal::{Entry, What},
+    scenario::{Command, Step, Verdict},
+    select,
+};
+use crate::{source::printable, value::Value};
+
+/// A longer timeline shows this many lines of its start, and of its end.
+const LINES_AT_EACH_END: usize = 150;
+const LONGEST_VALUE: usize = 60;
+const WIDEST_NAME: usize = 40;
+
+impl Report {
+    /// What happened and when, and then the blackboard.
+    pub fn timeline(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = match self.counts_ticks {
+            true => self.write_ticks(&mut text),
+            false => self.write_entries(&mut text),
+        };
+        if !self.blackboard.is_empty() {
+            text.push_str("blackboard:\n");
+        }
+        for (key, value) in &self.blackboard {
+            let _ = writeln!(text, "  {} = {}", printable(key), brief(value));
+        }
+        text
+    }
+
+    fn write_ticks(&self, text: &mut String) -> fmt::Result {
+        let mut tick = 0;
+        let numbered = self.turns().map(|(turn, events)| {
+            tick += usize::from(turn.verdict != Verdict::Halted);
+            (tick, turn, events)
+        });
+        write_ends(text, numbered, self.trace.len(), |(tick, turn, events)| {
+            let events = events.words().collect::<Vec<_>>().join(" ");
+            let verdict = turn.verdict.name();
+            format!("tick {tick:<4} {verdict:<8} {}", printable(&events))
+        })
+    }
+
+    fn write_entries(&self, text: &mut String) -> fmt::Result {
+        let is_news = |entry: &&Entry| !matches!(entry.what, What::Stub(_, Step::Running | Step::Tick));
+        let shown = || self.entries.iter().filter(is_news);
+        let ends = shown().take(LINES_AT_EACH_END);
+        let ends = ends.chain(shown().rev().take(LINES_AT_EACH_END));
+        let widest = ends.map(|entry| self.who(entry).chars().count()).max();
+        let width = widest.unwrap_or(0).min(WIDEST_NAME);
+        write_ends(text, shown(), shown().count(), |entry| {
+            let what = match entry.what {
+                What::Leaf(_, step) | What::Stub(_, step) => step.name(),
+                What::Set => "set",
+                What::Command(Command::Halt) => "halt",
+                What::Command(Command::Pause) => "pause",
+                What::Command(Command::Resume) => "resume",
+            };
+            let (time, who) = (entry.time.as_secs_f64(), self.who(entry));
+            format!("{time:>9.3}  {who:<width$}  {what:<8} {}", values(entry))
+        })
+    }
+
+    fn who(&self, entry: &Entry) -> String {
+        match entry.step() {
+            Some((node, _)) => printable(&select::path(self.outline.node(node))).into(),
+            None => "(scenario)".into(),
+        }
+    }
+
+    /// One entry in a few words, for a message.
+    pub(super) fn describe(&self, entry: &Entry) -> String {
+        let (who, time) = (self.who(entry), entry.time.as_secs_f64());
+        match values(entry) {
+            values if values.is_empty() => format!("`{who}` at {time:.3} s"),
+            values => format!("`{who}` at {time:.3} s with {values}"),
+        }
+    }
+}
+
+fn write_ends<T>(
+    text: &mut String,
+    items: impl Iterator<Item = T>,
+    count: usize,
+    line: impl Fn(T) -> String,
+) -> fmt::Result {
+    let left_out = LINES_AT_EACH_END..count.saturating_sub(LINES_AT_EACH_END);
+    for (index, item) in items.enumerate() {
+        if !left_out.contains(&index) {
+            writeln!(text, "{}", line(item).trim_end())?;
+        } else if index == left_out.start {
+            writeln!(text, "      ...  {} more lines", left_out.len())?;
+        }
+    }
+    Ok(())
+}
+
+fn values(entry: &Entry) -> String {
+    let fields = entry.values.iter().flat_map(|record| record.iter());
+    let fields = fields.map(|(name, value)| format!("{}={}", printable(name), brief(value)));
+    fields.collect::<Vec<_>>().join(" ")
+}
+
+/// A value on one short line, with a string in quotes.
+pub fn brief(value: &Value) -> String {
+    let whole = match value {
+        Value::Text(text) => format!("'{text}'"),
+        other => other.to_string(),
+    };
+    match whole.char_indices().nth(LONGEST_VALUE) {
+        Some((end, _)) => format!("{}...", printable(&whole[..end])),
+        None => printable(&whole).into(),
+    }
+}
