@@ -1,6 +1,7 @@
 //! The `btx` program: one file for each command.
 
 mod check;
+mod nodes;
 mod options;
 mod output;
 
@@ -19,12 +20,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Check),
+    Nodes(nodes::Nodes),
 }
 
 /// Runs `btx` with the process's arguments.
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(command) => command.run(),
+        Command::Nodes(command) => command.run(),
     };
     outcome.unwrap_or_else(output::Refusal::report)
 }

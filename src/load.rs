@@ -12,6 +12,7 @@ mod subtree;
 
 pub use project::Project;
 pub(crate) use {
+    assemble::Checked,
     package::resolve_path,
     project::TreeDefinition,
     structure::{Meaning, meaning},

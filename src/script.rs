@@ -121,10 +121,10 @@ impl Script {
         })
     }
 
-    /// The variables that it assigns.
-    pub fn writes(&self) -> impl Iterator<Item = Variable> {
+    /// The variables that it assigns, each with whether that creates it.
+    pub fn writes(&self) -> impl Iterator<Item = (Variable, bool)> {
         self.exprs.iter().filter_map(|expr| match *expr {
-            Expr::Assign(_, variable, _) => Some(variable),
+            Expr::Assign(how, variable, _) => Some((variable, how == Assignment::Create)),
             _ => None,
         })
     }

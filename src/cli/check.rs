@@ -6,10 +6,7 @@ use super::{
     options::NodeOptions,
     output::{self, Outcome, TextOrJson},
 };
-use crate::{
-    lint,
-    source::{Diagnostics, Severity},
-};
+use crate::source::{Diagnostic, Diagnostics, Severity};
 
 /// Report every error and warning in tree files
 #[derive(clap::Args)]
@@ -20,6 +17,15 @@ pub(super) struct Check {
     /// A folder whose trees can be called by ID (repeatable)
     #[arg(long, value_name = "FOLDER")]
     tree_dir: Vec<PathBuf>,
+    /// Keys of the main tree that are written or read from outside it (repeatable)
+    #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
+    given: Vec<String>,
+    /// Exit with 2 after a warning as well
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Warnings to leave out, by their codes (repeatable)
+    #[arg(long, value_name = "CODE,...", value_delimiter = ',')]
+    allow: Vec<String>,
     /// How to write the problems
     #[arg(long, value_enum, default_value = "text")]
     format: TextOrJson,
@@ -34,7 +40,8 @@ impl Check {
             TextOrJson::Json => output::print_json(&output::problems_as_json(&problems))?,
             TextOrJson::Text => output::print(self.as_text(&problems))?,
         }
-        Ok(match problems.has_errors() {
+        let is_denied = self.deny_warnings && problems.count(Severity::Warning) > 0;
+        Ok(match problems.has_errors() || is_denied {
             true => ExitCode::from(output::REFUSED),
             false => ExitCode::SUCCESS,
         })
@@ -49,9 +56,19 @@ impl Check {
         for file in &self.files {
             let mut registry = registry.clone();
             let project = self.nodes.project(file, &self.tree_dir, &mut registry);
-            problems.extend(lint::check(&project, &registry));
+            let found = project.lint(&registry, |key| self.is_given(key));
+            problems.extend(found.into_iter().filter(|found| !self.is_allowed(found)));
         }
         problems
+    }
+
+    fn is_given(&self, key: &str) -> bool {
+        self.given.iter().any(|given| given == key)
+    }
+
+    fn is_allowed(&self, problem: &Diagnostic) -> bool {
+        let mut codes = self.allow.iter();
+        problem.severity() == Severity::Warning && codes.any(|code| code == problem.code())
     }
 
     fn as_text(&self, problems: &Diagnostics) -> String {

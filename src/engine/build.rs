@@ -150,16 +150,23 @@ impl<'a> Build<'a> {
                 .at(attribute.locate(error.bytes))
                 .help(error.help)
         })?;
+        self.note_script(&script, Some(attribute));
+        Ok(script)
+    }
+
+    /// Notes the keys that a script uses.
+    pub fn note_script(&mut self, script: &Script, attribute: Option<Attribute>) {
         let reads = script.reads().map(|variable| (variable, Access::Read));
-        for (variable, access) in
-            reads.chain(script.writes().map(|variable| (variable, Access::Write)))
-        {
+        let writes = script.writes().map(|(variable, creates)| match creates {
+            true => (variable, Access::Write),
+            false => (variable, Access::Update),
+        });
+        for (variable, access) in reads.chain(writes) {
             // An enum's name is no key.
             if !self.workshop.blackboard.name(variable.into()).is_empty() {
-                self.note_use(variable.into(), Some(attribute), access);
+                self.note_use(variable.into(), attribute, access);
             }
         }
-        Ok(script)
     }
 
     pub fn parse_script(&mut self, text: &str) -> Result<Script, crate::script::SyntaxError> {

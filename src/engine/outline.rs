@@ -65,6 +65,8 @@ pub(crate) enum Access {
     /// A read that copes with the key having no value.
     Peek,
     Write,
+    /// A script's `=` or `+=`, which writes a key but cannot create it.
+    Update,
     ReadWrite,
     /// A SubTree call hands it on.
     Remap,
@@ -94,6 +96,10 @@ pub(crate) struct NodeView<'a> {
 }
 
 impl<'a> NodeView<'a> {
+    pub fn outline(self) -> &'a Outline {
+        self.outline
+    }
+
     pub fn info(self) -> &'a NodeInfo {
         &self.outline.nodes[self.id.index()]
     }

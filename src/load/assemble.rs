@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::{Meaning, Project, bind, expansion, meaning, structure, structure::Footprint, subtree};
 use crate::{
     engine::{
         Behavior, Blackboard, Build, Direction, Faulty, Format, Kind, Manifest, Node, NodeId,
-        NodeInfo, NodeType, Outline, Port, Registry, ScopeId, ScopeInfo, Tree, Workshop,
+        NodeInfo, NodeType, Origin, Outline, Port, Registry, ScopeId, ScopeInfo, Tree, Workshop,
     },
     source::{Diagnostic, Diagnostics, Severity},
     value::Value,
@@ -26,6 +28,7 @@ pub(crate) struct Checked<'a> {
     project: &'a Project,
     registry: &'a Registry,
     footprints: Vec<Footprint<'a>>,
+    is_safe_to_build: bool,
 }
 
 impl Project {
@@ -45,7 +48,7 @@ impl Project {
         registry: &'a Registry,
         problems: &mut Diagnostics,
     ) -> Checked<'a> {
-        let footprints = self
+        let footprints: Vec<_> = self
             .trees
             .iter()
             .map(|tree| structure::check(tree, self, registry, problems))
@@ -53,6 +56,7 @@ impl Project {
         Checked {
             project: self,
             registry,
+            is_safe_to_build: !footprints.iter().any(|footprint| footprint.is_unknown),
             footprints,
         }
     }
@@ -73,9 +77,14 @@ impl<'a> Checked<'a> {
             .map(|&(_, _, called)| called)
     }
 
+    /// How many calls of known trees are written in the project.
+    pub fn call_count(&self) -> usize {
+        self.footprints.iter().map(|own| own.calls.len() + 1).sum()
+    }
+
     /// Builds the tree at position `main`. Its problems join those found so far.
     pub fn assemble(&self, main: usize, mut problems: Diagnostics) -> Assembly {
-        if self.footprints.iter().any(|footprint| footprint.is_unknown) {
+        if !self.is_safe_to_build {
             problems.sort();
             return Assembly {
                 outline: None,
@@ -107,6 +116,7 @@ impl<'a> Checked<'a> {
                 caller: None,
             }],
             waiting: Vec::new(),
+            unknown_calls: HashSet::default(),
         };
         assembler.enter(main, NodeId::ROOT, ScopeId::ROOT);
         while let Some(next) = assembler.waiting.pop() {
@@ -135,6 +145,8 @@ struct Assembler<'a> {
     infos: Vec<NodeInfo>,
     scopes: Vec<ScopeInfo>,
     waiting: Vec<Pending<'a>>,
+    /// The document and element of each that has been reported. Looking for the fix is costly.
+    unknown_calls: HashSet<(u32, u32)>,
 }
 
 impl<'a> Assembler<'a> {
@@ -213,6 +225,11 @@ impl<'a> Assembler<'a> {
         };
         let inner = subtree::open_scope(&mut build, tree_id, project);
         let Some(called) = project.find(tree_id) else {
+            if build.workshop.problems.is_full()
+                || !self.unknown_calls.insert((document, element.index()))
+            {
+                return;
+            }
             let at = element
                 .attribute("ID")
                 .map_or(element.location(), |id| id.value_location());
@@ -316,4 +333,5 @@ fn unknown_type(element: Element) -> NodeType {
         vec![any_port],
     );
     NodeType::new(manifest, |_| Ok(Box::new(Faulty(String::new()))))
+        .edited(|manifest| manifest.origin = Origin::Declared)
 }

@@ -1,5 +1,7 @@
 //! Works out how large a tree becomes with its subtrees, before anything is built.
 
+use foldhash::HashMap;
+
 use super::{Project, structure::Footprint};
 use crate::source::Diagnostic;
 
@@ -10,7 +12,6 @@ const MAX_ATTRIBUTE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy)]
 enum Visit {
-    NotYet,
     Open,
     Done {
         nodes: u64,
@@ -25,26 +26,26 @@ pub(super) fn count_nodes(
     footprints: &[Footprint],
     project: &Project,
 ) -> Result<usize, Diagnostic> {
-    let mut visits = vec![Visit::NotYet; footprints.len()];
+    let mut visits = HashMap::from_iter([(main, Visit::Open)]);
     let mut open = vec![(main, footprints[main].calls.iter())];
-    visits[main] = Visit::Open;
     let mut total = 0;
     while let Some((tree, calls)) = open.last_mut() {
         let Some(&(element, _, called)) = calls.next() else {
             let finished = *tree;
-            (visits[finished], total) =
-                add_up(&footprints[finished], &visits).map_err(|problem| {
-                    problem.at(project.element_of(&project.trees[finished]).location())
-                })?;
+            let done;
+            (done, total) = add_up(&footprints[finished], &visits).map_err(|problem| {
+                problem.at(project.element_of(&project.trees[finished]).location())
+            })?;
+            visits.insert(finished, done);
             open.pop();
             continue;
         };
-        match visits[called] {
-            Visit::NotYet => {
-                visits[called] = Visit::Open;
+        match visits.get(&called) {
+            None => {
+                visits.insert(called, Visit::Open);
                 open.push((called, footprints[called].calls.iter()));
             }
-            Visit::Open => {
+            Some(Visit::Open) => {
                 let message = format!(
                     "the tree `{}` calls itself, directly or through others",
                     project.trees[called].id
@@ -53,20 +54,20 @@ pub(super) fn count_nodes(
                     .at(element.location())
                     .help("use Repeat or RetryUntilSuccessful to loop"));
             }
-            Visit::Done { .. } => {}
+            Some(Visit::Done { .. }) => {}
         }
     }
     Ok(total)
 }
 
-fn add_up(own: &Footprint, visits: &[Visit]) -> Result<(Visit, usize), Diagnostic> {
+fn add_up(own: &Footprint, visits: &HashMap<usize, Visit>) -> Result<(Visit, usize), Diagnostic> {
     let (mut all_nodes, mut all_bytes, mut deepest) = (own.nodes, own.attribute_bytes, own.levels);
     for &(_, level, called) in &own.calls {
         if let Visit::Done {
             nodes,
             attribute_bytes,
             levels,
-        } = visits[called]
+        } = visits[&called]
         {
             all_nodes += nodes;
             all_bytes += attribute_bytes;

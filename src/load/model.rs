@@ -24,8 +24,9 @@ impl Registry {
             return Err(problem.at(root.location()).into());
         }
         let mut problems = Diagnostics::default();
+        let names_servers = entries(root).any(|(entry, _)| names_a_server(entry));
         for (entry, kind) in entries(root) {
-            match describe(entry, kind) {
+            match describe(entry, kind, !names_servers || names_a_server(entry)) {
                 Ok(manifest) if self.covers(&manifest) => {}
                 Ok(manifest) => _ = self.add(unimplemented(manifest)),
                 Err(problem) => problems.push(problem),
@@ -57,7 +58,7 @@ impl Project {
         let (mut warnings, mut types) = (Diagnostics::default(), Vec::new());
         for (id, uses) in self.unknown_nodes(registry) {
             let found = match described.get(id.as_str()) {
-                Some(&(entry, kind)) => describe(entry, kind).ok(),
+                Some(&(entry, kind)) => describe(entry, kind, true).ok(),
                 None => None,
             };
             let (manifest, warning) = match found {
@@ -123,7 +124,14 @@ fn entries(root: Element<'_>) -> impl Iterator<Item = (Element<'_>, Kind)> {
         .filter(|(_, kind)| *kind != Kind::SubTree)
 }
 
-fn describe(entry: Element, kind: Kind) -> Result<Manifest, Diagnostic> {
+/// A model does not say which actions take time. In one like Nav2's, those that have a server do.
+fn names_a_server(entry: Element) -> bool {
+    const PORTS: [&str; 3] = ["server_name", "server_timeout", "service_name"];
+    let mut names = entry.children().filter_map(|port| port.get("name"));
+    names.any(|name| PORTS.contains(&name))
+}
+
+fn describe(entry: Element, kind: Kind, takes_time: bool) -> Result<Manifest, Diagnostic> {
     let ports = entry.children().filter_map(|port| {
         let direction = match port.name() {
             "input_port" => Direction::Input,
@@ -136,6 +144,7 @@ fn describe(entry: Element, kind: Kind) -> Result<Manifest, Diagnostic> {
     });
     let ports = ports.collect::<Result<_, _>>()?;
     let mut manifest = Manifest::new(required(entry, "ID")?, kind, ports);
+    manifest.is_asynchronous = kind == Kind::Action && takes_time;
     let description = entry.children().find(|part| part.name() == "description");
     manifest.description = description.map(Element::text).unwrap_or_default();
     Ok(manifest)
@@ -193,6 +202,7 @@ fn guess(id: &str, uses: &[Element]) -> Manifest {
     Manifest {
         children: least..=most,
         usable_children: least..=most,
+        is_asynchronous: kind == Kind::Action && is_written(Kind::Action),
         ..Manifest::new(id, kind, vec![any_port])
     }
 }

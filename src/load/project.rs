@@ -29,6 +29,8 @@ pub struct Project {
     subtree_models: HashMap<String, (u32, u32)>,
     /// The file that was asked for, as opposed to an included one or a library.
     main_document: Option<u32>,
+    /// How many of the documents came from folders, before that file.
+    libraries: u32,
     files_read: HashSet<PathBuf>,
     total_bytes: usize,
     pub(crate) problems: Diagnostics,
@@ -73,6 +75,7 @@ impl Project {
     pub(crate) fn add_main_file(&mut self, path: &Path) {
         // It may have been read as a library, and must now come last so that its trees win.
         self.files_read.remove(&identity(path));
+        self.libraries = self.documents.len() as u32;
         match self.add_file(path, &mut Vec::new()) {
             Ok(document) => self.main_document = document,
             Err(problem) => self.problems.push(problem),
@@ -248,6 +251,26 @@ impl Project {
             .enumerate()
             .filter(|(index, tree)| self.find(&tree.id) == Some(*index));
         visible.map(|(_, tree)| &*tree.id)
+    }
+
+    /// The positions of the visible trees of the main file and its includes.
+    pub(crate) fn own_trees(&self) -> impl Iterator<Item = usize> {
+        (0..self.trees.len()).filter(|&position| {
+            let tree = &self.trees[position];
+            tree.document >= self.libraries && self.find(&tree.id) == Some(position)
+        })
+    }
+
+    /// The top elements of the main file and its includes.
+    pub(crate) fn own_roots(&self) -> impl Iterator<Item = Element<'_>> {
+        let own = self.documents.iter().skip(self.libraries as usize);
+        own.map(|(document, _)| document.root())
+    }
+
+    /// Whether a `TreeNodesModel` gives a tree that port.
+    pub(crate) fn declares_port(&self, tree_id: &str, name: &str) -> bool {
+        self.subtree_model(tree_id)
+            .is_some_and(|model| model.children().any(|port| port.get("name") == Some(name)))
     }
 
     pub(super) fn subtree_model(&self, id: &str) -> Option<Element<'_>> {

@@ -55,6 +55,7 @@ impl Code {
                 .at(at)
                 .help(error.help)
         })?;
+        build.note_script(&script, None);
         let source = KeySource {
             port: In::new(port, key),
             scope: build.scope,

@@ -4,6 +4,8 @@ use std::path::Path;
 
 /// Comparing takes the product of two lengths, and nobody mistypes a name this long.
 const LONGEST_NAME: usize = 200;
+/// A file can have as many unknown names as known ones, and each asks for a search.
+const MOST_CANDIDATES: usize = 2000;
 
 /// The candidate closest to `name`, if any is close enough to be a slip.
 pub(crate) fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
@@ -14,6 +16,7 @@ pub(crate) fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item =
     let allowed = (name.chars().count() / 3).max(1);
     known
         .into_iter()
+        .take(MOST_CANDIDATES)
         .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
         .map(|candidate| {
             (
