@@ -7,7 +7,10 @@ mod error;
 mod field;
 mod fit;
 mod index;
+mod leaves;
 pub(crate) mod literal;
+mod qos;
+mod route;
 mod wire;
 
 #[cfg(feature = "ros")]
@@ -19,6 +22,8 @@ mod action_server;
 #[cfg(feature = "ros")]
 mod handle;
 #[cfg(feature = "ros")]
+mod inbox;
+#[cfg(feature = "ros")]
 mod pump;
 #[cfg(feature = "ros")]
 mod service;
@@ -28,6 +33,7 @@ mod topic;
 use crate::runtime::lock;
 
 pub use error::{FitError, RosError, TypeError};
+pub(crate) use leaves::register;
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub use {
@@ -38,3 +44,15 @@ pub use {
     topic::{Publisher, Subscription},
     wire::{from_value, to_value},
 };
+
+/// Without the `ros` feature there is no node, so an `Option<&Ros>` is always `None`.
+#[cfg(not(feature = "ros"))]
+#[derive(Clone)]
+pub(crate) enum Ros {}
+
+#[cfg(not(feature = "ros"))]
+impl Ros {
+    fn connector(&self) -> leaves::Connector {
+        match *self {}
+    }
+}

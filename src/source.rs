@@ -2,6 +2,7 @@
 
 mod diagnostic;
 mod suggest;
+pub(crate) mod yaml;
 
 use std::{
     borrow::Cow,

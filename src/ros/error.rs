@@ -1,5 +1,7 @@
 //! What can go wrong with a ROS type, a message or an endpoint.
 
+use crate::source::Diagnostic;
+
 /// Why a message, service or action type could not be loaded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -44,6 +46,13 @@ impl FitError {
         self.path = format!("{step}{}{}", if joined { "" } else { "." }, self.path);
         self
     }
+
+    /// The same error as seen from the field `name`, which it lies in.
+    pub(crate) fn beneath(mut self, name: &str) -> Self {
+        let rest = self.path.strip_prefix(name).unwrap_or(&self.path);
+        self.path = rest.trim_start_matches('.').to_owned();
+        self
+    }
 }
 
 impl From<String> for FitError {
@@ -76,5 +85,26 @@ impl From<rclrs::RclrsError> for RosError {
             Some(cause) => format!("{error} {cause}"),
             None => error.to_string(),
         })
+    }
+}
+
+impl From<TypeError> for Diagnostic {
+    fn from(error: TypeError) -> Self {
+        let problem = Self::error("unknown-type", error.to_string());
+        match error {
+            TypeError::NoRos => problem.help("source ROS 2 and your workspace first"),
+            TypeError::Unknown { help, .. } => problem.help(help),
+            TypeError::Unusable { .. } => problem.help("source the workspace that it was built in"),
+        }
+    }
+}
+
+impl From<RosError> for Diagnostic {
+    fn from(error: RosError) -> Self {
+        match error {
+            RosError::Type(error) => error.into(),
+            other => Self::error("no-endpoint", format!("ROS refuses this leaf: {other}"))
+                .help("check that no other leaf uses the same name with another type"),
+        }
     }
 }

@@ -9,29 +9,36 @@ use super::{MessageType, literal};
 use crate::source::{did_you_mean, nearest};
 use crate::value::{PortValue, Record, Value, text};
 
+/// The message whose constants can be named, if any.
+type Owner<'a> = Option<&'a MessageType>;
+
 /// The number or flag that `value` is, spells, or names as a constant of `owner`.
-fn number<'a>(value: &'a Value, owner: &MessageType) -> Cow<'a, Value> {
+fn number<'a>(value: &'a Value, owner: Owner) -> Cow<'a, Value> {
     let spelled = value.as_str().map(str::trim);
-    let read = spelled.and_then(|text| owner.constant(text).or_else(|| literal::scalar(text)));
+    let read = spelled.and_then(|text| {
+        owner
+            .and_then(|owner| owner.constant(text))
+            .or_else(|| literal::scalar(text))
+    });
     read.map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
-fn expected(what: &str, value: &Value, owner: &MessageType) -> String {
+fn expected(what: &str, value: &Value, owner: Owner) -> String {
     let problem = format!("expected {what}, not {}", value.describe());
     match value
         .as_str()
-        .and_then(|text| nearest(text, owner.constant_names()))
+        .and_then(|text| nearest(text, owner?.constant_names()))
     {
         Some(constant) => format!("{problem}; did you mean the constant `{constant}`?"),
         None => problem,
     }
 }
 
-pub(super) fn flag(value: &Value, owner: &MessageType) -> Result<bool, String> {
+pub(super) fn flag(value: &Value, owner: Owner) -> Result<bool, String> {
     bool::from_value(&number(value, owner)).map_err(|_| expected("true or false", value, owner))
 }
 
-pub(super) fn integer(value: &Value, kind: Integer, owner: &MessageType) -> Result<i128, String> {
+pub(super) fn integer(value: &Value, kind: Integer, owner: Owner) -> Result<i128, String> {
     let range = kind.range();
     let whole = match *number(value, owner) {
         // Text that is this long has been rounded on its way to a real.
@@ -48,14 +55,20 @@ pub(super) fn integer(value: &Value, kind: Integer, owner: &MessageType) -> Resu
     })
 }
 
-pub(super) fn float64(value: &Value, owner: &MessageType) -> Result<f64, String> {
+/// As [`integer`], in the form that a received message has it.
+pub(super) fn whole(value: &Value, kind: Integer, owner: Owner) -> Result<Value, String> {
+    let whole = integer(value, kind, owner)?;
+    Ok(i64::try_from(whole).map_or(Value::UInt(whole as u64), Value::Int))
+}
+
+pub(super) fn float64(value: &Value, owner: Owner) -> Result<f64, String> {
     let number = number(value, owner);
     let exact = |whole: i128| Some(whole as f64).filter(|real| *real as i128 == whole);
     let real = number.as_f64().or_else(|| exact(number.as_integer()?));
     real.ok_or_else(|| expected("a number that a float64 holds", value, owner))
 }
 
-pub(super) fn float32(value: &Value, owner: &MessageType) -> Result<f32, String> {
+pub(super) fn float32(value: &Value, owner: Owner) -> Result<f32, String> {
     let real = float64(value, owner)
         .ok()
         .filter(|real| (*real as f32).is_finite() == real.is_finite());

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rclrs::Node;
 
+use super::leaves::{self, Connector};
 use super::pump::Pump;
 use super::wire::erased;
 use super::{RosError, ServiceType, lock};
@@ -45,6 +46,7 @@ struct State {
     pump: Arc<Pump>,
     timeouts: Mutex<Timeouts>,
     shared: Mutex<Shared>,
+    connector: fn(&Ros) -> Connector,
 }
 
 impl Ros {
@@ -56,6 +58,7 @@ impl Ros {
             pump,
             timeouts: Mutex::default(),
             shared: Mutex::default(),
+            connector: leaves::connector,
         })))
     }
 
@@ -127,6 +130,10 @@ impl Ros {
             None if name.starts_with('/') => name.to_owned(),
             None => format!("{}/{name}", self.node().namespace().trim_end_matches('/')),
         }
+    }
+
+    pub(super) fn connector(&self) -> Connector {
+        (self.0.connector)(self)
     }
 
     pub(super) fn pump(&self) -> &Arc<Pump> {

@@ -103,6 +103,10 @@ impl Record {
     pub(crate) fn values(&self) -> &[Value] {
         &self.values
     }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [Value] {
+        &mut self.values
+    }
 }
 
 /// Compares fields by name; the type's name and the order of fields do not count.

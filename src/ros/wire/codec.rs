@@ -234,7 +234,7 @@ impl FieldWriter<'_> {
     /// # Safety
     /// `place` is an initialized element of this field.
     unsafe fn write_element(&self, place: *mut u8, value: &Value) -> Result<(), FitError> {
-        let owner = self.owner;
+        let owner = Some(self.owner);
         // SAFETY: by the contract above.
         unsafe {
             match self.field.kind.element {

@@ -1,0 +1,270 @@
+//! Binds attributes such as `goal.pose.position.x` to the fields of messages.
+
+use std::{
+    fmt::{Display, Write},
+    sync::Arc,
+};
+
+use super::{Ending, Mapping, Outgoing, Protocol, Role, Setting};
+use crate::engine::{Binding, Bound, Build, Cx, Key, Status, Stop, Tick};
+use crate::ros::MessageType;
+use crate::ros::route::{self, Route};
+use crate::source::Diagnostic;
+use crate::value::{FieldPath, Value};
+
+/// An attribute that is connected to a key.
+struct Link<Place> {
+    attribute: Box<str>,
+    key: Key,
+    place: Place,
+}
+
+pub(super) struct Attributes {
+    fixed_name: Option<Arc<str>>,
+    settings: Vec<(Setting, Key)>,
+    outgoing: Outgoing,
+    /// Each with its part of `outgoing`.
+    inputs: Vec<Link<usize>>,
+    feedback: Vec<Link<FieldPath>>,
+    received: Vec<Link<FieldPath>>,
+    error: Key,
+    /// The latest reason, and the same as a value, so that repeating it costs nothing.
+    reason: (String, Value),
+    /// A condition is ticked again and again, and must not pass old news off as updates.
+    only_writes_changes: bool,
+}
+
+impl Attributes {
+    /// Reports every problem. Without a protocol, checks what can be checked without the types.
+    pub(super) fn bind(
+        build: &mut Build,
+        role: Role,
+        name_port: &str,
+        protocol: Option<Protocol>,
+    ) -> Self {
+        let type_of = |part: &str| protocol?.part(part);
+        let (outgoing, inputs) = bind_inputs(build, role.sends(), role.sends().and_then(type_of));
+        let mut outputs = |part: Option<&str>| bind_outputs(build, part, part.and_then(type_of));
+        let (feedback, received) = (outputs(Some("feedback")), outputs(role.receives()));
+        let ports = role
+            .settings()
+            .iter()
+            .map(|&setting| (setting, setting.port()));
+        let ports = ports.chain([(Setting::Name, name_port)]);
+        Self {
+            settings: ports
+                .map(|(setting, port)| (setting, bind_setting(build, setting, port)))
+                .collect(),
+            fixed_name: build
+                .literal(name_port)
+                .map(Arc::from)
+                .filter(|name: &Arc<str>| Setting::Name.check(&Value::Text(name.clone())).is_ok()),
+            outgoing,
+            inputs,
+            feedback,
+            received,
+            error: build.port("error"),
+            reason: (String::new(), "".into()),
+            only_writes_changes: role == Role::Subscribe,
+        }
+    }
+
+    /// Stores parts of `message`, or nothing if one of them is missing.
+    fn store(&self, links: &[Link<FieldPath>], message: &Value, cx: &mut Cx) -> Result<(), Stop> {
+        if let Some(link) = links.iter().find(|link| link.place.get(message).is_none()) {
+            let why = link.place.explain_miss(message);
+            return Err(Stop::failure(format!("`{}`: {why}", link.attribute)));
+        }
+        for link in links {
+            if let Some(value) = link.place.get(message) {
+                write(cx, link.key, &value, self.only_writes_changes);
+            }
+        }
+        Ok(())
+    }
+
+    fn write_error(&mut self, reason: &dyn Display, cx: &mut Cx) {
+        if self.error == Key::UNBOUND {
+            return;
+        }
+        let (text, value) = &mut self.reason;
+        text.clear();
+        // Writing to a string cannot fail.
+        let _ = write!(text, "{reason}");
+        if value.as_str() != Some(text) {
+            *value = text.as_str().into();
+        }
+        write(cx, self.error, value, true);
+    }
+}
+
+fn write(cx: &mut Cx, key: Key, value: &Value, only_if_changed: bool) {
+    if !only_if_changed || cx.value(key) != Some(value) {
+        cx.write(key, value.clone());
+    }
+}
+
+impl Mapping for Attributes {
+    fn start(&mut self, _: &mut Cx) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    fn setting(&mut self, setting: Setting, cx: &mut Cx) -> Result<Option<Value>, Stop> {
+        match self.settings.iter().find(|(known, _)| *known == setting) {
+            None | Some((_, Key::UNBOUND)) => Ok(None),
+            Some(&(_, key)) => read(cx, key, setting.port()).cloned().map(Some),
+        }
+    }
+
+    fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
+        for Link {
+            attribute,
+            key,
+            place,
+        } in &self.inputs
+        {
+            let fitted = self.outgoing.set(*place, Some(read(cx, *key, attribute)?));
+            fitted.map_err(|why| Stop::fault(format!("port `{attribute}`: {why}")))?;
+        }
+        self.outgoing
+            .update()
+            .map_err(|why| Stop::fault(why.to_string()))
+    }
+
+    fn message(&self) -> &Value {
+        self.outgoing.message()
+    }
+
+    fn feedback(&mut self, feedback: &Value, cx: &mut Cx) -> Result<(), Stop> {
+        // A list that is still too short for `feedback.steps.3` is no reason to stop the goal.
+        for link in &self.feedback {
+            if let Some(value) = link.place.get(feedback) {
+                cx.write(link.key, value.into_owned());
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(
+        &mut self,
+        ending: Ending,
+        received: Option<&Value>,
+        reason: &dyn Display,
+        cx: &mut Cx,
+    ) -> Tick {
+        let stored = received.map_or(Ok(()), |message| self.store(&self.received, message, cx));
+        let reason: &dyn Display = match (ending, &stored) {
+            (Ending::Done, Err(missing)) => missing,
+            (Ending::Done | Ending::CanceledByTree, _) => {
+                self.write_error(&"", cx);
+                return Ok(Status::Success);
+            }
+            _ => reason,
+        };
+        self.write_error(reason, cx);
+        cx.fail(reason)
+    }
+
+    fn fixed_name(&self) -> Option<&str> {
+        self.fixed_name.as_deref()
+    }
+}
+
+fn read<'a>(cx: &'a Cx, key: Key, port: &str) -> Result<&'a Value, Stop> {
+    cx.value(key).ok_or_else(|| {
+        let key = cx.blackboard().name(key);
+        Stop::fault(format!(
+            "port `{port}` reads `{key}` before anything has written it"
+        ))
+    })
+}
+
+fn bind_setting(build: &mut Build, setting: Setting, port: &str) -> Key {
+    if let Some(text) = build.literal(port)
+        && let Err(why) = setting.check(&text.into())
+    {
+        build.report(bad_literal(port, text, &why).at(build.location(port)));
+    }
+    build.port(port)
+}
+
+pub(crate) fn bad_literal(port: &str, text: &str, why: &dyn Display) -> Diagnostic {
+    let could_be_key = text.starts_with(char::is_alphabetic)
+        && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let help = match could_be_key {
+        true => format!("{why} (to read a key, write {{{text}}})"),
+        false => why.to_string(),
+    };
+    let text = Value::from(text).describe();
+    Diagnostic::error("bad-literal", format!("{text} does not fit `{port}`")).help(help)
+}
+
+/// The attributes `part` and `part.PATH`, each with its path and, if the type is known, its route.
+fn fields<'a>(
+    build: &mut Build<'a>,
+    part: Option<&str>,
+    resolve: impl Fn(&FieldPath) -> Option<Result<Route, Diagnostic>>,
+) -> Vec<(Binding<'a>, FieldPath, Option<Route>)> {
+    let of_part = |binding: &&Binding| Some(&*binding.port.name) == part;
+    let bindings: Vec<_> = build.bindings.iter().filter(of_part).cloned().collect();
+    let resolved = bindings.into_iter().filter_map(|binding| {
+        let found = route::parse_path(&binding.name()[binding.port.name.len()..])
+            .and_then(|path| Ok((resolve(&path).transpose()?, path)));
+        let at = binding.attribute?.location();
+        let (route, path) = found.map_err(|problem| build.report(problem.at(at))).ok()?;
+        Some((binding, path, route))
+    });
+    resolved.collect()
+}
+
+fn bind_inputs(
+    build: &mut Build,
+    part: Option<&str>,
+    message_type: Option<&'static MessageType>,
+) -> (Outgoing, Vec<Link<usize>>) {
+    let found = fields(build, part, |path| {
+        Some(Route::to_write(message_type?, path))
+    });
+    let (bindings, routes): (Vec<_>, Vec<_>) = (found.into_iter())
+        .filter_map(|(binding, _, route)| Some((binding, Arc::new(route?))))
+        .unzip();
+    let mut outgoing = Outgoing::new(message_type, routes);
+    let mut links = Vec::new();
+    for (place, binding) in bindings.iter().enumerate() {
+        match (&binding.bound, binding.attribute) {
+            (Bound::Key(key), _) => links.push(Link {
+                attribute: binding.name().into(),
+                key: *key,
+                place,
+            }),
+            (Bound::Literal(value), attribute) => {
+                if let (Err(why), Some(attribute)) = (outgoing.set(place, Some(value)), attribute) {
+                    let problem = bad_literal(binding.name(), binding.text, &why);
+                    build.report(problem.at(attribute.value_location()));
+                }
+            }
+        }
+    }
+    (outgoing, links)
+}
+
+fn bind_outputs(
+    build: &mut Build,
+    part: Option<&str>,
+    message_type: Option<&'static MessageType>,
+) -> Vec<Link<FieldPath>> {
+    let found = fields(build, part, |path| {
+        Some(Route::to_read(message_type?, path))
+    });
+    let links = found
+        .into_iter()
+        .filter_map(|(binding, place, _)| match binding.bound {
+            Bound::Key(key) => Some(Link {
+                attribute: binding.name().into(),
+                key,
+                place,
+            }),
+            Bound::Literal(_) => None,
+        });
+    links.collect()
+}

@@ -1,0 +1,82 @@
+//! A goal, request or message that is put together from parts, and only when one changes.
+
+use std::sync::Arc;
+
+use crate::ros::route::Route;
+use crate::ros::{FitError, MessageType};
+use crate::value::Value;
+
+struct Part {
+    route: Arc<Route>,
+    /// As it was given, and as the message holds it.
+    value: Option<(Value, Value)>,
+}
+
+pub(crate) struct Outgoing {
+    blank: Value,
+    message: Value,
+    parts: Vec<Part>,
+    /// Shallow parts come first, so that `goal.pose.header` refines `goal.pose`.
+    order: Vec<usize>,
+    is_outdated: bool,
+}
+
+impl Outgoing {
+    /// Without a type there is nothing to send.
+    pub(crate) fn new(
+        message_type: Option<&MessageType>,
+        routes: impl IntoIterator<Item = Arc<Route>>,
+    ) -> Self {
+        let blank = message_type.map_or(Value::Bool(false), |it| it.default_value().clone());
+        let parts = routes.into_iter().map(|route| Part { route, value: None });
+        let parts: Vec<Part> = parts.collect();
+        let mut order: Vec<usize> = (0..parts.len()).collect();
+        order.sort_by_key(|&part| parts[part].route.depth());
+        Self {
+            message: blank.clone(),
+            blank,
+            parts,
+            order,
+            is_outdated: false,
+        }
+    }
+
+    /// Gives the part with that place among the routes a value, or leaves it at its default.
+    pub(crate) fn set(&mut self, part: usize, value: Option<&Value>) -> Result<(), FitError> {
+        let part = &mut self.parts[part];
+        match (&mut part.value, value) {
+            (None, None) => {}
+            // Taking the equal value makes the next comparison one of pointers.
+            (Some((given, _)), Some(value)) if given == value => *given = value.clone(),
+            (held, Some(value)) => {
+                let fitted = part.route.conform(value)?;
+                self.is_outdated |= held.as_ref().is_none_or(|(_, old)| *old != fitted);
+                *held = Some((value.clone(), fitted));
+            }
+            (held, None) => {
+                *held = None;
+                self.message = self.blank.clone();
+                self.is_outdated = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings the message up to date, and tells whether it was not.
+    pub(crate) fn update(&mut self) -> Result<bool, FitError> {
+        if !self.is_outdated {
+            return Ok(false);
+        }
+        for part in self.order.iter().map(|&part| &self.parts[part]) {
+            if let Some((_, fitted)) = &part.value {
+                part.route.set(&mut self.message, fitted.clone())?;
+            }
+        }
+        self.is_outdated = false;
+        Ok(true)
+    }
+
+    pub(crate) fn message(&self) -> &Value {
+        &self.message
+    }
+}

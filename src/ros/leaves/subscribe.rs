@@ -1,0 +1,62 @@
+//! The leaf that looks at a topic's latest message.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use super::endpoint::Endpoint;
+use super::{Ending, Mapping, Setting};
+use crate::engine::{Behavior, Cx, Node, State, Tick};
+use crate::ros::inbox::{Inbox, Listener};
+use crate::ros::qos::Qos;
+use crate::ros::{MessageType, Ros, RosError};
+
+pub(super) fn leaf(
+    ros: &Ros,
+    message_type: &'static MessageType,
+    qos: Qos,
+    mapping: Box<dyn Mapping>,
+) -> Result<Box<dyn Behavior>, RosError> {
+    let open = move |ros: &Ros, name: &str| Inbox::open(ros, name, message_type, qos);
+    let inbox = Endpoint::new(ros, &*mapping, format!("{message_type:?} {qos:?}"), open)?;
+    Ok(Box::new(SubscribeLeaf {
+        mapping,
+        inbox,
+        listens_to: Weak::new(),
+        listener: Arc::default(),
+    }))
+}
+
+struct SubscribeLeaf {
+    mapping: Box<dyn Mapping>,
+    inbox: Endpoint<Inbox>,
+    listens_to: Weak<Inbox>,
+    listener: Arc<Listener>,
+}
+
+impl Behavior for SubscribeLeaf {
+    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let mapping = &mut *self.mapping;
+        mapping.start(cx)?;
+        let inbox = self.inbox.get(mapping, cx)?;
+        let max_age = mapping.seconds(Setting::MaxAge, cx)?;
+        if !std::ptr::eq(self.listens_to.as_ptr(), Arc::as_ptr(&inbox)) {
+            (self.listens_to, self.listener) = (Arc::downgrade(&inbox), Arc::default());
+        }
+        let topic = inbox.name();
+        let Some((message, age)) = inbox.latest(&self.listener, cx.waker()) else {
+            let reason = format_args!("no message has come on `{topic}`{}", inbox.obstacle());
+            return mapping.finish(Ending::Silent, None, &reason, cx);
+        };
+        if let Some(max_age) = max_age {
+            let Some(left) = max_age.checked_sub(age) else {
+                let seconds = max_age.as_secs_f64();
+                let reason =
+                    format_args!("the last message on `{topic}` is more than {seconds} s old");
+                return mapping.finish(Ending::Silent, None, &reason, cx);
+            };
+            // The extra millisecond makes sure that the message has expired by then.
+            cx.wake_at(cx.now() + left + Duration::from_millis(1));
+        }
+        mapping.finish(Ending::Done, Some(&message), &"", cx)
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads YAML within limits, and reports its problems as any other file's.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
+pub(crate) use serde_saphyr::Spanned;
+use serde_saphyr::{Error, NonFiniteFloatPolicy, UserMessageFormatter};
+
+use super::{Diagnostic, Location, Source, did_you_mean};
+
+const MAX_DEPTH: usize = 32;
+/// Counted after aliases are expanded.
+const MAX_VALUES: usize = 100_000;
+
+/// Reads the one document in `source`.
+pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        // `!ready` is a tag to YAML, and would vanish from an expression without a word.
+        reject_unsupported_tags: true,
+        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_nodes: MAX_VALUES,
+            max_total_scalar_bytes: super::MAX_FILE_BYTES,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    serde_saphyr::from_str_with_options(source.text(), options).map_err(|error| {
+        let place = error.original_error().location().or(error.location());
+        let place = place.map_or_else(|| source.locate(0..0), |place| position(source, place));
+        explain(error.original_error()).at(place)
+    })
+}
+
+/// Where a value is written: for an alias, at its anchor.
+pub(crate) fn locate<T>(source: &Arc<Source>, value: &Spanned<T>) -> Location {
+    position(source, value.defined)
+}
+
+fn position(source: &Arc<Source>, place: serde_saphyr::Location) -> Location {
+    match place.span().byte_offset().zip(place.span().byte_len()) {
+        Some((start, length)) => source.locate(start as usize..(start + length) as usize),
+        None => source.locate_line(place.line() as usize, place.column() as usize),
+    }
+}
+
+fn explain(error: &Error) -> Diagnostic {
+    use serde_saphyr::MessageFormatter;
+    let problem = |message: String| Diagnostic::error("bad-yaml", message);
+    match error {
+        Error::SerdeUnknownField { field: word, expected, .. }
+        | Error::SerdeUnknownVariant { variant: word, expected, .. } => {
+            problem(format!("`{word}` has no meaning here")).help(did_you_mean(word, expected))
+        }
+        Error::SerdeMissingField { field, .. } => {
+            problem(format!("`{field}` is missing")).help(format!("add `{field}:` at this level"))
+        }
+        Error::DuplicateMappingKey { .. } => {
+            problem(UserMessageFormatter.format_message(error).into()).help("keep one of them")
+        }
+        Error::Budget { .. } => Diagnostic::error(
+            "file-too-large",
+            format!(
+                "YAML may nest {MAX_DEPTH} levels deep and hold {MAX_VALUES} values, counting those that aliases repeat"
+            ),
+        )
+        .help("split it into several files"),
+        _ => problem(UserMessageFormatter.format_message(error).into()).help(
+            "indent with spaces, and put double quotes round a value that has `: ` or ` #` in it or starts with one of ! @ { [ * &",
+        ),
+    }
+}
+
+/// A YAML map, in the order in which it is written. Nothing at all is an empty one.
+#[derive(Debug)]
+pub(crate) struct Entries<V>(pub Vec<(Spanned<String>, V)>);
+
+impl<V> Default for Entries<V> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<V> Entries<V> {
+    pub(crate) fn read<'de, A: MapAccess<'de>>(mut map: A) -> Result<Self, A::Error>
+    where
+        V: Deserialize<'de>,
+    {
+        let entries = std::iter::from_fn(|| map.next_entry().transpose());
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Entries<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct InOrder<V>(PhantomData<V>);
+
+        impl<'de, V: Deserialize<'de>> Visitor<'de> for InOrder<V> {
+            type Value = Entries<V>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("lines of the form `name: value`")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entries<V>, A::Error> {
+                Entries::read(map)
+            }
+        }
+        deserializer.deserialize_map(InOrder(PhantomData))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::Value;
+
+    #[derive(Debug, serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Sample {
+        words: Entries<Spanned<String>>,
+    }
+
+    fn refusal<T: DeserializeOwned + fmt::Debug>(text: &str) -> Diagnostic {
+        parse::<T>(&Source::new("f", text).unwrap()).unwrap_err()
+    }
+
+    #[test]
+    fn values_keep_their_order_their_spelling_and_their_place() {
+        let source = Source::new("f", "words:\n  zé: 1.10\n  a: no\n").unwrap();
+        let Entries(words) = parse::<Sample>(&source).unwrap().words;
+        let seen = words.iter().map(|(key, value)| {
+            format!("{} {} {}", key.value, value.value, locate(&source, value))
+        });
+        assert_eq!(seen.collect::<Vec<_>>(), ["zé 1.10 f:2:7", "a no f:3:6"]);
+    }
+
+    #[test]
+    fn a_misspelt_key_gets_the_nearest_one() {
+        let problem = refusal::<Sample>("# é\nwrods: {}");
+        assert_eq!(problem.location().unwrap().to_string(), "f:2:1");
+        assert_eq!(problem.fix(), Some("did you mean `words`?"));
+    }
+
+    #[test]
+    fn a_negation_is_not_dropped_as_a_tag() {
+        let problem = refusal::<Sample>("words:\n  a: !ready && b");
+        assert!(problem.fix().unwrap().contains("quotes"), "{problem}");
+    }
+
+    #[test]
+    fn deep_nesting_and_multiplying_aliases_are_refused() {
+        let level = |n: usize| format!("a{}: &a{0} [{}]\n", n + 1, format!("*a{n},").repeat(10));
+        let aliases = format!("a0: &a0 x\n{}", (0..12).map(level).collect::<String>());
+        for text in [aliases, format!("{}{}", "[".repeat(40), "]".repeat(40))] {
+            assert_eq!(refusal::<Value>(&text).code(), "file-too-large");
+        }
+    }
+}
