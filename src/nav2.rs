@@ -1,0 +1,90 @@
+//! The nodes of Nav2 (Jazzy). Those that only move data are in `config/nav2_leaves.yaml`; each of
+//! the others has a file here.
+
+mod geometry;
+mod memory;
+mod robot;
+mod shape;
+#[cfg(test)]
+mod testing;
+
+mod action {
+    pub mod concatenate_paths;
+    pub mod get_current_pose;
+    pub mod get_pose_from_path;
+    pub mod remove_passed_goals;
+    pub mod truncate_path;
+    pub mod truncate_path_local;
+}
+
+mod condition {
+    pub mod are_poses_near;
+    pub mod distance_traveled;
+    pub mod global_updated_goal;
+    pub mod goal_reached;
+    pub mod goal_updated;
+    pub mod is_path_valid;
+    pub mod is_stuck;
+    pub mod path_expiring_timer;
+    pub mod time_expired;
+    pub mod transform_available;
+}
+
+mod control {
+    pub mod pipeline_sequence;
+    pub mod recovery_node;
+    pub mod round_robin;
+}
+
+mod decorator {
+    pub mod distance_controller;
+    pub mod goal_updated_controller;
+    pub mod goal_updater;
+    pub mod path_longer_on_approach;
+    pub mod rate_controller;
+    pub mod single_trigger;
+    pub mod speed_controller;
+}
+
+use crate::engine::{NodeType, Registry};
+
+pub(crate) use {
+    geometry::{Path, PoseStamped},
+    robot::{Feed, Robot, Settings, TfError},
+};
+
+const NODES: [fn(&Robot) -> NodeType; 26] = [
+    action::concatenate_paths::node_type,
+    action::get_current_pose::node_type,
+    action::get_pose_from_path::node_type,
+    action::remove_passed_goals::node_type,
+    action::truncate_path::node_type,
+    action::truncate_path_local::node_type,
+    condition::are_poses_near::node_type,
+    condition::distance_traveled::node_type,
+    condition::global_updated_goal::node_type,
+    condition::goal_reached::node_type,
+    condition::goal_updated::node_type,
+    condition::is_path_valid::node_type,
+    condition::is_stuck::node_type,
+    condition::path_expiring_timer::node_type,
+    condition::time_expired::node_type,
+    condition::transform_available::node_type,
+    control::pipeline_sequence::node_type,
+    control::recovery_node::node_type,
+    control::round_robin::node_type,
+    decorator::distance_controller::node_type,
+    decorator::goal_updated_controller::node_type,
+    decorator::goal_updater::node_type,
+    decorator::path_longer_on_approach::node_type,
+    decorator::rate_controller::node_type,
+    decorator::single_trigger::node_type,
+    decorator::speed_controller::node_type,
+];
+
+/// Adds all of Nav2's nodes.
+pub(crate) fn register(registry: &mut Registry, robot: &Robot) {
+    for node_type in NODES {
+        registry.add(node_type(robot));
+    }
+}

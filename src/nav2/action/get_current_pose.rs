@@ -1,0 +1,66 @@
+//! GetCurrentPose.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{Behavior, Cx, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    nav2::{Feed, PoseStamped, Robot, robot::TfWait},
+    ports,
+};
+
+ports! {
+    /// Gives the robot's newest pose.
+    struct Frames {
+        /// The robot's frame, if not the navigator's.
+        robot_base_frame: Optional<Arc<str>>,
+        /// The frame to give it in, if not the navigator's.
+        global_frame: Optional<Arc<str>>,
+        /// The pose.
+        current_pose: Out<PoseStamped>,
+    }
+}
+
+pub fn node_type(robot: &Robot) -> NodeType {
+    robot
+        .node_type("GetCurrentPose", Kind::Action, Feed::Transforms, |ports, robot, _| {
+            Box::new(GetCurrentPose {
+                ports,
+                robot,
+                wait: TfWait::default(),
+                made: None,
+            })
+        })
+        .external()
+}
+
+struct GetCurrentPose {
+    ports: Frames,
+    robot: Robot,
+    wait: TfWait,
+    made: Option<PoseStamped>,
+}
+
+impl Behavior for GetCurrentPose {
+    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let global = cx.get(self.ports.global_frame)?;
+        let base = cx.get(self.ports.robot_base_frame)?;
+        let frame = self.robot.global_frame(global.as_deref());
+        let found = match self.robot.locate(Some(frame), base.as_deref()) {
+            Ok(found) => found,
+            Err(why) => {
+                let tolerance = self.robot.settings().transform_tolerance;
+                return self.wait.or_fail(&why, tolerance, &self.robot, cx);
+            }
+        };
+        self.wait.end();
+        (self.made)
+            .take_if(|old| (old.stamp(), old.pose, old.frame()) != (found.stamp, found.pose, frame));
+        let make = || PoseStamped::new(found.stamp, frame, found.pose);
+        cx.set(self.ports.current_pose, self.made.get_or_insert_with(make).clone());
+        Ok(Status::Success)
+    }
+
+    fn rewind(&mut self) {
+        self.wait.end();
+    }
+}

@@ -1,0 +1,63 @@
+//! GetPoseFromPath.
+
+use crate::{
+    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    nav2::{
+        Path, PoseStamped, Robot,
+        geometry::{Pose, frame_of, stamp_of},
+        memory::Watched,
+    },
+    ports,
+};
+
+ports! {
+    /// Gives one pose of a path.
+    struct Pick {
+        /// The path.
+        path: Optional<Path>,
+        /// Which pose: 0 is the first and -1 the last.
+        index: In<i32> = 0,
+        /// That pose, in the path's frame if it names none.
+        pose: Out<PoseStamped>,
+    }
+}
+
+pub fn node_type(_: &Robot) -> NodeType {
+    NodeType::with_ports("GetPoseFromPath", Kind::Action, |ports: Pick, _| {
+        Ok(Box::new(GetPoseFromPath {
+            ports,
+            path: Watched::new(ports.path),
+            made: None,
+        }))
+    })
+}
+
+struct GetPoseFromPath {
+    ports: Pick,
+    path: Watched<Path>,
+    /// The last result, and the index that it is for.
+    made: Option<(i32, PoseStamped)>,
+}
+
+impl Behavior for GetPoseFromPath {
+    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let index = cx.get(self.ports.index)?;
+        let has_changed = self.path.refresh(cx)?;
+        self.made.take_if(|(old, _)| has_changed || *old != index);
+        let path = self.path.path();
+        let count = path.poses().len();
+        let place = (if index < 0 { count } else { 0 }).checked_add_signed(index as isize);
+        let Some(pose) = place.and_then(|place| path.poses().get(place)) else {
+            return cx.fail(format_args!("a path of {count} poses has no pose {index}"));
+        };
+        let (_, pose) = self.made.get_or_insert_with(|| {
+            let frame = match frame_of(pose) {
+                "" => frame_of(path.message()),
+                own => own,
+            };
+            (index, PoseStamped::new(stamp_of(pose), frame, Pose::of(pose)))
+        });
+        cx.set(self.ports.pose, pose.clone());
+        Ok(Status::Success)
+    }
+}

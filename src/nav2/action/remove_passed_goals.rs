@@ -1,0 +1,86 @@
+//! RemovePassedGoals.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    nav2::{
+        Feed, Robot,
+        geometry::{Pose, Poses, frame_of},
+        memory::Watched,
+        robot::TfWait,
+    },
+    ports,
+};
+
+ports! {
+    /// Drops the leading goals that the robot is at, but never the last goal.
+    struct Passing {
+        /// Metres within which a goal counts as passed.
+        radius: In<f64> = 0.5,
+        /// Has no effect: the first goal's own frame is used.
+        global_frame: Optional<Arc<str>>,
+        /// The robot's frame, if not the navigator's.
+        robot_base_frame: Optional<Arc<str>>,
+        /// The goals, in order.
+        input_goals: Optional<Poses>,
+        /// Those that are left.
+        output_goals: Out<Poses>,
+    }
+}
+
+pub fn node_type(robot: &Robot) -> NodeType {
+    robot
+        .node_type("RemovePassedGoals", Kind::Action, Feed::Transforms, |ports: Passing, robot, _| {
+            Box::new(RemovePassedGoals {
+                ports,
+                robot,
+                wait: TfWait::default(),
+                input: Watched::new(ports.input_goals),
+                left: None,
+            })
+        })
+        .external()
+}
+
+struct RemovePassedGoals {
+    ports: Passing,
+    robot: Robot,
+    wait: TfWait,
+    input: Watched<Poses>,
+    /// The last result, which is an end of the input.
+    left: Option<Poses>,
+}
+
+impl Behavior for RemovePassedGoals {
+    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let has_changed = self.input.refresh(cx)?;
+        let goals = self.input.get().map_or(&[][..], |goals| &goals.0);
+        let mut passed = 0;
+        if let Some((_, before_last)) = goals.split_last() {
+            let (robot, base) = (&self.robot, cx.get(self.ports.robot_base_frame)?);
+            let base = robot.base_frame(base.as_deref());
+            let here = match robot.look_up(frame_of(&goals[0]), base, 0) {
+                Ok(found) => found.pose,
+                Err(why) => {
+                    self.left = None;
+                    let tolerance = robot.settings().transform_tolerance;
+                    return self.wait.or_fail(&why, tolerance, robot, cx);
+                }
+            };
+            let radius = cx.get(self.ports.radius)?;
+            let is_passed = |goal: &_| Pose::of(goal).distance(&here) <= radius;
+            passed = before_last.iter().take_while(|goal| is_passed(goal)).count();
+        }
+        self.wait.end();
+        let left = &goals[passed..];
+        self.left.take_if(|old| has_changed || old.0.len() != left.len());
+        let left = self.left.get_or_insert_with(|| Poses(left.into()));
+        cx.set(self.ports.output_goals, left.clone());
+        Ok(Status::Success)
+    }
+
+    fn rewind(&mut self) {
+        self.wait.end();
+    }
+}

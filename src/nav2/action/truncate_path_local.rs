@@ -1,0 +1,159 @@
+//! TruncatePathLocal.
+
+use std::{ops::Range, sync::Arc};
+
+use crate::{
+    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    nav2::{
+        Feed, Path, PoseStamped, Robot,
+        geometry::{Pose, Waypoint, frame_of},
+        memory::Watched,
+        robot::TfWait,
+    },
+    ports,
+};
+
+ports! {
+    /// Keeps the part of a path that is near the robot.
+    struct Window {
+        /// The whole path.
+        input_path: Optional<Path>,
+        /// Metres of it to keep ahead of the robot.
+        distance_forward: In<f64> = 8.0,
+        /// Metres of it to keep behind the robot.
+        distance_backward: In<f64> = 4.0,
+        /// The robot's frame.
+        robot_frame: In<Arc<str>> = "base_link",
+        /// Seconds to wait for the robot's pose.
+        transform_tolerance: In<f64> = 0.2,
+        /// A pose to use instead of the robot's.
+        pose: Optional<PoseStamped>,
+        /// Metres that a radian of heading counts for in finding the nearest pose.
+        angular_distance_weight: In<f64> = 0.0,
+        /// Metres past the last match to search for the nearest pose.
+        max_robot_pose_search_dist: In<f64> = f64::INFINITY,
+        /// The part that is kept.
+        output_path: Out<Path>,
+    }
+}
+
+pub fn node_type(robot: &Robot) -> NodeType {
+    robot
+        .node_type("TruncatePathLocal", Kind::Action, Feed::Transforms, |ports: Window, robot, _| {
+            Box::new(TruncatePathLocal {
+                ports,
+                robot,
+                wait: TfWait::default(),
+                input: Watched::new(ports.input_path),
+                pose: Watched::new(ports.pose),
+                found: None,
+                made: None,
+            })
+        })
+        .external()
+}
+
+struct TruncatePathLocal {
+    ports: Window,
+    robot: Robot,
+    wait: TfWait,
+    input: Watched<Path>,
+    pose: Watched<PoseStamped>,
+    /// The last search, and the index that it gave.
+    found: Option<(Search, usize)>,
+    /// The last result, and the poses that it holds.
+    made: Option<(Range<usize>, Path)>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Search {
+    among: Range<usize>,
+    robot: Pose,
+    weight: f64,
+}
+
+impl Search {
+    /// The index of the nearest pose; of equally near ones, the last.
+    fn run(&self, path: &Path) -> usize {
+        let (waypoints, poses) = (path.waypoints(), path.poses());
+        let gap = |index: usize| {
+            let flat = waypoints[index].point.distance_squared(self.robot.point());
+            if self.weight == 0.0 {
+                return flat;
+            }
+            let (a, b) = (self.robot.orientation, Pose::of(&poses[index]).orientation);
+            let angle = 2.0 * (a.dot(b).abs() / (a.length() * b.length())).min(1.0).acos();
+            flat + (self.weight * angle).powi(2)
+        };
+        let gaps = self.among.clone().rev().map(|index| (gap(index), index));
+        let nearest = gaps.min_by(|a, b| a.0.total_cmp(&b.0));
+        nearest.map_or(self.among.start, |(_, index)| index)
+    }
+}
+
+/// How many of `waypoints` lie within `distance` along the path from the first, that one included.
+fn count_within<'a>(mut waypoints: impl Iterator<Item = &'a Waypoint>, distance: f64) -> usize {
+    let Some(mut last) = waypoints.next() else {
+        return 0;
+    };
+    let mut along = 0.0;
+    let within = waypoints.take_while(|&next| {
+        along += std::mem::replace(&mut last, next).point.distance(next.point);
+        along <= distance
+    });
+    1 + within.count()
+}
+
+impl Behavior for TruncatePathLocal {
+    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let ports = self.ports;
+        if self.input.refresh(cx)? {
+            (self.found, self.made) = (None, None);
+        }
+        self.pose.refresh(cx)?;
+        let path = self.input.path();
+        let frame = frame_of(path.message());
+        let robot = match self.pose.get() {
+            Some(given) => given.pose,
+            None => match self.robot.look_up(frame, &cx.get(ports.robot_frame)?, 0) {
+                Ok(found) => found.pose,
+                Err(why) => {
+                    let tolerance = cx.get(ports.transform_tolerance)?;
+                    return self.wait.or_fail(&why, tolerance, &self.robot, cx);
+                }
+            },
+        };
+        self.wait.end();
+        let waypoints = path.waypoints();
+        if waypoints.is_empty() {
+            cx.set(ports.output_path, path.clone());
+            return Ok(Status::Success);
+        }
+
+        let reach = cx.get(ports.max_robot_pose_search_dist)?;
+        let among = if reach.is_finite() {
+            let start = self.found.as_ref().map_or(0, |(_, index)| *index);
+            start..start + count_within(waypoints[start..].iter(), reach)
+        } else {
+            0..waypoints.len()
+        };
+        let weight = cx.get(ports.angular_distance_weight)?;
+        let search = Search { among, robot, weight };
+        self.found.take_if(|(old, _)| *old != search);
+        let (_, nearest) = *self.found.get_or_insert_with(|| (search.clone(), search.run(path)));
+
+        let behind = waypoints[..=nearest].iter().rev();
+        let behind = count_within(behind, cx.get(ports.distance_backward)?);
+        let ahead = count_within(waypoints[nearest..].iter(), cx.get(ports.distance_forward)?);
+        let kept = nearest + 1 - behind..nearest + ahead;
+        self.made.take_if(|(old, _)| *old != kept);
+        let make = || (kept.clone(), path.with_poses(path.poses()[kept.clone()].iter().cloned()));
+        cx.set(ports.output_path, self.made.get_or_insert_with(make).1.clone());
+        Ok(Status::Success)
+    }
+
+    fn rewind(&mut self) {
+        self.wait.end();
+        self.found = None;
+    }
+}

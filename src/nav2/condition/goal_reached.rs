@@ -1,0 +1,51 @@
+//! GoalReached.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{Behavior, Cx, Kind, Node, NodeType, Optional, State, Tick},
+    nav2::{Feed, PoseStamped, Robot, memory::Watched},
+    ports,
+};
+
+ports! {
+    /// Whether the robot is within `goal_reached_tol` of a pose, whichever way it faces.
+    struct Target {
+        /// The pose.
+        goal: Optional<PoseStamped>,
+        /// Has no effect: the goal's own frame is used.
+        global_frame: Optional<Arc<str>>,
+        /// The robot's frame, if not the navigator's.
+        robot_base_frame: Optional<Arc<str>>,
+    }
+}
+
+pub fn node_type(robot: &Robot) -> NodeType {
+    robot
+        .node_type("GoalReached", Kind::Condition, Feed::Transforms, |ports: Target, robot, _| {
+            let goal = Watched::new(ports.goal);
+            Box::new(GoalReached { ports, robot, goal })
+        })
+        .external()
+}
+
+struct GoalReached {
+    ports: Target,
+    robot: Robot,
+    goal: Watched<PoseStamped>,
+}
+
+impl Behavior for GoalReached {
+    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        self.goal.refresh(cx)?;
+        let Some(goal) = self.goal.get() else {
+            return cx.fail("`goal` has no value");
+        };
+        let (robot, base) = (&self.robot, cx.get(self.ports.robot_base_frame)?);
+        let tolerance = robot.settings().goal_reached_tol;
+        match robot.look_up(goal.frame(), robot.base_frame(base.as_deref()), 0) {
+            Ok(here) => Ok((here.pose.distance(&goal.pose) <= tolerance).into()),
+            Err(why) => cx.fail(why),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! IsStuck.
+
+use crate::{
+    engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
+    nav2::{Feed, Robot},
+};
+
+/// In m/s². No brake stops a robot this hard, but a wall does.
+const HARDEST_BRAKING: f64 = -10.0;
+
+pub fn node_type(robot: &Robot) -> NodeType {
+    robot
+        .node_type("IsStuck", Kind::Condition, Feed::RawOdometry, |(), robot, _| {
+            Box::new(IsStuck(robot))
+        })
+        .described("Whether the last two messages on `odom` show a stop harder than 10 m/s².")
+        .external()
+}
+
+struct IsStuck(Robot);
+
+impl Behavior for IsStuck {
+    fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
+        Ok((self.0.acceleration() < HARDEST_BRAKING).into())
+    }
+}

@@ -1,0 +1,51 @@
+//! TimeExpired.
+
+use std::time::Duration;
+
+use crate::{
+    engine::{Behavior, Cx, In, Kind, Node, NodeType, State, Tick},
+    nav2::{
+        Robot,
+        memory::{Streak, after},
+    },
+    ports,
+};
+
+ports! {
+    /// Succeeds once each time a period has passed while it is being ticked.
+    struct Period {
+        /// The period.
+        seconds: In<f64> = 1.0,
+    }
+}
+
+pub fn node_type(_: &Robot) -> NodeType {
+    NodeType::with_ports("TimeExpired", Kind::Condition, |ports, _| {
+        Ok(Box::new(TimeExpired {
+            ports,
+            streak: Streak::default(),
+            due: Duration::ZERO,
+        }))
+    })
+}
+
+struct TimeExpired {
+    ports: Period,
+    streak: Streak,
+    due: Duration,
+}
+
+impl Behavior for TimeExpired {
+    fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let continues = self.streak.continues(was, cx);
+        let has_expired = continues && cx.now() >= self.due;
+        if has_expired || !continues {
+            self.due = after(cx.now(), cx.get(self.ports.seconds)?);
+        }
+        Ok(has_expired.into())
+    }
+
+    fn rewind(&mut self) {
+        self.streak.end();
+    }
+}

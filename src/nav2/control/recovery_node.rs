@@ -1,0 +1,74 @@
+//! RecoveryNode.
+
+use crate::{
+    engine::{Control, Cx, In, Node, NodeType, State, Status, Stop, Tick},
+    nav2::Robot,
+    ports,
+};
+
+ports! {
+    /// Runs its first child. After each failure it runs the second, and tries again if that succeeds.
+    struct Retries {
+        /// How often to recover before giving up.
+        number_of_retries: In<i32> = 1,
+    }
+}
+
+pub fn node_type(_: &Robot) -> NodeType {
+    NodeType::control("RecoveryNode", |ports| Recovery {
+        ports,
+        retries: 0,
+        is_recovering: false,
+    })
+    .for_children(2..=2)
+}
+
+struct Recovery {
+    ports: Retries,
+    retries: i32,
+    is_recovering: bool,
+}
+
+impl Control for Recovery {
+    fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
+        let limit = cx.get(self.ports.number_of_retries)?;
+        let [main, recovery] = children else {
+            return Err(Stop::fault("it needs exactly two children"));
+        };
+        let result = loop {
+            if self.retries > limit {
+                break Status::Failure;
+            }
+            if !self.is_recovering {
+                match main.tick(cx)? {
+                    Status::Running => return Ok(Status::Running),
+                    Status::Failure if self.retries < limit => main.reset(cx)?,
+                    verdict => break verdict,
+                }
+                self.is_recovering = true;
+            }
+            let status = recovery.tick(cx)?;
+            if status == Status::Running {
+                return Ok(status);
+            }
+            recovery.reset(cx)?;
+            self.is_recovering = false;
+            match status {
+                Status::Success => self.retries = self.retries.saturating_add(1),
+                // A recovery that was passed over uses up no retry, and gives none back.
+                Status::Skipped => return Ok(Status::Failure),
+                _ => break Status::Failure,
+            }
+            if !cx.may_cycle() {
+                return cx.yield_now();
+            }
+        };
+        self.rewind();
+        Node::reset_all(children, cx)?;
+        Ok(result)
+    }
+
+    fn rewind(&mut self) {
+        (self.retries, self.is_recovering) = (0, false);
+    }
+}

@@ -1,0 +1,92 @@
+//! SpeedController.
+
+use std::time::Duration;
+
+use super::rate_controller::wake_when_due;
+use crate::{
+    engine::{
+        Cx, Decorator, In, Kind, Node, NodeType, Ports, State, Status, Stop, Tick, decorator,
+    },
+    nav2::{
+        Feed, Robot,
+        memory::{GoalPorts, GoalWatch, after},
+    },
+    ports,
+    value::{Mismatch, PortValue, Type, Value},
+};
+
+ports! {
+    /// Runs its child at once for a new goal, and then the more often the faster the robot drives.
+    struct Range {
+        /// Runs per second at `min_speed` and below.
+        min_rate: In<Rate> = 0.1,
+        /// Runs per second at `max_speed` and above.
+        max_rate: In<Rate> = 1.0,
+        /// Metres per second.
+        min_speed: In<f64> = 0.0,
+        /// Metres per second.
+        max_speed: In<f64> = 0.5,
+    }
+}
+
+struct Rate(f64);
+
+impl PortValue for Rate {
+    const TYPE_NAME: &'static str = f64::TYPE_NAME;
+    const TYPE: Type = f64::TYPE;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        match f64::from_value(value)? {
+            rate if rate > 0.0 => Ok(Self(rate)),
+            _ => Err(Mismatch::new("expected a rate above zero")),
+        }
+    }
+
+    fn into_value(self) -> Value {
+        self.0.into_value()
+    }
+}
+
+pub fn node_type(robot: &Robot) -> NodeType {
+    robot
+        .node_type("SpeedController", Kind::Decorator, Feed::Odometry, |ports, robot, build| {
+            decorator(SpeedController {
+                ports,
+                robot,
+                goal: GoalWatch::new(build),
+                due: Duration::ZERO,
+            })
+        })
+        .edited(|manifest| manifest.ports.extend(GoalPorts::declare()))
+}
+
+struct SpeedController {
+    ports: Range,
+    robot: Robot,
+    goal: GoalWatch,
+    due: Duration,
+}
+
+impl SpeedController {
+    fn rate(&self, cx: &Cx) -> Result<f64, Stop> {
+        let ports = &self.ports;
+        let (Rate(lowest), Rate(highest)) = (cx.get(ports.min_rate)?, cx.get(ports.max_rate)?);
+        let (slow, fast) = (cx.get(ports.min_speed)?, cx.get(ports.max_speed)?);
+        let share = (self.robot.speed() - slow) / (fast - slow);
+        Ok((lowest + share * (highest - lowest)).min(highest).max(lowest))
+    }
+}
+
+impl Decorator for SpeedController {
+    fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
+        if self.goal.has_changed(cx) || was == State::Idle {
+            self.due = after(cx.now(), 1.0 / cx.get(self.ports.max_rate)?.0);
+        } else if cx.now() >= self.due {
+            self.due = after(cx.now(), 1.0 / self.rate(cx)?);
+        } else if child.state() != State::Running {
+            wake_when_due(self.due, cx);
+            return Ok(Status::Running);
+        }
+        child.tick(cx)
+    }
+}

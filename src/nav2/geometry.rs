@@ -1,0 +1,241 @@
+//! Poses and paths as ports carry them. Each keeps its message, so passing one on copies nothing.
+
+use std::sync::{Arc, OnceLock};
+
+use glam::{DQuat, DVec2, DVec3};
+
+use super::shape;
+use crate::{
+    ros::literal,
+    value::{Mismatch, PortValue, Record, Value},
+};
+
+/// A position and an orientation.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Pose {
+    pub position: DVec3,
+    pub orientation: DQuat,
+}
+
+impl Pose {
+    /// The pose in a PoseStamped.
+    pub(super) fn of(stamped: &Value) -> Self {
+        let part = |name| stamped.field("pose")?.field(name);
+        Self::from_parts(part("position"), part("orientation"))
+    }
+
+    pub(super) fn from_parts(position: Option<&Value>, orientation: Option<&Value>) -> Self {
+        let [x, y, z] = coordinates(orientation);
+        let w = orientation.and_then(|turn| turn.field("w")?.as_f64());
+        Self {
+            position: coordinates(position).into(),
+            orientation: DQuat::from_xyzw(x, y, z, w.unwrap_or(1.0)),
+        }
+    }
+
+    /// The position on the floor, where Nav2 measures all distances.
+    pub(super) fn point(&self) -> DVec2 {
+        self.position.truncate()
+    }
+
+    pub(super) fn distance(&self, other: &Self) -> f64 {
+        self.point().distance(other.point())
+    }
+
+    /// `inner`, which is given relative to this pose.
+    pub(super) fn then(&self, inner: &Self) -> Self {
+        Self {
+            position: self.position + self.orientation * inner.position,
+            orientation: self.orientation * inner.orientation,
+        }
+    }
+
+    pub(super) fn message(&self) -> Value {
+        let reals = |type_name, values: &[f64]| {
+            let values = values.iter().copied().map(Value::Real);
+            Record::from_fields(type_name, ["x", "y", "z", "w"].into_iter().zip(values)).into()
+        };
+        let position = reals("geometry_msgs/msg/Point", &self.position.to_array());
+        let orientation = reals("geometry_msgs/msg/Quaternion", &self.orientation.to_array());
+        let fields = [("position", position), ("orientation", orientation)];
+        Record::from_fields("geometry_msgs/msg/Pose", fields).into()
+    }
+}
+
+pub(super) fn coordinates(vector: Option<&Value>) -> [f64; 3] {
+    ["x", "y", "z"].map(|axis| {
+        vector
+            .and_then(|vector| vector.field(axis)?.as_f64())
+            .unwrap_or(0.0)
+    })
+}
+
+/// The frame in a message's header.
+pub(super) fn frame_of(message: &Value) -> &str {
+    let frame = || message.field("header")?.field("frame_id")?.as_str();
+    frame().unwrap_or_default()
+}
+
+/// The stamp in a message's header, in nanoseconds.
+pub(super) fn stamp_of(message: &Value) -> u64 {
+    let stamp = || literal::nanoseconds(message.field("header")?.field("stamp")?);
+    stamp().and_then(|stamp| stamp.try_into().ok()).unwrap_or(0)
+}
+
+pub(super) fn header(stamp: u64, frame: &str) -> Value {
+    let time = [
+        ("sec", (stamp / 1_000_000_000).into_value()),
+        ("nanosec", (stamp % 1_000_000_000).into_value()),
+    ];
+    let time = Record::from_fields("builtin_interfaces/msg/Time", time);
+    let fields = [("stamp", time.into()), ("frame_id", frame.into())];
+    Record::from_fields("std_msgs/msg/Header", fields).into()
+}
+
+/// A copy of a message with one field replaced.
+pub(super) fn with(message: &Value, field: &str, value: Value) -> Value {
+    match message {
+        Value::Record(record) => record.with(field, value).into(),
+        other => other.clone(),
+    }
+}
+
+/// A `geometry_msgs/msg/PoseStamped`.
+#[derive(Clone, Debug)]
+pub(crate) struct PoseStamped {
+    message: Value,
+    pub pose: Pose,
+}
+
+impl PoseStamped {
+    pub(super) fn new(stamp: u64, frame: &str, pose: Pose) -> Self {
+        let fields = [("header", header(stamp, frame)), ("pose", pose.message())];
+        let message = Record::from_fields(Self::TYPE_NAME, fields).into();
+        Self { message, pose }
+    }
+
+    pub fn frame(&self) -> &str {
+        frame_of(&self.message)
+    }
+
+    /// In nanoseconds. Zero means "the newest".
+    pub fn stamp(&self) -> u64 {
+        stamp_of(&self.message)
+    }
+}
+
+impl PortValue for PoseStamped {
+    const TYPE_NAME: &'static str = "geometry_msgs/msg/PoseStamped";
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        let message = shape::POSE_STAMPED.read(Self::TYPE_NAME, value)?;
+        let pose = Pose::of(&message);
+        Ok(Self { message, pose })
+    }
+
+    fn into_value(self) -> Value {
+        self.message
+    }
+}
+
+/// A list of PoseStamped.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Poses(pub Arc<[Value]>);
+
+impl PortValue for Poses {
+    const TYPE_NAME: &'static str = "geometry_msgs/msg/PoseStamped[]";
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        Ok(match shape::POSES.read(Self::TYPE_NAME, value)? {
+            Value::List(poses) => Self(poses),
+            _ => Self::default(),
+        })
+    }
+
+    fn into_value(self) -> Value {
+        Value::List(self.0)
+    }
+}
+
+/// A `nav_msgs/msg/Path`. Its poses are measured once, on first use, so keep it while it lasts.
+#[derive(Clone, Debug)]
+pub(crate) struct Path {
+    message: Value,
+    waypoints: OnceLock<Arc<[Waypoint]>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Waypoint {
+    pub point: DVec2,
+    /// The length of the path up to here.
+    along: f64,
+}
+
+impl Path {
+    fn of(message: Value) -> Self {
+        let waypoints = OnceLock::new();
+        Self { message, waypoints }
+    }
+
+    pub(super) fn message(&self) -> &Value {
+        &self.message
+    }
+
+    pub(super) fn poses(&self) -> &[Value] {
+        let poses = self.message.field("poses").and_then(Value::as_list);
+        poses.unwrap_or_default()
+    }
+
+    /// A path with this one's header.
+    pub(super) fn with_poses(&self, poses: impl IntoIterator<Item = Value>) -> Self {
+        let poses = Value::List(poses.into_iter().collect());
+        Self::of(with(&self.message, "poses", poses))
+    }
+
+    pub(super) fn waypoints(&self) -> &[Waypoint] {
+        self.waypoints.get_or_init(|| {
+            let mut last: Option<Waypoint> = None;
+            let measure = |pose| {
+                let point = Pose::of(pose).point();
+                let along = last.map_or(0.0, |last| last.along + last.point.distance(point));
+                *last.insert(Waypoint { point, along })
+            };
+            self.poses().iter().map(measure).collect()
+        })
+    }
+
+    pub(super) fn length(&self) -> f64 {
+        self.waypoints().last().map_or(0.0, |end| end.along)
+    }
+
+    /// What is left of it after the pose that is nearest to `robot`.
+    pub fn length_from_nearest(&self, robot: &PoseStamped) -> f64 {
+        let gap = |waypoint: &Waypoint| waypoint.point.distance_squared(robot.pose.point());
+        let gaps = self.waypoints().iter().map(|one| (gap(one), one.along));
+        let nearest = gaps.min_by(|a, b| a.0.total_cmp(&b.0));
+        nearest.map_or(0.0, |(_, along)| self.length() - along)
+    }
+}
+
+/// The empty path.
+impl Default for Path {
+    fn default() -> Self {
+        let fields = [
+            ("header", header(0, "")),
+            ("poses", Poses::default().into_value()),
+        ];
+        Self::of(Record::from_fields(Self::TYPE_NAME, fields).into())
+    }
+}
+
+impl PortValue for Path {
+    const TYPE_NAME: &'static str = "nav_msgs/msg/Path";
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        shape::PATH.read(Self::TYPE_NAME, value).map(Self::of)
+    }
+
+    fn into_value(self) -> Value {
+        self.message
+    }
+}

@@ -1,0 +1,142 @@
+//! What Nav2's nodes remember between ticks.
+
+use std::{mem, time::Duration};
+
+use super::geometry::{Path, PoseStamped, Poses};
+use crate::{
+    engine::{
+        Access, Behavior, Build, Cx, Decorator, Handle, Key, Node, Optional, State, Stop, Tick,
+        decorator,
+    },
+    ports,
+    value::{PortValue, Value},
+};
+
+/// A port that is converted only when its value changes.
+pub(super) struct Watched<T> {
+    port: Optional<T>,
+    stored: Option<Value>,
+    read: Option<T>,
+}
+
+impl<T: PortValue> Watched<T> {
+    pub fn new(port: Optional<T>) -> Self {
+        Self {
+            port,
+            stored: None,
+            read: None,
+        }
+    }
+
+    /// Reads the port, and tells whether it has changed since the last time.
+    pub fn refresh(&mut self, cx: &Cx) -> Result<bool, Stop> {
+        let value = cx.value(self.port.key());
+        let has_changed = value != self.stored.as_ref();
+        if has_changed {
+            self.read = cx.get(self.port)?;
+        }
+        // An equal copy is kept too, so that the next comparison is one of pointers.
+        self.stored = value.cloned();
+        Ok(has_changed)
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        self.read.as_ref()
+    }
+}
+
+impl Watched<Path> {
+    /// The path, which is empty while the port has no value.
+    pub fn path(&mut self) -> &Path {
+        self.read.get_or_insert_default()
+    }
+}
+
+ports! {
+    pub(super) struct GoalPorts {
+        /// The goal to watch, if not the key `goal`.
+        goal: Optional<PoseStamped>,
+        /// The goals to watch, if not the key `goals`.
+        goals: Optional<Poses>,
+    }
+}
+
+/// Notices a new navigation goal: in `goal` or `goals`, each from its port, or else from the key of
+/// that name in this tree or the main one.
+pub(super) struct GoalWatch([([Key; 3], Option<Value>); 2]);
+
+impl GoalWatch {
+    pub fn new(build: &mut Build) -> Self {
+        Self([("goal", "@goal"), ("goals", "@goals")].map(|(name, global)| {
+            let port = build.port(name);
+            let [local, global] = [name, global].map(|key| build.key(key, None, Access::Peek));
+            ([port, local, global], None)
+        }))
+    }
+
+    /// Whether the goal differs from what the last call saw.
+    pub fn has_changed(&mut self, cx: &Cx) -> bool {
+        let mut has_changed = false;
+        for (keys, seen) in &mut self.0 {
+            let goal = keys.iter().find_map(|&key| cx.value(key));
+            has_changed |= goal != seen.as_ref();
+            *seen = goal.cloned();
+        }
+        has_changed
+    }
+}
+
+/// Tells a node that is asked again and again from one that is entered anew. Its state cannot,
+/// because a reactive parent resets its guards on every tick.
+#[derive(Default)]
+pub(super) struct Streak {
+    last_tick: Option<u64>,
+}
+
+impl Streak {
+    /// Call it once on each of the node's ticks.
+    pub fn continues(&mut self, was: State, cx: &Cx) -> bool {
+        let last_tick = self.last_tick.replace(cx.tick_count());
+        last_tick.is_some_and(|last| was != State::Idle || last + 1 >= cx.tick_count())
+    }
+
+    pub fn end(&mut self) {
+        self.last_tick = None;
+    }
+}
+
+/// When `seconds` after `start` is. An infinite time never comes, and a negative one has passed.
+pub(super) fn after(start: Duration, seconds: f64) -> Duration {
+    let span = Duration::try_from_secs_f64(if seconds < 0.0 { 0.0 } else { seconds });
+    start.saturating_add(span.unwrap_or(Duration::MAX))
+}
+
+/// A decorator whose memory outlasts its own halt. Only the end of the whole run rewinds it.
+pub(super) fn lasting(inner: impl Decorator) -> Box<dyn Behavior> {
+    Box::new(Lasting {
+        inner: decorator(inner),
+        was_halted: false,
+    })
+}
+
+struct Lasting {
+    inner: Box<dyn Behavior>,
+    was_halted: bool,
+}
+
+impl Behavior for Lasting {
+    fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick {
+        self.inner.tick(was, children, cx)
+    }
+
+    fn halt(&mut self, _: &mut [Node], _: &mut Cx) -> Result<(), Stop> {
+        self.was_halted = true;
+        Ok(())
+    }
+
+    fn rewind(&mut self) {
+        if !mem::take(&mut self.was_halted) {
+            self.inner.rewind();
+        }
+    }
+}

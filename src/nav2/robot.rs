@@ -1,0 +1,272 @@
+//! What Nav2's nodes and the navigator know about the robot: where it is and how it moves.
+
+#[cfg(feature = "ros")]
+mod link;
+mod odometry;
+mod transforms;
+
+use std::{
+    sync::{Arc, Mutex},
+    task::{Poll, Waker},
+    time::Duration,
+};
+
+use odometry::Odometry;
+pub(super) use transforms::Placement;
+pub(crate) use transforms::TfError;
+use transforms::Transforms;
+
+use super::{
+    geometry::{Path, PoseStamped},
+    memory::after,
+};
+use crate::{
+    engine::{Behavior, Build, Cx, Kind, NodeType, Ports, Status, Tick},
+    ros::RosError,
+    runtime::lock,
+    source::Diagnostic,
+    value::Value,
+};
+
+/// The parameters of `bt_navigator` that nodes read.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub global_frame: String,
+    pub robot_base_frame: String,
+    pub odom_topic: String,
+    pub goal_updater_topic: String,
+    /// Metres.
+    pub goal_reached_tol: f64,
+    /// Seconds that a missing transform is waited for.
+    pub transform_tolerance: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            global_frame: "map".into(),
+            robot_base_frame: "base_link".into(),
+            odom_topic: "odom".into(),
+            goal_updater_topic: "goal_update".into(),
+            goal_reached_tol: 0.25,
+            transform_tolerance: 0.1,
+        }
+    }
+}
+
+/// A source of knowledge. Each is connected to only once something needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Feed {
+    /// `/tf` and `/tf_static`.
+    Transforms,
+    /// [`Settings::odom_topic`].
+    Odometry,
+    /// The topic `odom`, whatever the settings say.
+    RawOdometry,
+    /// [`Settings::goal_updater_topic`].
+    GoalUpdates,
+    /// The service `is_path_valid`.
+    PathChecks,
+}
+
+/// The way to ROS. As a trait object it keeps rclrs out of programs that never connect.
+trait Link: Send + Sync {
+    fn open(&self, feed: Feed) -> Result<(), RosError>;
+
+    /// Whether TF was subscribed to so recently that its publishers may not have been found yet.
+    fn is_discovering_transforms(&self) -> bool;
+
+    fn check_path(&self, path: &Path, at_least: Duration) -> Box<dyn PathCheck>;
+}
+
+/// A question to the planner about a path. Dropping it forgets the answer.
+pub(super) trait PathCheck: Send {
+    /// Whether the path is valid, or why nobody said. `waker` is woken when the answer comes.
+    fn poll(&mut self, waker: &Waker) -> Poll<Result<bool, String>>;
+}
+
+/// What has been heard. Messages arrive on the thread that ticks, so no tick waits for the lock.
+#[derive(Default)]
+pub(super) struct Senses {
+    transforms: Transforms,
+    odometry: Odometry,
+    raw_odometry: Odometry,
+    goal_update: Option<PoseStamped>,
+    goal_updates: u64,
+}
+
+impl Senses {
+    pub fn hear_transforms(&mut self, message: &Value, is_static: bool, now: i64) {
+        self.transforms.receive(message, is_static, now);
+    }
+
+    pub fn hear_odometry(&mut self, message: &Value) {
+        self.odometry.receive(message);
+    }
+
+    pub fn hear_raw_odometry(&mut self, message: &Value) {
+        self.raw_odometry.receive(message);
+    }
+
+    pub fn hear_goal_update(&mut self, message: &Value) {
+        self.goal_update = crate::value::PortValue::from_value(message).ok();
+        self.goal_updates += 1;
+    }
+}
+
+/// The robot, as all the nodes of one ROS node see it. Cloning is cheap, and nothing here blocks.
+#[derive(Clone)]
+pub(crate) struct Robot {
+    settings: Arc<Settings>,
+    senses: Arc<Mutex<Senses>>,
+    link: Option<Arc<dyn Link>>,
+    is_parked: bool,
+}
+
+impl Robot {
+    /// A robot without ROS, which stands still at the origin of every frame.
+    pub fn offline() -> Self {
+        Self {
+            settings: Arc::default(),
+            senses: Arc::default(),
+            link: None,
+            is_parked: true,
+        }
+    }
+
+    /// A robot that knows only what a test tells it.
+    #[cfg(test)]
+    pub(super) fn told() -> (Self, Arc<Mutex<Senses>>) {
+        let robot = Self {
+            is_parked: false,
+            ..Self::offline()
+        };
+        let senses = robot.senses.clone();
+        (robot, senses)
+    }
+
+    /// Starts listening, unless it does already. It goes on until the last clone is dropped.
+    pub fn listen(&self, feed: Feed) -> Result<(), RosError> {
+        self.link.as_ref().map_or(Ok(()), |link| link.open(feed))
+    }
+
+    /// The robot's newest pose in the global frame.
+    pub fn pose(&self) -> Result<PoseStamped, TfError> {
+        let found = self.locate(None, None)?;
+        let frame = &self.settings.global_frame;
+        Ok(PoseStamped::new(found.stamp, frame, found.pose))
+    }
+
+    /// `pose` in the global frame, by the transform at its own stamp.
+    pub fn to_global(&self, pose: &PoseStamped) -> Result<PoseStamped, TfError> {
+        let frame = &self.settings.global_frame;
+        if pose.frame() == frame {
+            return Ok(pose.clone());
+        }
+        let found = self.look_up(frame, pose.frame(), pose.stamp())?;
+        let moved = found.pose.then(&pose.pose);
+        Ok(PoseStamped::new(found.stamp, frame, moved))
+    }
+
+    /// The smoothed speed over the floor, in metres per second.
+    pub fn speed(&self) -> f64 {
+        lock(&self.senses).odometry.speed()
+    }
+
+    pub(super) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The frame that a port names, or else the global one.
+    pub(super) fn global_frame<'a>(&'a self, port: Option<&'a str>) -> &'a str {
+        port.filter(|frame| !frame.is_empty())
+            .unwrap_or(&self.settings.global_frame)
+    }
+
+    /// The frame that a port names, or else the robot's.
+    pub(super) fn base_frame<'a>(&'a self, port: Option<&'a str>) -> &'a str {
+        port.filter(|frame| !frame.is_empty())
+            .unwrap_or(&self.settings.robot_base_frame)
+    }
+
+    /// Where the robot is now, in the frames that two ports name.
+    pub(super) fn locate(
+        &self,
+        global_frame: Option<&str>,
+        base_frame: Option<&str>,
+    ) -> Result<Placement, TfError> {
+        self.look_up(self.global_frame(global_frame), self.base_frame(base_frame), 0)
+    }
+
+    /// Where `source` is in `target` at `stamp`, or most recently if that is zero.
+    pub(super) fn look_up(
+        &self,
+        target: &str,
+        source: &str,
+        stamp: u64,
+    ) -> Result<Placement, TfError> {
+        match self.is_parked {
+            true => Ok(Placement::default()),
+            false => lock(&self.senses).transforms.look_up(target, source, stamp),
+        }
+    }
+
+    pub(super) fn acceleration(&self) -> f64 {
+        lock(&self.senses).raw_odometry.acceleration()
+    }
+
+    /// How many goal updates have come, and the last one.
+    pub(super) fn goal_update(&self) -> (u64, Option<PoseStamped>) {
+        let senses = lock(&self.senses);
+        (senses.goal_updates, senses.goal_update.clone())
+    }
+
+    /// Asks the planner, and waits for `at_least` that long. There is nobody to ask without ROS.
+    pub(super) fn check_path(&self, path: &Path, at_least: Duration) -> Option<Box<dyn PathCheck>> {
+        Some(self.link.as_ref()?.check_path(path, at_least))
+    }
+
+    /// A type of node that needs `feed`, and is refused at load if that cannot be had.
+    pub(super) fn node_type<P: Ports>(
+        &self,
+        id: &str,
+        kind: Kind,
+        feed: Feed,
+        make: impl Fn(P, Self, &mut Build) -> Box<dyn Behavior> + Send + Sync + 'static,
+    ) -> NodeType {
+        let robot = self.clone();
+        NodeType::with_ports(id, kind, move |ports, build| {
+            robot.listen(feed).map_err(|error| {
+                let message = format!("`{}` cannot be used: {error}", build.manifest.id);
+                Diagnostic::error("unknown-type", message)
+            })?;
+            Ok(make(ports, robot.clone(), build))
+        })
+    }
+}
+
+/// Waits for a missing transform over several ticks, where Nav2 blocks one.
+#[derive(Default)]
+pub(super) struct TfWait {
+    since: Option<Duration>,
+}
+
+impl TfWait {
+    /// RUNNING for `seconds`, and then FAILURE.
+    pub fn or_fail(&mut self, why: &TfError, seconds: f64, robot: &Robot, cx: &mut Cx) -> Tick {
+        let deadline = after(*self.since.get_or_insert(cx.now()), seconds);
+        if cx.now() < deadline {
+            cx.wake_at(deadline);
+            return Ok(Status::Running);
+        }
+        if (robot.link.as_ref()).is_some_and(|link| link.is_discovering_transforms()) {
+            return Ok(Status::Running);
+        }
+        self.end();
+        cx.fail(why)
+    }
+
+    pub fn end(&mut self) {
+        self.since = None;
+    }
+}

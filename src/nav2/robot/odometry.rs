@@ -1,0 +1,64 @@
+//! What the last moments of odometry say about the robot's motion.
+
+use std::collections::VecDeque;
+
+use glam::DVec2;
+
+use crate::{
+    nav2::geometry::{coordinates, stamp_of},
+    value::Value,
+};
+
+const WINDOW_NANOSECONDS: u64 = 300_000_000;
+/// Bounds the window when stamps do not advance.
+const MAX_SAMPLES: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Odometry {
+    window: VecDeque<Sample>,
+    received: u64,
+    acceleration: f64,
+}
+
+struct Sample {
+    stamp: u64,
+    velocity: DVec2,
+}
+
+impl Odometry {
+    /// Takes in a `nav_msgs/msg/Odometry`.
+    pub fn receive(&mut self, message: &Value) {
+        let linear = || message.field("twist")?.field("twist")?.field("linear");
+        let ([x, y, _], stamp) = (coordinates(linear()), stamp_of(message));
+        let velocity = DVec2::new(x, y);
+        if !velocity.is_finite() {
+            return;
+        }
+        self.received += 1;
+        match self.window.back() {
+            Some(last) if stamp < last.stamp => {
+                self.window.clear();
+                self.acceleration = 0.0;
+            }
+            Some(last) if stamp > last.stamp && self.received > 2 => {
+                self.acceleration = (x - last.velocity.x) / ((stamp - last.stamp) as f64 / 1e9);
+            }
+            _ => {}
+        }
+        self.window.push_back(Sample { stamp, velocity });
+        while self.window.len() > MAX_SAMPLES || stamp - self.window[0].stamp > WINDOW_NANOSECONDS {
+            self.window.pop_front();
+        }
+    }
+
+    /// The speed over the floor, from the mean velocity of the last 0.3 s.
+    pub fn speed(&self) -> f64 {
+        let sum: DVec2 = self.window.iter().map(|sample| sample.velocity).sum();
+        sum.length() / self.window.len().max(1) as f64
+    }
+
+    /// The forward acceleration between the last two messages, from the third message on.
+    pub fn acceleration(&self) -> f64 {
+        self.acceleration
+    }
+}
