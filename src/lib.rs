@@ -5,6 +5,7 @@ pub mod cli;
 mod engine;
 mod lint;
 mod load;
+mod nav2;
 mod nodes;
 mod record;
 pub mod ros;

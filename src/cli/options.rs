@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::{
     engine::Registry,
     load::{Project, resolve_path},
+    nav2,
     source::{Diagnostic, Diagnostics},
 };
 
@@ -12,6 +13,9 @@ use crate::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Nodes")]
 pub(super) struct NodeOptions {
+    /// Nav2's nodes (Jazzy)
+    #[arg(long)]
+    nav2: bool,
     /// A TreeNodesModel, whose nodes are then known by their ports (repeatable)
     #[arg(long, value_name = "FILE.xml")]
     model: Vec<PathBuf>,
@@ -24,6 +28,9 @@ impl NodeOptions {
     /// The nodes that the options name. None of them reaches a robot.
     pub fn registry(&self) -> Result<Registry, Diagnostics> {
         let mut registry = Registry::new();
+        if self.nav2 {
+            nav2::register(&mut registry, &nav2::Robot::offline());
+        }
         for model in &self.model {
             registry.read_model(&locate(model)?)?;
         }

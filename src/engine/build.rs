@@ -74,6 +74,8 @@ pub(crate) struct Build<'a> {
     pub format: Format,
     pub node: NodeId,
     pub scope: ScopeId,
+    /// Whether a reactive node above it would halt a later branch if it returned RUNNING.
+    pub is_guard: bool,
     pub bindings: Vec<Binding<'a>>,
     pub workshop: &'a mut Workshop,
 }

@@ -130,6 +130,7 @@ impl Tree {
     pub(crate) fn tick_until_fault(&mut self, now: Duration) -> Result<Status, Cause> {
         let cx = &mut self.cx;
         (cx.now, cx.deadline, cx.cycles) = (cx.now.max(now), None, 0);
+        cx.ticks += 1;
         let status = guarded(cx, &self.outline, |cx| self.root.tick(cx))?;
         if status.is_done() {
             self.root.make_idle(cx);

@@ -118,7 +118,7 @@ impl<'a> Checked<'a> {
             waiting: Vec::new(),
             unknown_calls: HashSet::default(),
         };
-        assembler.enter(main, NodeId::ROOT, ScopeId::ROOT);
+        assembler.enter(main, NodeId::ROOT, ScopeId::ROOT, false);
         while let Some(next) = assembler.waiting.pop() {
             assembler.add(next);
         }
@@ -133,6 +133,7 @@ struct Pending<'a> {
     document: u32,
     parent: NodeId,
     scope: ScopeId,
+    is_guard: bool,
 }
 
 /// Works from a stack of its own, since trees can be deep.
@@ -150,7 +151,7 @@ struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    fn enter(&mut self, tree: usize, parent: NodeId, scope: ScopeId) {
+    fn enter(&mut self, tree: usize, parent: NodeId, scope: ScopeId, is_guard: bool) {
         let definition = &self.project.trees[tree];
         let top = self.project.element_of(definition).children().next();
         self.waiting.extend(top.map(|element| Pending {
@@ -158,6 +159,7 @@ impl<'a> Assembler<'a> {
             document: definition.document,
             parent,
             scope,
+            is_guard,
         }));
     }
 
@@ -167,6 +169,7 @@ impl<'a> Assembler<'a> {
             document,
             parent,
             scope,
+            is_guard,
         } = pending;
         let (project, id) = (self.project, NodeId(self.nodes.len() as u32));
         let format = project.documents[document as usize].1;
@@ -187,6 +190,7 @@ impl<'a> Assembler<'a> {
             format,
             node: id,
             scope,
+            is_guard,
             bindings: Vec::new(),
             workshop,
         };
@@ -221,7 +225,12 @@ impl<'a> Assembler<'a> {
                     parent: id,
                     ..pending
                 }));
-            return self.waiting[first..].reverse();
+            self.waiting[first..].reverse();
+            if matches!(&*manifest.id, "ReactiveSequence" | "ReactiveFallback") {
+                let all_but_last = self.waiting.iter_mut().skip(first + 1);
+                all_but_last.for_each(|child| child.is_guard = true);
+            }
+            return;
         };
         let inner = subtree::open_scope(&mut build, tree_id, project);
         let Some(called) = project.find(tree_id) else {
@@ -241,7 +250,7 @@ impl<'a> Assembler<'a> {
                 caller: Some(id),
             });
         }
-        self.enter(called, id, inner);
+        self.enter(called, id, inner, is_guard);
     }
 
     fn finish(mut self) -> Assembly {
