@@ -67,11 +67,13 @@ pub(super) struct GoalWatch([([Key; 3], Option<Value>); 2]);
 
 impl GoalWatch {
     pub fn new(build: &mut Build) -> Self {
-        Self([("goal", "@goal"), ("goals", "@goals")].map(|(name, global)| {
-            let port = build.port(name);
-            let [local, global] = [name, global].map(|key| build.key(key, None, Access::Peek));
-            ([port, local, global], None)
-        }))
+        Self(
+            [("goal", "@goal"), ("goals", "@goals")].map(|(name, global)| {
+                let port = build.port(name);
+                let [local, global] = [name, global].map(|key| build.key(key, None, Access::Peek));
+                ([port, local, global], None)
+            }),
+        )
     }
 
     /// Whether the goal differs from what the last call saw.

@@ -195,7 +195,11 @@ impl Robot {
         global_frame: Option<&str>,
         base_frame: Option<&str>,
     ) -> Result<Placement, TfError> {
-        self.look_up(self.global_frame(global_frame), self.base_frame(base_frame), 0)
+        self.look_up(
+            self.global_frame(global_frame),
+            self.base_frame(base_frame),
+            0,
+        )
     }
 
     /// Where `source` is in `target` at `stamp`, or most recently if that is zero.

@@ -22,14 +22,19 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("GetCurrentPose", Kind::Action, Feed::Transforms, |ports, robot, _| {
-            Box::new(GetCurrentPose {
-                ports,
-                robot,
-                wait: TfWait::default(),
-                made: None,
-            })
-        })
+        .node_type(
+            "GetCurrentPose",
+            Kind::Action,
+            Feed::Transforms,
+            |ports, robot, _| {
+                Box::new(GetCurrentPose {
+                    ports,
+                    robot,
+                    wait: TfWait::default(),
+                    made: None,
+                })
+            },
+        )
         .external()
 }
 
@@ -53,10 +58,14 @@ impl Behavior for GetCurrentPose {
             }
         };
         self.wait.end();
-        (self.made)
-            .take_if(|old| (old.stamp(), old.pose, old.frame()) != (found.stamp, found.pose, frame));
+        (self.made).take_if(|old| {
+            (old.stamp(), old.pose, old.frame()) != (found.stamp, found.pose, frame)
+        });
         let make = || PoseStamped::new(found.stamp, frame, found.pose);
-        cx.set(self.ports.current_pose, self.made.get_or_insert_with(make).clone());
+        cx.set(
+            self.ports.current_pose,
+            self.made.get_or_insert_with(make).clone(),
+        );
         Ok(Status::Success)
     }
 

@@ -55,7 +55,10 @@ impl Behavior for GetPoseFromPath {
                 "" => frame_of(path.message()),
                 own => own,
             };
-            (index, PoseStamped::new(stamp_of(pose), frame, Pose::of(pose)))
+            (
+                index,
+                PoseStamped::new(stamp_of(pose), frame, Pose::of(pose)),
+            )
         });
         cx.set(self.ports.pose, pose.clone());
         Ok(Status::Success)

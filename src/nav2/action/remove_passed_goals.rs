@@ -31,15 +31,20 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("RemovePassedGoals", Kind::Action, Feed::Transforms, |ports: Passing, robot, _| {
-            Box::new(RemovePassedGoals {
-                ports,
-                robot,
-                wait: TfWait::default(),
-                input: Watched::new(ports.input_goals),
-                left: None,
-            })
-        })
+        .node_type(
+            "RemovePassedGoals",
+            Kind::Action,
+            Feed::Transforms,
+            |ports: Passing, robot, _| {
+                Box::new(RemovePassedGoals {
+                    ports,
+                    robot,
+                    wait: TfWait::default(),
+                    input: Watched::new(ports.input_goals),
+                    left: None,
+                })
+            },
+        )
         .external()
 }
 
@@ -70,11 +75,15 @@ impl Behavior for RemovePassedGoals {
             };
             let radius = cx.get(self.ports.radius)?;
             let is_passed = |goal: &_| Pose::of(goal).distance(&here) <= radius;
-            passed = before_last.iter().take_while(|goal| is_passed(goal)).count();
+            passed = before_last
+                .iter()
+                .take_while(|goal| is_passed(goal))
+                .count();
         }
         self.wait.end();
         let left = &goals[passed..];
-        self.left.take_if(|old| has_changed || old.0.len() != left.len());
+        self.left
+            .take_if(|old| has_changed || old.0.len() != left.len());
         let left = self.left.get_or_insert_with(|| Poses(left.into()));
         cx.set(self.ports.output_goals, left.clone());
         Ok(Status::Success)

@@ -45,9 +45,13 @@ impl Behavior for TruncatePath {
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let distance = cx.get(self.ports.distance)?;
         let has_changed = self.input.refresh(cx)?;
-        self.made.take_if(|(old, _)| has_changed || *old != distance);
+        self.made
+            .take_if(|(old, _)| has_changed || *old != distance);
         let make = || (distance, truncated(self.input.path(), distance));
-        cx.set(self.ports.output_path, self.made.get_or_insert_with(make).1.clone());
+        cx.set(
+            self.ports.output_path,
+            self.made.get_or_insert_with(make).1.clone(),
+        );
         Ok(Status::Success)
     }
 }

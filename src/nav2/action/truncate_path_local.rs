@@ -39,17 +39,22 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("TruncatePathLocal", Kind::Action, Feed::Transforms, |ports: Window, robot, _| {
-            Box::new(TruncatePathLocal {
-                ports,
-                robot,
-                wait: TfWait::default(),
-                input: Watched::new(ports.input_path),
-                pose: Watched::new(ports.pose),
-                found: None,
-                made: None,
-            })
-        })
+        .node_type(
+            "TruncatePathLocal",
+            Kind::Action,
+            Feed::Transforms,
+            |ports: Window, robot, _| {
+                Box::new(TruncatePathLocal {
+                    ports,
+                    robot,
+                    wait: TfWait::default(),
+                    input: Watched::new(ports.input_path),
+                    pose: Watched::new(ports.pose),
+                    found: None,
+                    made: None,
+                })
+            },
+        )
         .external()
 }
 
@@ -98,7 +103,9 @@ fn count_within<'a>(mut waypoints: impl Iterator<Item = &'a Waypoint>, distance:
     };
     let mut along = 0.0;
     let within = waypoints.take_while(|&next| {
-        along += std::mem::replace(&mut last, next).point.distance(next.point);
+        along += std::mem::replace(&mut last, next)
+            .point
+            .distance(next.point);
         along <= distance
     });
     1 + within.count()
@@ -138,17 +145,31 @@ impl Behavior for TruncatePathLocal {
             0..waypoints.len()
         };
         let weight = cx.get(ports.angular_distance_weight)?;
-        let search = Search { among, robot, weight };
+        let search = Search {
+            among,
+            robot,
+            weight,
+        };
         self.found.take_if(|(old, _)| *old != search);
-        let (_, nearest) = *self.found.get_or_insert_with(|| (search.clone(), search.run(path)));
+        let (_, nearest) = *self
+            .found
+            .get_or_insert_with(|| (search.clone(), search.run(path)));
 
         let behind = waypoints[..=nearest].iter().rev();
         let behind = count_within(behind, cx.get(ports.distance_backward)?);
         let ahead = count_within(waypoints[nearest..].iter(), cx.get(ports.distance_forward)?);
         let kept = nearest + 1 - behind..nearest + ahead;
         self.made.take_if(|(old, _)| *old != kept);
-        let make = || (kept.clone(), path.with_poses(path.poses()[kept.clone()].iter().cloned()));
-        cx.set(ports.output_path, self.made.get_or_insert_with(make).1.clone());
+        let make = || {
+            (
+                kept.clone(),
+                path.with_poses(path.poses()[kept.clone()].iter().cloned()),
+            )
+        };
+        cx.set(
+            ports.output_path,
+            self.made.get_or_insert_with(make).1.clone(),
+        );
         Ok(Status::Success)
     }
 

@@ -24,10 +24,19 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("ArePosesNear", Kind::Condition, Feed::Transforms, |ports: Pair, robot, _| {
-            let poses = [ports.ref_pose, ports.target_pose].map(Watched::new);
-            Box::new(ArePosesNear { ports, robot, poses })
-        })
+        .node_type(
+            "ArePosesNear",
+            Kind::Condition,
+            Feed::Transforms,
+            |ports: Pair, robot, _| {
+                let poses = [ports.ref_pose, ports.target_pose].map(Watched::new);
+                Box::new(ArePosesNear {
+                    ports,
+                    robot,
+                    poses,
+                })
+            },
+        )
         .external()
 }
 

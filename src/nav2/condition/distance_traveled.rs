@@ -22,14 +22,19 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("DistanceTraveled", Kind::Condition, Feed::Transforms, |ports, robot, _| {
-            Box::new(DistanceTraveled {
-                ports,
-                robot,
-                streak: Streak::default(),
-                anchor: None,
-            })
-        })
+        .node_type(
+            "DistanceTraveled",
+            Kind::Condition,
+            Feed::Transforms,
+            |ports, robot, _| {
+                Box::new(DistanceTraveled {
+                    ports,
+                    robot,
+                    streak: Streak::default(),
+                    anchor: None,
+                })
+            },
+        )
         .external()
 }
 

@@ -9,12 +9,16 @@ use crate::{
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports("GlobalUpdatedGoal", Kind::Condition, |_: GoalPorts, build| {
-        Ok(Box::new(GlobalUpdatedGoal {
-            goal: GoalWatch::new(build),
-            is_first: true,
-        }))
-    })
+    NodeType::with_ports(
+        "GlobalUpdatedGoal",
+        Kind::Condition,
+        |_: GoalPorts, build| {
+            Ok(Box::new(GlobalUpdatedGoal {
+                goal: GoalWatch::new(build),
+                is_first: true,
+            }))
+        },
+    )
     .described("Succeeds on its first tick of a run, and then once for each new goal.")
 }
 

@@ -22,10 +22,15 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("GoalReached", Kind::Condition, Feed::Transforms, |ports: Target, robot, _| {
-            let goal = Watched::new(ports.goal);
-            Box::new(GoalReached { ports, robot, goal })
-        })
+        .node_type(
+            "GoalReached",
+            Kind::Condition,
+            Feed::Transforms,
+            |ports: Target, robot, _| {
+                let goal = Watched::new(ports.goal);
+                Box::new(GoalReached { ports, robot, goal })
+            },
+        )
         .external()
 }
 

@@ -33,19 +33,24 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("IsPathValid", Kind::Condition, Feed::PathChecks, |ports: Question, robot, build| {
-            Box::new(IsPathValid {
-                robot,
-                path: Watched::new(ports.path),
-                timeout: ports.server_timeout,
-                is_guard: build.is_guard,
-                streak: Streak::default(),
-                check: None,
-                asked_at: Duration::ZERO,
-                is_outdated: false,
-                verdict: None,
-            })
-        })
+        .node_type(
+            "IsPathValid",
+            Kind::Condition,
+            Feed::PathChecks,
+            |ports: Question, robot, build| {
+                Box::new(IsPathValid {
+                    robot,
+                    path: Watched::new(ports.path),
+                    timeout: ports.server_timeout,
+                    is_guard: build.is_guard,
+                    streak: Streak::default(),
+                    check: None,
+                    asked_at: Duration::ZERO,
+                    is_outdated: false,
+                    verdict: None,
+                })
+            },
+        )
         .external()
 }
 
@@ -104,7 +109,11 @@ impl Behavior for IsPathValid {
         if self.check.is_none() && (is_awaited || is_due) {
             self.ask(cx)?;
         }
-        self.collect(if is_awaited { cx.waker() } else { Waker::noop() });
+        self.collect(if is_awaited {
+            cx.waker()
+        } else {
+            Waker::noop()
+        });
         match &self.verdict {
             None => Ok(Status::Running),
             Some(Ok(true)) => Ok(Status::Success),

@@ -10,9 +10,12 @@ const HARDEST_BRAKING: f64 = -10.0;
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("IsStuck", Kind::Condition, Feed::RawOdometry, |(), robot, _| {
-            Box::new(IsStuck(robot))
-        })
+        .node_type(
+            "IsStuck",
+            Kind::Condition,
+            Feed::RawOdometry,
+            |(), robot, _| Box::new(IsStuck(robot)),
+        )
         .described("Whether the last two messages on `odom` show a stop harder than 10 m/s².")
         .external()
 }

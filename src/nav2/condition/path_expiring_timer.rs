@@ -22,13 +22,17 @@ ports! {
 }
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports("PathExpiringTimer", Kind::Condition, |ports: Lifetime, _| {
-        Ok(Box::new(PathTimer {
-            seconds: ports.seconds,
-            path: Watched::new(ports.path),
-            due: None,
-        }))
-    })
+    NodeType::with_ports(
+        "PathExpiringTimer",
+        Kind::Condition,
+        |ports: Lifetime, _| {
+            Ok(Box::new(PathTimer {
+                seconds: ports.seconds,
+                path: Watched::new(ports.path),
+                due: None,
+            }))
+        },
+    )
 }
 
 struct PathTimer {

@@ -20,13 +20,18 @@ ports! {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("TransformAvailable", Kind::Condition, Feed::Transforms, |ports, robot, _| {
-            Box::new(TransformAvailable {
-                ports,
-                robot,
-                was_seen: false,
-            })
-        })
+        .node_type(
+            "TransformAvailable",
+            Kind::Condition,
+            Feed::Transforms,
+            |ports, robot, _| {
+                Box::new(TransformAvailable {
+                    ports,
+                    robot,
+                    was_seen: false,
+                })
+            },
+        )
         .external()
 }
 

@@ -6,8 +6,9 @@ use crate::{
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::control("RoundRobin", |()| RoundRobin::default())
-        .described("A Fallback that starts each time from the child after the one that last succeeded.")
+    NodeType::control("RoundRobin", |()| RoundRobin::default()).described(
+        "A Fallback that starts each time from the child after the one that last succeeded.",
+    )
 }
 
 #[derive(Default)]

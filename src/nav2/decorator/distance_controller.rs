@@ -21,14 +21,19 @@ ports! {
 }
 
 pub fn node_type(robot: &Robot) -> NodeType {
-    robot.node_type("DistanceController", Kind::Decorator, Feed::Transforms, |ports, robot, _| {
-        decorator(DistanceController {
-            ports,
-            robot,
-            wait: TfWait::default(),
-            anchor: None,
-        })
-    })
+    robot.node_type(
+        "DistanceController",
+        Kind::Decorator,
+        Feed::Transforms,
+        |ports, robot, _| {
+            decorator(DistanceController {
+                ports,
+                robot,
+                wait: TfWait::default(),
+                anchor: None,
+            })
+        },
+    )
 }
 
 struct DistanceController {

@@ -9,12 +9,16 @@ use crate::{
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports("GoalUpdatedController", Kind::Decorator, |_: GoalPorts, build| {
-        Ok(decorator(OnNewGoal {
-            goal: GoalWatch::new(build),
-            is_owed: false,
-        }))
-    })
+    NodeType::with_ports(
+        "GoalUpdatedController",
+        Kind::Decorator,
+        |_: GoalPorts, build| {
+            Ok(decorator(OnNewGoal {
+                goal: GoalWatch::new(build),
+                is_owed: false,
+            }))
+        },
+    )
     .described("Runs its child at once, and again for each new goal. In between it is RUNNING.")
 }
 

@@ -21,16 +21,21 @@ ports! {
 }
 
 pub fn node_type(robot: &Robot) -> NodeType {
-    robot.node_type("GoalUpdater", Kind::Decorator, Feed::GoalUpdates, |ports: Goals, robot, _| {
-        lasting(GoalUpdater {
-            input: Watched::new(ports.input_goal),
-            output: ports.output_goal,
-            blank: PoseStamped::new(0, "", Pose::default()),
-            outdated: robot.goal_update().0,
-            has_started: false,
-            robot,
-        })
-    })
+    robot.node_type(
+        "GoalUpdater",
+        Kind::Decorator,
+        Feed::GoalUpdates,
+        |ports: Goals, robot, _| {
+            lasting(GoalUpdater {
+                input: Watched::new(ports.input_goal),
+                output: ports.output_goal,
+                blank: PoseStamped::new(0, "", Pose::default()),
+                outdated: robot.goal_update().0,
+                has_started: false,
+                robot,
+            })
+        },
+    )
 }
 
 struct GoalUpdater {

@@ -23,13 +23,17 @@ ports! {
 }
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports("PathLongerOnApproach", Kind::Decorator, |ports: Detour, _| {
-        Ok(lasting(OnDetour {
-            ports,
-            planned: Watched::new(ports.path),
-            accepted: None,
-        }))
-    })
+    NodeType::with_ports(
+        "PathLongerOnApproach",
+        Kind::Decorator,
+        |ports: Detour, _| {
+            Ok(lasting(OnDetour {
+                ports,
+                planned: Watched::new(ports.path),
+                accepted: None,
+            }))
+        },
+    )
 }
 
 struct OnDetour {
@@ -42,7 +46,10 @@ impl Decorator for OnDetour {
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         self.planned.refresh(cx)?;
         let new = self.planned.path();
-        let (near, factor) = (cx.get(self.ports.prox_len)?, cx.get(self.ports.length_factor)?);
+        let (near, factor) = (
+            cx.get(self.ports.prox_len)?,
+            cx.get(self.ports.length_factor)?,
+        );
         let end = |path: &Path| path.poses().last().map(Pose::of);
         let is_detour = self.accepted.as_ref().is_some_and(|old| {
             old.poses().len() != new.poses().len()

@@ -49,14 +49,19 @@ impl PortValue for Rate {
 
 pub fn node_type(robot: &Robot) -> NodeType {
     robot
-        .node_type("SpeedController", Kind::Decorator, Feed::Odometry, |ports, robot, build| {
-            decorator(SpeedController {
-                ports,
-                robot,
-                goal: GoalWatch::new(build),
-                due: Duration::ZERO,
-            })
-        })
+        .node_type(
+            "SpeedController",
+            Kind::Decorator,
+            Feed::Odometry,
+            |ports, robot, build| {
+                decorator(SpeedController {
+                    ports,
+                    robot,
+                    goal: GoalWatch::new(build),
+                    due: Duration::ZERO,
+                })
+            },
+        )
         .edited(|manifest| manifest.ports.extend(GoalPorts::declare()))
 }
 
@@ -73,7 +78,9 @@ impl SpeedController {
         let (Rate(lowest), Rate(highest)) = (cx.get(ports.min_rate)?, cx.get(ports.max_rate)?);
         let (slow, fast) = (cx.get(ports.min_speed)?, cx.get(ports.max_speed)?);
         let share = (self.robot.speed() - slow) / (fast - slow);
-        Ok((lowest + share * (highest - lowest)).min(highest).max(lowest))
+        Ok((lowest + share * (highest - lowest))
+            .min(highest)
+            .max(lowest))
     }
 }
 

@@ -63,11 +63,20 @@ impl RosLink {
 
     fn subscribe_to_tf(&self, topic: &str, is_static: bool) -> Result<Subscription, RosError> {
         let qos = QoSProfile::topics_default().keep_last(100);
-        let qos = if is_static { qos.transient_local() } else { qos };
+        let qos = if is_static {
+            qos.transient_local()
+        } else {
+            qos
+        };
         let clock = self.ros.node().get_clock();
-        self.subscribe(topic, "tf2_msgs/msg/TFMessage", qos, move |senses, message| {
-            senses.hear_transforms(message, is_static, clock.now().nsec);
-        })
+        self.subscribe(
+            topic,
+            "tf2_msgs/msg/TFMessage",
+            qos,
+            move |senses, message| {
+                senses.hear_transforms(message, is_static, clock.now().nsec);
+            },
+        )
     }
 
     fn connect(&self, feed: Feed) -> Result<Vec<Subscription>, RosError> {
@@ -85,8 +94,12 @@ impl RosLink {
                 self.subscribe_to_tf("/tf", false)?,
                 self.subscribe_to_tf("/tf_static", true)?,
             ],
-            Feed::Odometry => vec![self.subscribe(odom_topic, ODOMETRY, qos, Senses::hear_odometry)?],
-            Feed::RawOdometry => vec![self.subscribe("odom", ODOMETRY, qos, Senses::hear_raw_odometry)?],
+            Feed::Odometry => {
+                vec![self.subscribe(odom_topic, ODOMETRY, qos, Senses::hear_odometry)?]
+            }
+            Feed::RawOdometry => {
+                vec![self.subscribe("odom", ODOMETRY, qos, Senses::hear_raw_odometry)?]
+            }
             Feed::GoalUpdates => {
                 vec![self.subscribe(goal_updater_topic, POSE, qos, Senses::hear_goal_update)?]
             }

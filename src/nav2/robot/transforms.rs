@@ -98,7 +98,12 @@ impl Transforms {
     }
 
     /// Where `source` is in `target` at `stamp`, or most recently if that is zero.
-    pub fn look_up(&mut self, target: &str, source: &str, stamp: u64) -> Result<Placement, TfError> {
+    pub fn look_up(
+        &mut self,
+        target: &str,
+        source: &str,
+        stamp: u64,
+    ) -> Result<Placement, TfError> {
         let (target, source) = (bare(target), bare(source));
         let is_it = |asked: &&Question| {
             asked.stamp == stamp && asked.target == target && asked.source == source
@@ -140,7 +145,14 @@ fn read(stamped: &Value, is_static: bool) -> Option<Transform> {
         false => Stamp::At(Timestamp::from_nanos(stamp_of(stamped))),
     };
     let translation = Vector3::new(at.x, at.y, at.z);
-    Transform::new(parent, child, translation, rotation.normalize().ok()?, stamp).ok()
+    Transform::new(
+        parent,
+        child,
+        translation,
+        rotation.normalize().ok()?,
+        stamp,
+    )
+    .ok()
 }
 
 fn answer(
