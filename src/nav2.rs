@@ -7,6 +7,8 @@ mod robot;
 mod shape;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 
 mod action {
     pub mod concatenate_paths;

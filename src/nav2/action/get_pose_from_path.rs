@@ -64,3 +64,23 @@ impl Behavior for GetPoseFromPath {
         Ok(Status::Success)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::{PoseStamped, testing::*};
+
+    #[test]
+    fn an_index_counts_from_either_end() {
+        let mut rig = Rig::new(
+            r#"<GetPoseFromPath path="0;map; 0;;1;0;0;0;0;0;1; 0;room;2;0;0;0;0;0;1" index="{i}" pose="{pose}"/>"#,
+        );
+        for (index, frame, x) in [(0, "map", 1.0), (-1, "room", 2.0), (-2, "map", 1.0)] {
+            assert_eq!(rig.set("i", index).tick(), "SUCCESS");
+            let pose: PoseStamped = rig.get("pose");
+            assert_eq!((pose.frame(), pose.pose.position.x), (frame, x));
+        }
+        for index in [2, -3, i32::MIN] {
+            assert_eq!(rig.set("i", index).tick(), "FAILURE");
+        }
+    }
+}

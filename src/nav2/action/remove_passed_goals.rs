@@ -93,3 +93,30 @@ impl Behavior for RemovePassedGoals {
         self.wait.end();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::{geometry::Poses, testing::*};
+
+    const TREE: &str = r#"<RemovePassedGoals input_goals="{goals}" output_goals="{goals}" radius="1"/>"#;
+
+    #[test]
+    fn only_leading_goals_go_and_never_the_last() {
+        let mut rig = Rig::new(TREE);
+        rig.set("goals", poses([1.0, 2.0, 5.0, 6.0].map(|x| (x, 0.0))));
+        let mut left_at = |x| {
+            assert_eq!(rig.move_to(x, 0.0).tick(), "SUCCESS");
+            xs(&rig.get::<Poses>("goals").0)
+        };
+        assert_eq!(left_at(5.0), [1.0, 2.0, 5.0, 6.0]);
+        assert_eq!(left_at(1.0), [5.0, 6.0]);
+        assert_eq!(left_at(6.0), [6.0]);
+    }
+
+    #[test]
+    fn only_an_empty_list_needs_no_transform() {
+        let mut rig = Rig::new(TREE);
+        assert_eq!(rig.tick(), "SUCCESS");
+        assert_eq!(rig.set("goals", poses([(1.0, 0.0)])).ticks_at(&[0, 100]), "|FAILURE");
+    }
+}

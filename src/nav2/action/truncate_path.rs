@@ -72,3 +72,31 @@ fn truncated(path: &Path, distance: f64) -> Path {
     let end = with(&poses[last], "pose", end.message());
     path.with_poses(poses[..last].iter().cloned().chain([end]))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::{Path, geometry::Pose, testing::*};
+
+    fn truncated(input: Path, distance: f64) -> Path {
+        let mut rig = Rig::new(r#"<TruncatePath input_path="{in}" distance="{d}" output_path="{out}"/>"#);
+        assert_eq!(rig.set("d", 0.5).ticks(1), "SUCCESS");
+        assert_eq!(rig.set("in", input).ticks(1), "SUCCESS");
+        assert_eq!(rig.set("d", distance).tick(), "SUCCESS");
+        rig.get("out")
+    }
+
+    #[test]
+    fn the_path_ends_at_the_distance_and_faces_the_goal() {
+        let short = truncated(path((0..=5).map(|y| (7.0, y.into()))), 2.0);
+        let end = Pose::of(short.poses().last().unwrap());
+        assert_eq!((short.poses().len(), end.position.y), (4, 3.0));
+        assert!((end.orientation * glam::DVec3::X).abs_diff_eq(glam::DVec3::Y, 1e-9));
+    }
+
+    #[test]
+    fn two_poses_always_remain() {
+        assert_eq!(xs(truncated(line(0..=5), 99.0).poses()), [0.0, 1.0]);
+        assert_eq!(xs(truncated(line(3..=3), 99.0).poses()), [3.0]);
+        assert_eq!(truncated(path([]), 1.0).poses(), []);
+    }
+}

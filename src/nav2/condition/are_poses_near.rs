@@ -74,3 +74,27 @@ impl Behavior for ArePosesNear {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    const TREE: &str = r#"<ArePosesNear ref_pose="{a}" target_pose="{b}"/>"#;
+
+    #[test]
+    fn poses_in_one_frame_need_no_transform() {
+        let mut rig = Rig::new(TREE);
+        assert_eq!(rig.tick(), "FAILURE");
+        rig.set("a", pose_in("room", 0, 1.0, 1.0));
+        assert_eq!(rig.set("b", pose_in("room", 0, 1.0, 1.5)).tick(), "SUCCESS");
+        assert_eq!(rig.set("b", pose_in("room", 0, 1.4, 1.4)).tick(), "FAILURE");
+    }
+
+    #[test]
+    fn others_are_compared_in_the_global_frame() {
+        let mut rig = Rig::new(TREE);
+        rig.set("a", pose(5.0, 1.0)).set("b", pose_in("room", 0, 1.0, 0.0));
+        assert_eq!(rig.tick(), "FAILURE");
+        assert_eq!(rig.fix_frame("map", "room", [5.0, 0.0, 1.57]).tick(), "SUCCESS");
+    }
+}

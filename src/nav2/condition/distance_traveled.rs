@@ -68,3 +68,21 @@ impl Behavior for DistanceTraveled {
         self.streak.end();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    #[test]
+    fn it_succeeds_once_for_each_stretch() {
+        let mut rig = Rig::kept(r#"<DistanceTraveled distance="2"/>"#);
+        assert_eq!(rig.tick(), "-");
+        assert_eq!(rig.ticks_along(&[5.0, 6.9, 7.5, 9.0, 9.5]), "-|-|+|-|+");
+    }
+
+    #[test]
+    fn it_works_as_a_guard() {
+        let mut rig = Rig::new(r#"<ReactiveFallback><DistanceTraveled/><a gives="R"/></ReactiveFallback>"#);
+        assert_eq!(rig.ticks_along(&[0.0, 0.5, 1.0]), "a|a|A SUCCESS");
+    }
+}

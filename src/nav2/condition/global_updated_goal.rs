@@ -37,3 +37,16 @@ impl Behavior for GlobalUpdatedGoal {
         self.is_first = true;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    #[test]
+    fn it_succeeds_first_in_each_run_and_then_for_each_change() {
+        let mut rig = Rig::new("<GlobalUpdatedGoal/>");
+        assert_eq!(rig.ticks(2), "SUCCESS|FAILURE");
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).ticks(2), "SUCCESS|FAILURE");
+        assert_eq!(rig.end_run().ticks(2), "SUCCESS|FAILURE");
+    }
+}

@@ -54,3 +54,23 @@ impl Behavior for GoalReached {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    #[test]
+    fn the_distance_is_measured_in_the_goals_frame() {
+        let mut rig = Rig::kept(r#"<GoalReached goal="0;room;1;0;7;0;0;1;0"/>"#);
+        rig.fix_frame("map", "room", [10.0, 0.0, 0.0]);
+        assert_eq!(rig.ticks_along(&[1.0, 10.74, 10.75, 11.3]), "-|-|+|-");
+    }
+
+    #[test]
+    fn it_fails_without_a_goal_or_a_transform() {
+        let mut rig = Rig::new(r#"<GoalReached goal="{goal}"/>"#);
+        assert_eq!(rig.tick(), "FAILURE");
+        assert_eq!(rig.set("goal", pose(0.0, 0.0)).tick(), "FAILURE");
+        assert_eq!(rig.move_to(0.0, 0.0).tick(), "SUCCESS");
+    }
+}

@@ -33,3 +33,37 @@ impl Behavior for GoalUpdated {
         self.streak.end();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    const RECOVERY: &str = r#"<ReactiveFallback><GoalUpdated/><a gives="R"/></ReactiveFallback>"#;
+
+    #[test]
+    fn it_succeeds_once_for_each_change_in_its_port() {
+        let mut rig = Rig::kept(r#"<GoalUpdated goal="{target}"/>"#);
+        assert_eq!(rig.set("target", pose(1.0, 0.0)).ticks(2), "-|-");
+        assert_eq!(rig.set("goal", pose(2.0, 0.0)).tick(), "-");
+        assert_eq!(rig.set("target", pose(2.0, 0.0)).ticks(2), "+|-");
+    }
+
+    #[test]
+    fn a_new_goal_interrupts_a_recovery_even_in_a_subtree() {
+        let mut rig = Rig::new(&format!(
+            r#"<BehaviorTree ID="Main"><SubTree ID="Recover"/></BehaviorTree>
+               <BehaviorTree ID="Recover">{RECOVERY}</BehaviorTree>"#
+        ));
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).ticks(2), "a|a");
+        assert_eq!(rig.set("goal", pose(2.0, 0.0)).tick(), "A SUCCESS");
+    }
+
+    #[test]
+    fn a_goal_from_before_the_recovery_does_not() {
+        let recovery = RECOVERY.replace(r#""R""#, r#""SR""#);
+        let mut rig = Rig::new(&format!(r#"<Sequence><b gives="SRS"/>{recovery}</Sequence>"#));
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).ticks(2), "ba SUCCESS|b");
+        assert_eq!(rig.set("goal", pose(2.0, 0.0)).tick(), "ba");
+        assert_eq!(rig.end_run().set("goal", pose(3.0, 0.0)).tick(), "ba");
+    }
+}

@@ -27,3 +27,19 @@ impl Behavior for IsStuck {
         Ok((self.0.acceleration() < HARDEST_BRAKING).into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    #[test]
+    fn a_hard_stop_counts_from_the_third_message_on() {
+        let mut rig = Rig::kept("<IsStuck/>");
+        let samples = [(0, 9.0), (100, 3.0), (200, 1.9), (300, 1.0), (300, 0.0)];
+        let verdicts = samples.map(|(time, speed)| {
+            rig.senses.lock().unwrap().hear_raw_odometry(&odometry(time, speed, 0.0));
+            rig.tick()
+        });
+        assert_eq!(verdicts.concat(), "--+--");
+    }
+}

@@ -49,3 +49,25 @@ impl Behavior for TimeExpired {
         self.streak.end();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    #[test]
+    fn it_succeeds_once_in_each_period() {
+        let mut rig = Rig::kept(r#"<TimeExpired seconds="2"/>"#);
+        assert_eq!(rig.ticks_at(&[500, 2499, 2600, 4599, 4600]), "-|-|+|-|+");
+    }
+
+    #[test]
+    fn as_a_guard_it_counts_from_each_entry() {
+        let mut rig = Rig::new(
+            r#"<Sequence><b gives="SRS"/>
+                 <ReactiveFallback><TimeExpired/><a gives="R"/></ReactiveFallback>
+               </Sequence>"#,
+        );
+        assert_eq!(rig.ticks_at(&[0, 999, 1000]), "ba|a|A SUCCESS");
+        assert_eq!(rig.ticks_at(&[2000, 9000, 10_000]), "b|ba|A SUCCESS");
+    }
+}

@@ -60,3 +60,23 @@ impl Behavior for TransformAvailable {
         self.was_seen = false;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    #[test]
+    fn a_transform_once_seen_counts_for_the_rest_of_the_run() {
+        let mut rig = Rig::new(r#"<TransformAvailable child="base_link" parent="map"/>"#);
+        assert_eq!(rig.tick(), "FAILURE");
+        assert_eq!(rig.move_to(0.0, 0.0).tick(), "SUCCESS");
+        assert_eq!(rig.fix_frame("elsewhere", "base_link", [0.0; 3]).tick(), "SUCCESS");
+        assert_eq!(rig.end_run().tick(), "FAILURE");
+    }
+
+    #[test]
+    fn a_frame_without_a_name_is_a_fault() {
+        let mut rig = Rig::new(r#"<TransformAvailable child="base_link"/>"#);
+        assert!(rig.tree.tick(Default::default()).is_err());
+    }
+}

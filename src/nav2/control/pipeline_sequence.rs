@@ -42,3 +42,27 @@ impl Control for Pipeline {
         self.furthest = 0;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    fn pipeline(a: &str, b: &str) -> Rig {
+        Rig::new(&format!(r#"<PipelineSequence><a gives="{a}"/><b gives="{b}"/></PipelineSequence>"#))
+    }
+
+    #[test]
+    fn an_earlier_child_runs_again_without_holding_up_a_later_one() {
+        assert_eq!(pipeline("RSR", "RRS").ticks(5), "a|ab|ab|abA SUCCESS|a");
+    }
+
+    #[test]
+    fn a_failure_halts_the_others_and_starts_over() {
+        assert_eq!(pipeline("SFR", "R").ticks(3), "ab|aB FAILURE|a");
+    }
+
+    #[test]
+    fn it_is_skipped_only_if_all_children_are() {
+        assert_eq!(pipeline("K", "KS").ticks(2), "ab SKIPPED|ab SUCCESS");
+    }
+}

@@ -72,3 +72,44 @@ impl Control for Recovery {
         (self.retries, self.is_recovering) = (0, false);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    fn recovery(retries: i32, a: &str, b: &str) -> Rig {
+        Rig::new(&format!(
+            r#"<RecoveryNode number_of_retries="{retries}"><a gives="{a}"/><b gives="{b}"/></RecoveryNode>"#
+        ))
+    }
+
+    #[test]
+    fn n_retries_are_n_plus_one_attempts_each_time() {
+        assert_eq!(recovery(2, "F", "S").ticks(2), "ababa FAILURE|ababa FAILURE");
+        assert_eq!(recovery(0, "F", "S").tick(), "a FAILURE");
+        assert_eq!(recovery(-1, "S", "S").tick(), "FAILURE");
+    }
+
+    #[test]
+    fn a_running_recovery_is_resumed_and_its_success_retries_in_the_same_tick() {
+        assert_eq!(recovery(1, "RFS", "RS").ticks(3), "a|ab|ba SUCCESS");
+    }
+
+    #[test]
+    fn a_recovery_that_fails_or_is_skipped_ends_it() {
+        assert_eq!(recovery(5, "F", "F").tick(), "ab FAILURE");
+        assert_eq!(recovery(2, "F", "SKS").ticks(2), "abab FAILURE|aba FAILURE");
+        assert_eq!(recovery(5, "K", "S").tick(), "a SKIPPED");
+    }
+
+    #[test]
+    fn endless_retries_do_not_hold_the_tick() {
+        assert_eq!(recovery(i32::MAX, "F", "S").status(), crate::Status::Running);
+    }
+
+    #[test]
+    fn a_third_child_is_a_fault() {
+        let mut rig = Rig::new(&format!("<RecoveryNode>{}</RecoveryNode>", "<AlwaysSuccess/>".repeat(3)));
+        assert!(rig.tree.tick(Default::default()).is_err());
+    }
+}

@@ -46,3 +46,25 @@ impl Control for RoundRobin {
         *self = Self::default();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    fn robin(a: &str, b: &str, c: &str) -> Rig {
+        Rig::new(&format!(r#"<RoundRobin><a gives="{a}"/><b gives="{b}"/><c gives="{c}"/></RoundRobin>"#))
+    }
+
+    #[test]
+    fn each_turn_starts_after_the_last_success_until_the_run_ends() {
+        let mut rig = robin("S", "RF", "S");
+        assert_eq!(rig.ticks(4), "a SUCCESS|b|bc SUCCESS|a SUCCESS");
+        assert_eq!(rig.end_run().tick(), "a SUCCESS");
+    }
+
+    #[test]
+    fn it_fails_once_all_have_and_then_starts_from_the_first() {
+        assert_eq!(robin("SF", "F", "RF").ticks(4), "a SUCCESS|bc|ca FAILURE|abc FAILURE");
+        assert_eq!(robin("K", "KF", "K").ticks(2), "abc SKIPPED|abc FAILURE");
+    }
+}

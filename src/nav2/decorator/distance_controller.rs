@@ -75,3 +75,31 @@ impl Decorator for DistanceController {
         Ok(status)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    const TREE: &str = r#"<DistanceController distance="2"><a gives="RS"/></DistanceController>"#;
+
+    #[test]
+    fn the_distance_counts_from_where_the_child_succeeded() {
+        assert_eq!(Rig::kept(TREE).ticks_along(&[0.0, 1.0, 2.9, 3.0, 4.0]), "a|a+||a+|");
+    }
+
+    #[test]
+    fn a_missing_transform_is_waited_for_and_then_fails_it() {
+        let mut rig = Rig::new(TREE);
+        assert_eq!(rig.ticks_at(&[0, 99, 100, 101]), "||FAILURE|");
+        assert!(rig.failure().contains("from `base_link` to `map`"));
+        assert_eq!(rig.move_to(0.0, 0.0).tick(), "a");
+    }
+
+    #[test]
+    fn losing_the_transform_halts_a_running_child() {
+        let mut rig = Rig::kept(r#"<DistanceController><a gives="R"/></DistanceController>"#);
+        assert_eq!(rig.move_to(0.0, 0.0).tick(), "a");
+        rig.fix_frame("elsewhere", "base_link", [0.0; 3]);
+        assert_eq!(rig.ticks_at(&[0, 100]), "|A-");
+    }
+}

@@ -37,3 +37,27 @@ impl Decorator for OnNewGoal {
         child.tick(cx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    fn controller(a: &str) -> Rig {
+        Rig::kept(&format!(r#"<GoalUpdatedController><a gives="{a}"/></GoalUpdatedController>"#))
+    }
+
+    #[test]
+    fn the_child_runs_once_for_each_goal() {
+        let mut rig = controller("RS");
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).ticks(3), "a|a+|");
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).tick(), "");
+        assert_eq!(rig.set("goals", poses([(2.0, 0.0)])).ticks(2), "a+|");
+    }
+
+    #[test]
+    fn a_goal_that_comes_while_the_child_runs_is_not_lost() {
+        let mut rig = controller("RS");
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).tick(), "a");
+        assert_eq!(rig.set("goal", pose(2.0, 0.0)).ticks(3), "a+|a+|");
+    }
+}

@@ -67,3 +67,53 @@ impl Decorator for GoalUpdater {
         (self.outdated, self.has_started) = (self.robot.goal_update().0, false);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{PortValue, nav2::{PoseStamped, testing::*}};
+
+    fn updater(stamp: u64) -> Rig {
+        let mut rig = Rig::new(r#"<GoalUpdater input_goal="{goal}" output_goal="{out}"><a gives="R"/></GoalUpdater>"#);
+        rig.set("goal", pose_in("map", stamp, 1.0, 0.0));
+        rig
+    }
+
+    fn update(rig: &mut Rig, stamp: u64, x: f64) -> &mut Rig {
+        let message = pose_in("map", stamp, x, 0.0).into_value();
+        rig.senses.lock().unwrap().hear_goal_update(&message);
+        rig
+    }
+
+    fn output(rig: &mut Rig) -> f64 {
+        assert_eq!(rig.tick(), "a");
+        rig.get::<PoseStamped>("out").pose.position.x
+    }
+
+    #[test]
+    fn only_a_later_stamp_replaces_the_goal() {
+        let mut rig = updater(5);
+        assert_eq!(output(&mut rig), 1.0);
+        assert_eq!(output(update(&mut rig, 5, 2.0)), 1.0);
+        assert_eq!(output(update(&mut rig, 6, 3.0)), 3.0);
+    }
+
+    #[test]
+    fn an_update_does_not_outlive_its_goal() {
+        let mut rig = updater(0);
+        assert_eq!(output(update(&mut rig, 6, 3.0)), 3.0);
+        assert_eq!(output(rig.set("goal", pose(4.0, 0.0))), 4.0);
+        assert_eq!(output(update(&mut rig, 7, 5.0)), 5.0);
+        assert_eq!(output(rig.end_run()), 4.0);
+    }
+
+    #[test]
+    fn an_update_outlives_a_halt_within_the_run() {
+        let mut rig = Rig::kept(
+            r#"<ReactiveSequence><b gives="SFS"/>
+                 <GoalUpdater output_goal="{out}"><a gives="R"/></GoalUpdater>
+               </ReactiveSequence>"#,
+        );
+        assert_eq!(update(&mut rig, 6, 3.0).ticks(3), "ba|bA-|ba");
+        assert_eq!(rig.get::<PoseStamped>("out").pose.position.x, 3.0);
+    }
+}

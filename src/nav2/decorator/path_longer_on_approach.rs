@@ -71,3 +71,38 @@ impl Decorator for OnDetour {
         self.accepted = None;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::{Path, testing::*};
+
+    fn after(old: Path, a: &str) -> Rig {
+        let mut rig = Rig::kept(&format!(
+            r#"<PathLongerOnApproach path="{{path}}"><a gives="{a}"/></PathLongerOnApproach>"#
+        ));
+        assert_eq!(rig.tick(), "+");
+        assert_eq!(rig.set("path", old).tick(), "+");
+        rig
+    }
+
+    #[test]
+    fn a_detour_near_the_goal_runs_the_child_once() {
+        assert_eq!(after(line(8..=10), "RS").set("path", line(5..=10)).ticks(3), "a|a+|+");
+    }
+
+    #[test]
+    fn other_new_paths_do_not() {
+        let (not_twice_as_long, elsewhere, far) = (line(6..=10), line(0..=11), line(7..=10));
+        for (old, new) in [(line(8..=10), not_twice_as_long), (line(8..=10), elsewhere), (far, line(0..=10))] {
+            assert_eq!(after(old, "R").set("path", new).tick(), "+");
+        }
+        assert_eq!(after(line(8..=10), "R").end_run().set("path", line(0..=10)).tick(), "+");
+    }
+
+    #[test]
+    fn the_child_is_halted_when_the_way_clears() {
+        let mut rig = after(line(8..=10), "R");
+        assert_eq!(rig.set("path", line(5..=10)).tick(), "a");
+        assert_eq!(rig.set("path", line(8..=10)).tick(), "A+");
+    }
+}

@@ -53,3 +53,32 @@ pub(super) fn wake_when_due(due: Duration, cx: &mut Cx) {
         cx.wake_at(due);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    fn at_rate(hz: &str, a: &str) -> Rig {
+        Rig::kept(&format!(r#"<RateController hz="{hz}"><a gives="{a}"/></RateController>"#))
+    }
+
+    #[test]
+    fn the_period_counts_from_the_childs_success() {
+        let mut rig = at_rate("2", "RS");
+        assert_eq!(rig.ticks_at(&[0, 100, 599, 600, 700]), "a|a+||a+|");
+        assert_eq!(rig.tree.next_deadline().unwrap().as_millis(), 1100);
+        assert_eq!(rig.end_run().tick(), "a+");
+    }
+
+    #[test]
+    fn a_failure_does_not_restart_the_period() {
+        assert_eq!(at_rate("1", "SFS").ticks_at(&[0, 1000, 1001, 1002]), "a+|a-|a+|");
+    }
+
+    #[test]
+    fn no_rate_means_once() {
+        for hz in ["0.0", "1e-300"] {
+            assert_eq!(at_rate(hz, "S").ticks_at(&[0, u64::MAX]), "a+|");
+        }
+    }
+}

@@ -20,3 +20,15 @@ impl Decorator for SingleTrigger {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::Rig;
+
+    #[test]
+    fn the_child_runs_once_until_a_reset() {
+        let mut rig = Rig::kept(r#"<SingleTrigger><a gives="RS"/></SingleTrigger>"#);
+        assert_eq!(rig.ticks(4), "a|a+|-|-");
+        assert_eq!(rig.end_run().ticks(2), "a+|-");
+    }
+}

@@ -97,3 +97,33 @@ impl Decorator for SpeedController {
         child.tick(cx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::nav2::testing::*;
+
+    const TREE: &str = r#"<SpeedController min_rate="0.5" max_rate="2" max_speed="3"><a gives="S"/></SpeedController>"#;
+
+    #[test]
+    fn the_rate_follows_the_speed_within_its_limits() {
+        for (speed, period) in [(0.0, 2000), (1.0, 1000), (9.0, 500)] {
+            let mut rig = Rig::kept(TREE);
+            rig.senses.lock().unwrap().hear_odometry(&odometry(0, 0.0, speed));
+            let times = [0, 499, 500, 499 + period, 500 + period];
+            assert_eq!(rig.ticks_at(&times), "a+||a+||a+", "{speed} m/s");
+        }
+    }
+
+    #[test]
+    fn a_new_goal_runs_the_child_at_once() {
+        let mut rig = Rig::kept(TREE);
+        assert_eq!(rig.ticks(2), "a+|");
+        assert_eq!(rig.set("goal", pose(1.0, 0.0)).ticks(2), "a+|");
+    }
+
+    #[test]
+    fn a_rate_of_zero_is_refused_at_load() {
+        let refusal = Rig::load(&TREE.replace("0.5", "0")).err().unwrap();
+        assert!(refusal.contains("a rate above zero"), "{refusal}");
+    }
+}

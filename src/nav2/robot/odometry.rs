@@ -62,3 +62,28 @@ impl Odometry {
         self.acceleration
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use {super::*, crate::nav2::testing::odometry};
+
+    fn speed_after(samples: &[(u32, f64)]) -> f64 {
+        let mut smoothed = Odometry::default();
+        for &(time, speed) in samples {
+            smoothed.receive(&odometry(time, speed, 0.0));
+        }
+        smoothed.speed()
+    }
+
+    #[test]
+    fn the_speed_is_the_mean_of_the_window() {
+        assert_eq!(speed_after(&[]), 0.0);
+        assert_eq!(speed_after(&[(0, 9.0), (100, -1.0), (400, -2.0)]), 1.5);
+    }
+
+    #[test]
+    fn the_window_survives_stamps_that_go_back_or_stand_still() {
+        assert_eq!(speed_after(&[(9000, 9.0), (0, 1.0)]), 1.0);
+        assert_eq!(speed_after(&[[(0, 9.0); MAX_SAMPLES], [(0, 1.0); MAX_SAMPLES]].concat()), 1.0);
+    }
+}

@@ -186,3 +186,58 @@ fn answer(
         },
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use {super::*, crate::nav2::testing::transform};
+
+    const SECOND: u64 = 1_000_000_000;
+
+    fn driving(seconds: &[u32]) -> Transforms {
+        let mut buffer = Transforms::default();
+        for &sec in seconds {
+            let message = transform("odom", "/base", sec, [sec.into(), 0.0, 0.0]);
+            buffer.receive(&message, false, sec.into());
+        }
+        buffer
+    }
+
+    fn x(buffer: &mut Transforms, target: &str, stamp: u64) -> Option<f64> {
+        Some(buffer.look_up(target, "base", stamp).ok()?.pose.position.x)
+    }
+
+    #[test]
+    fn it_interpolates_within_its_history_and_never_beyond() {
+        let mut buffer = driving(&[1, 10, 20]);
+        let found = [0, 5, 15, 21].map(|sec| x(&mut buffer, "odom", sec * SECOND));
+        assert_eq!(found, [Some(20.0), None, Some(15.0), None]);
+    }
+
+    #[test]
+    fn the_newest_is_the_last_moment_that_the_whole_chain_covers() {
+        let mut buffer = driving(&[1, 5]);
+        assert_eq!(x(&mut buffer, "map", 0), None);
+        for sec in [2, 3] {
+            buffer.receive(&transform("map", "odom", sec, [100.0, 0.0, 0.0]), false, 5);
+        }
+        assert_eq!(x(&mut buffer, "map", 0), Some(103.0));
+    }
+
+    #[test]
+    fn a_restarted_clock_drops_all_but_the_static_frames() {
+        let mut buffer = driving(&[500]);
+        buffer.receive(&transform("map", "odom", 0, [100.0, 0.0, 0.0]), true, 500);
+        buffer.receive(&transform("odom", "base", 1, [1.0, 0.0, 0.0]), false, 1);
+        assert_eq!(x(&mut buffer, "map", 0), Some(101.0));
+    }
+
+    #[test]
+    fn malformed_transforms_and_cycles_change_nothing() {
+        let mut buffer = driving(&[1]);
+        for (parent, child) in [("base", "odom"), ("base", "base"), ("", "base")] {
+            buffer.receive(&transform(parent, child, 2, [9.0, 0.0, 0.0]), false, 2);
+        }
+        buffer.receive(&"no message".into(), false, 2);
+        assert_eq!(x(&mut buffer, "odom", 0), Some(1.0));
+    }
+}
