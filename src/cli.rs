@@ -4,6 +4,7 @@ mod check;
 mod nodes;
 mod options;
 mod output;
+mod sim;
 
 use std::process::ExitCode;
 
@@ -20,6 +21,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Check),
+    Sim(sim::Sim),
     Nodes(nodes::Nodes),
 }
 
@@ -27,6 +29,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(command) => command.run(),
+        Command::Sim(command) => command.run(),
         Command::Nodes(command) => command.run(),
     };
     outcome.unwrap_or_else(output::Refusal::report)

@@ -11,6 +11,7 @@ mod record;
 pub mod ros;
 mod runtime;
 mod script;
+mod sim;
 mod source;
 mod value;
 mod xml;

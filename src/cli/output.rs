@@ -71,6 +71,12 @@ pub(super) fn warn(problems: &Diagnostics) {
     }
 }
 
+/// Writes a line to standard error.
+pub(super) fn note(line: impl Display) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.
 pub(super) fn print(text: impl Display) -> Result<(), Diagnostic> {
     let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());

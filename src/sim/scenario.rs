@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 pub(super) use {
     expectations::{Expect, Happening, Step, Verdict, When},
-    leaves::{Outcome, Run, Runs, Stub, StubKind},
+    leaves::{Run, Runs, Stub, StubKind},
     quantity::{Count, Seconds},
 };
 

@@ -60,6 +60,10 @@ fn explain(error: &Error) -> Diagnostic {
         Error::DuplicateMappingKey { .. } => {
             problem(UserMessageFormatter.format_message(error).into()).help("keep one of them")
         }
+        Error::Message { msg, .. } if msg.contains(Mistake::JOINT) => {
+            let (message, help) = msg.rsplit_once(Mistake::JOINT).unwrap_or_default();
+            problem(message.into()).help(help)
+        }
         Error::Budget { .. } => Diagnostic::error(
             "file-too-large",
             format!(
@@ -70,6 +74,23 @@ fn explain(error: &Error) -> Diagnostic {
         _ => problem(UserMessageFormatter.format_message(error).into()).help(
             "indent with spaces, and put double quotes round a value that has `: ` or ` #` in it or starts with one of ! @ { [ * &",
         ),
+    }
+}
+
+/// A problem with its own fix, for serde's `Error::custom`.
+pub(crate) struct Mistake {
+    pub message: String,
+    pub help: String,
+}
+
+impl Mistake {
+    /// Serde carries one string, which is split here again.
+    const JOINT: &str = "; help: ";
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.message, Self::JOINT, self.help)
     }
 }
 

@@ -6,3 +6,4 @@ mod support;
 mod folder;
 
 mod check;
+mod corpus;

@@ -4,7 +4,7 @@ use std::{fmt, marker::PhantomData};
 
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
 
-pub use crate::source::yaml::Mistake;
+pub(super) use crate::source::yaml::Mistake;
 use crate::{source::did_you_mean, value::Value};
 
 pub trait Shorthand: Sized {
