@@ -179,7 +179,10 @@ impl Actor {
 
     fn finish(&mut self, run: &Run, step: Step, cx: &mut Cx) -> Tick {
         let status = run.outcome.status;
-        let reason = run.reason.as_deref().unwrap_or("the scenario makes it fail");
+        let reason = run
+            .reason
+            .as_deref()
+            .unwrap_or("the scenario makes it fail");
         let reason_port = self.outlets.iter().find(|port| *port.name == *REASON_PORT);
         if let Some(port) = reason_port.filter(|_| status == Status::Failure) {
             cx.write(port.key, reason.into());

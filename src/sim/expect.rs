@@ -184,7 +184,10 @@ impl<'a> Expectations<'a> {
         match (&found, wanted) {
             (None, None) => None,
             (Some(found), Some(wanted)) if agrees(found, wanted) => None,
-            (None, _) => Some(self.unmet(key, message).help(did_you_mean(name, values.keys()))),
+            (None, _) => Some(
+                self.unmet(key, message)
+                    .help(did_you_mean(name, values.keys())),
+            ),
             _ => Some(self.unmet(key, message)),
         }
     }

@@ -96,7 +96,9 @@ pub fn check(
         // A family takes any name, so the tree's attributes are all there is to go by.
         let written = leaf.element().attributes().map(|given| given.name());
         known.extend(written.filter(|name| {
-            let port = manifest.port(name).filter(|_| !["name", "ID"].contains(name));
+            let port = manifest
+                .port(name)
+                .filter(|_| !["name", "ID"].contains(name));
             port.is_some_and(|port| port.direction != Direction::Input)
         }));
     }

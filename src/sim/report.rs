@@ -150,7 +150,7 @@ impl Serialize for Trace<'_> {
         serializer.collect_seq(self.0.turns().map(|(turn, events)| Item {
             status: turn.verdict,
             events,
-            time: (!self.0.counts_ticks).then(|| turn.time.as_secs_f64()),
+            time: (!self.0.counts_ticks).then_some(turn.time.as_secs_f64()),
         }))
     }
 }

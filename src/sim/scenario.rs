@@ -97,7 +97,11 @@ impl Scenario {
         } = &self.keys;
         if let Some(version) = version.as_ref().filter(|given| given.value.0 != VERSION) {
             let message = format!("there is no scenario version {}", version.value.0);
-            return Err(self.problem(version, message, format!("this btx reads version {VERSION}")));
+            return Err(self.problem(
+                version,
+                message,
+                format!("this btx reads version {VERSION}"),
+            ));
         }
         if let Some(rate) = tick_rate
             .as_ref()

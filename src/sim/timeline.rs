@@ -47,7 +47,8 @@ impl Report {
     }
 
     fn write_entries(&self, text: &mut String) -> fmt::Result {
-        let is_news = |entry: &&Entry| !matches!(entry.what, What::Stub(_, Step::Running | Step::Tick));
+        let is_news =
+            |entry: &&Entry| !matches!(entry.what, What::Stub(_, Step::Running | Step::Tick));
         let shown = || self.entries.iter().filter(is_news);
         let ends = shown().take(LINES_AT_EACH_END);
         let ends = ends.chain(shown().rev().take(LINES_AT_EACH_END));

@@ -65,7 +65,9 @@ fn exit_status(trace: &[Value]) -> i32 {
 /// Numbers and flags compare by their exact value.
 fn same_entries(found: &Value, wanted: &Value) -> bool {
     let whole = |value: &Value| {
-        let real = value.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 1e30);
+        let real = value
+            .as_f64()
+            .filter(|real| real.fract() == 0.0 && real.abs() < 1e30);
         let integer = value.as_i64().or(value.as_bool().map(i64::from));
         integer.map(i128::from).or(real.map(|real| real as i128))
     };

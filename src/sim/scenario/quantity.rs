@@ -52,9 +52,7 @@ pub struct Count(pub u64);
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let whole = value
-            .as_integer()
-            .or_else(|| value.as_str()?.parse().ok());
+        let whole = value.as_integer().or_else(|| value.as_str()?.parse().ok());
         let count = whole.and_then(|whole| whole.try_into().ok());
         count.map(Self).ok_or_else(|| {
             D::Error::custom(Mistake {
