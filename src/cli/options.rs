@@ -11,7 +11,6 @@ use crate::{
 
 /// Which nodes are known, beside the built-in ones.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Nodes")]
 pub(super) struct NodeOptions {
     /// Nav2's nodes (Jazzy)
     #[arg(long)]

@@ -1,7 +1,8 @@
 //! What a node type says about itself. The loader, the lints, the docs and editors all read this.
 
-use std::{borrow::Cow, ops::RangeInclusive};
+use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Mismatch, PortValue, Type, Value};
@@ -77,6 +78,8 @@ pub(crate) struct Manifest {
     pub usable_children: RangeInclusive<usize>,
     /// Whether a leaf can return RUNNING.
     pub is_asynchronous: bool,
+    /// The ports of all nodes in the model that it comes from. Such a name is no typing mistake.
+    pub model_ports: Option<Arc<HashSet<String>>>,
 }
 
 impl Manifest {
@@ -91,6 +94,7 @@ impl Manifest {
             children: kind.children(),
             usable_children: kind.children(),
             is_asynchronous: false,
+            model_ports: None,
         }
     }
 

@@ -1,7 +1,7 @@
 //! What each node can return, as far as the file alone tells. In doubt, anything is possible.
 
 use super::{built_in, literal_number};
-use crate::engine::{Kind, NodeId, NodeView, Origin, Outline};
+use crate::engine::{Kind, NodeId, NodeView, Outline};
 
 /// What can come of ticking one node.
 #[derive(Clone, Copy, Default)]
@@ -257,7 +257,8 @@ fn of_added(node: NodeView) -> Flow {
     match manifest.kind {
         Kind::Action | Kind::Condition if manifest.is_asynchronous => answers.started_by(node),
         Kind::Action => Flow {
-            can_wait: manifest.origin == Origin::Declared,
+            // Nothing is known of a node that takes any port.
+            can_wait: manifest.port("").is_some(),
             ..answers
         },
         Kind::Condition => answers,

@@ -121,7 +121,7 @@ impl<'a> Keys<'a> {
         let names = keys
             .filter(|((owner, _), usage)| *owner == scope && is_fit(**usage))
             .filter_map(|((_, name), _)| name.as_deref());
-        nearest(self.name(used), names).filter(|name| name.len() > 2)
+        nearest(self.name(used), names)
     }
 
     fn report_unwritten(&self, problems: &mut Diagnostics) {

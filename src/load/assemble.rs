@@ -233,7 +233,14 @@ impl<'a> Assembler<'a> {
             return;
         };
         let inner = subtree::open_scope(&mut build, tree_id, project);
-        let Some(called) = project.find(tree_id) else {
+        let called = project.find(tree_id);
+        if inner != scope {
+            self.scopes.push(ScopeInfo {
+                tree_id: called.map_or_else(|| tree_id.into(), |at| project.trees[at].id.clone()),
+                caller: Some(id),
+            });
+        }
+        let Some(called) = called else {
             if build.workshop.problems.is_full()
                 || !self.unknown_calls.insert((document, element.index()))
             {
@@ -244,6 +251,7 @@ impl<'a> Assembler<'a> {
                 .map_or(element.location(), |id| id.value_location());
             return build.report(project.unknown_tree(tree_id).at(at));
         };
+<<<<<<< HEAD
         if inner != scope {
             self.scopes.push(ScopeInfo {
                 tree_id: project.trees[called].id.clone(),
@@ -251,6 +259,9 @@ impl<'a> Assembler<'a> {
             });
         }
         self.enter(called, id, inner, is_guard);
+=======
+        self.enter(called, id, inner);
+>>>>>>> 917fc04 (Test btx check, models, limits and files as they are found)
     }
 
     fn finish(mut self) -> Assembly {

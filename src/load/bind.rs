@@ -2,7 +2,8 @@
 
 use crate::{
     engine::{
-        Access, Binding, Bound, Build, Conditions, Direction, Format, Key, Need, Port, pointer,
+        Access, Binding, Bound, Build, Conditions, Direction, Format, Key, Manifest, Need, Port,
+        pointer,
     },
     source::{Diagnostic, Location, Severity, did_you_mean, nearest},
     value::{Type, Value, text},
@@ -217,12 +218,24 @@ fn read_literal(
     }
 }
 
+/// Models written by hand tend to leave out the ports that many nodes share.
+fn is_gap_in_model(name: &str, manifest: &Manifest) -> bool {
+    let own = manifest.ports.iter().map(|port| &*port.name);
+    let is_shared = (manifest.model_ports.iter()).any(|ports| ports.contains(name));
+    is_shared && nearest(name, own).is_none()
+}
+
 fn unknown_port(build: &Build, attribute: Attribute, renamed: Option<&Port>) -> Diagnostic {
     let (name, manifest) = (attribute.name(), build.manifest);
     let problem = match renamed {
         Some(port) => {
             Diagnostic::error("format-3-name", format!("`{name}` only exists in format 3"))
                 .help(format!("format 4 calls it `{}`", port.name))
+        }
+        None if is_gap_in_model(name, manifest) => {
+            let message = format!("the model gives `{}` no port `{name}`", manifest.id);
+            Diagnostic::warning("unknown-port", message)
+                .help("other nodes have it; add it to the model if this one does too, or remove it")
         }
         None => {
             let (head, rest) = name.split_at(name.find('.').unwrap_or(name.len()));

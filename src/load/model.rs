@@ -1,6 +1,6 @@
 //! Nodes that are known without an implementation: from a `TreeNodesModel`, or taken on trust.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use foldhash::HashMap;
 
@@ -24,11 +24,17 @@ impl Registry {
             return Err(problem.at(root.location()).into());
         }
         let mut problems = Diagnostics::default();
+        let ports = entries(root).flat_map(|(entry, _)| entry.children());
+        let names = ports.filter_map(|port| port.get("name").map(str::to_owned));
+        let model_ports = Arc::new(names.collect());
         let names_servers = entries(root).any(|(entry, _)| names_a_server(entry));
         for (entry, kind) in entries(root) {
             match describe(entry, kind, !names_servers || names_a_server(entry)) {
                 Ok(manifest) if self.covers(&manifest) => {}
-                Ok(manifest) => _ = self.add(unimplemented(manifest)),
+                Ok(mut manifest) => {
+                    manifest.model_ports = Some(Arc::clone(&model_ports));
+                    self.add(unimplemented(manifest));
+                }
                 Err(problem) => problems.push(problem),
             }
         }

@@ -110,6 +110,8 @@ impl fmt::Display for Diagnostic {
         let mut group = Group::with_title(title);
         if let Some(place) = self.location() {
             let (text, marked) = place.excerpt();
+            // The renderer shows ASCII controls as pictures, but lets the two-byte ones through.
+            let text = text.replace(|letter| matches!(letter, '\u{80}'..='\u{9f}'), "¿");
             let mut snippet = Snippet::source(text).line_start(place.line());
             let file = printable(place.file());
             // The renderer counts columns from the excerpt's start, which is wrong for a cut line.

@@ -13,7 +13,8 @@ pub(crate) fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item =
         return None;
     }
     let name = name.to_lowercase();
-    let allowed = (name.chars().count() / 3).max(1);
+    let length = name.chars().count();
+    let allowed = (length / 3).max(usize::from(length > 1));
     known
         .into_iter()
         .take(MOST_CANDIDATES)

@@ -54,6 +54,20 @@ impl Folder {
         command
     }
 
+    /// What `btx check` finds, each as `SEVERITY CODE LINE`.
+    #[track_caller]
+    pub fn check(&self, arguments: &[&str]) -> Vec<String> {
+        let run = self.btx(&[&["check", "--format", "json"], arguments].concat());
+        let report = run.json();
+        assert_eq!(run.code, if report["errors"] == 0 { 0 } else { 2 });
+        let brief = |found: &serde_json::Value| {
+            assert!(found["help"].is_string(), "{found} has no fix");
+            format!("{} {} {}", found["severity"], found["code"], found["line"]).replace('"', "")
+        };
+        let found = report["diagnostics"].as_array().unwrap();
+        found.iter().map(brief).collect()
+    }
+
     #[track_caller]
     pub fn btx(&self, arguments: &[&str]) -> Run {
         Run::of(&mut self.command(arguments))

@@ -7,3 +7,8 @@ mod folder;
 
 mod check;
 mod corpus;
+mod found_files;
+mod limits;
+mod lints;
+mod models;
+mod node_list;
