@@ -251,17 +251,7 @@ impl<'a> Assembler<'a> {
                 .map_or(element.location(), |id| id.value_location());
             return build.report(project.unknown_tree(tree_id).at(at));
         };
-<<<<<<< HEAD
-        if inner != scope {
-            self.scopes.push(ScopeInfo {
-                tree_id: project.trees[called].id.clone(),
-                caller: Some(id),
-            });
-        }
         self.enter(called, id, inner, is_guard);
-=======
-        self.enter(called, id, inner);
->>>>>>> 917fc04 (Test btx check, models, limits and files as they are found)
     }
 
     fn finish(mut self) -> Assembly {
