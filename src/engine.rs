@@ -33,7 +33,9 @@ pub(crate) use {
     event::Event,
     manifest::{Direction, Kind, Manifest, Need, Origin},
     node::{Behavior, Faulty},
-    outline::{Access, KeyUse, NodeId, NodeInfo, NodeView, Outline, ScopeInfo},
+    outline::{
+        Access, FieldLink, FieldNotes, KeyUse, NodeId, NodeInfo, NodeView, Outline, ScopeInfo,
+    },
     parent::{control, decorator},
     registry::NodeType,
     status::panic_message,

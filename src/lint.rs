@@ -1,6 +1,7 @@
 //! Finds what loads, but will not do what was meant. One file for each rule.
 
 mod busy_loop;
+mod fields;
 mod flow;
 mod ignored;
 mod keys;
@@ -130,7 +131,9 @@ impl Survey<'_> {
 
 fn apply_rules(outline: &Outline, outside: Outside, problems: &mut Diagnostics) {
     keys::check(outline, outside, problems);
-    types::check(outline, problems);
+    let links = fields::Links::of(outline);
+    fields::check(outline, &links, problems);
+    types::check(outline, &links, problems);
     let flows = flow::Flows::of(outline);
     for node in outline.iter() {
         if problems.is_full_of_warnings() {

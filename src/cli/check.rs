@@ -63,7 +63,7 @@ impl Check {
     }
 
     fn is_given(&self, key: &str) -> bool {
-        self.given.iter().any(|given| given == key)
+        self.given.iter().any(|given| given == key) || self.nodes.is_host_key(key)
     }
 
     fn is_allowed(&self, problem: &Diagnostic) -> bool {

@@ -36,6 +36,21 @@ impl NodeOptions {
         Ok(registry)
     }
 
+    /// Whether the program that runs these nodes reads or writes that key of the main tree.
+    pub fn is_host_key(&self, key: &str) -> bool {
+        const NAVIGATOR_KEYS: [&str; 7] = [
+            "goal",
+            "goals",
+            "path",
+            "number_recoveries",
+            "initial_pose_received",
+            "waypoint_statuses",
+            "node",
+        ];
+        let is_error = key.ends_with("_error_code") || key.ends_with("_error_msg");
+        self.nav2 && (is_error || NAVIGATOR_KEYS.contains(&key))
+    }
+
     /// Reads a tree file, and adds the nodes that it declares or that are taken on trust.
     /// What is wrong with it is left in [`Project::problems`].
     pub fn project(&self, file: &Path, folders: &[PathBuf], registry: &mut Registry) -> Project {

@@ -1,6 +1,8 @@
 //! What a node type's factory works with: one element, with its attributes bound to keys.
 
-use super::{Access, Blackboard, Key, KeyUse, Manifest, NodeId, Port, Ports, ScopeId};
+use super::{
+    Access, Blackboard, FieldLink, FieldNotes, Key, KeyUse, Manifest, NodeId, Port, Ports, ScopeId,
+};
 use crate::{
     script::{Dialect, Script},
     source::{Diagnostic, Diagnostics, Location},
@@ -36,6 +38,7 @@ pub(crate) fn pointer<'a>(text: &'a str, port: &'a str, format: Format) -> Optio
 pub(crate) struct Workshop {
     pub blackboard: Blackboard,
     pub uses: Vec<KeyUse>,
+    pub fields: FieldNotes,
     pub problems: Diagnostics,
 }
 
@@ -124,14 +127,17 @@ impl<'a> Build<'a> {
         key
     }
 
-    pub fn note_use(&mut self, key: Key, attribute: Option<Attribute>, access: Access) {
-        let attribute = attribute.map(|attribute| self.element.position_of(attribute));
-        let used = KeyUse {
+    fn key_use(&self, key: Key, attribute: Option<Attribute>, access: Access) -> KeyUse {
+        KeyUse {
             node: self.node,
             key,
-            attribute,
+            attribute: attribute.map(|attribute| self.element.position_of(attribute)),
             access,
-        };
+        }
+    }
+
+    pub fn note_use(&mut self, key: Key, attribute: Option<Attribute>, access: Access) {
+        let used = self.key_use(key, attribute, access);
         // Scripts name a key again and again. Looking a short way back keeps this linear.
         if !self
             .workshop
@@ -169,6 +175,20 @@ impl<'a> Build<'a> {
                 self.note_use(variable.into(), attribute, access);
             }
         }
+        for (variable, path) in script.fields() {
+            let read = self.key_use(variable.into(), attribute, Access::Read);
+            self.workshop.fields.reads.push((read, path.to_string()));
+        }
+    }
+
+    /// Notes for the lints that an attribute connects its key to a field of that type.
+    pub fn note_field(&mut self, attribute: Attribute, type_name: String, blank: Option<Value>) {
+        self.workshop.fields.links.push(FieldLink {
+            node: self.node,
+            attribute: self.element.position_of(attribute),
+            type_name,
+            blank,
+        });
     }
 
     pub fn parse_script(&mut self, text: &str) -> Result<Script, crate::script::SyntaxError> {

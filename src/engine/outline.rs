@@ -5,6 +5,7 @@ use std::{fmt, sync::Arc};
 use super::{Format, Key, Manifest, ScopeId};
 use crate::{
     source::{Location, printable},
+    value::Value,
     xml::{Attribute, Document, Element},
 };
 
@@ -30,6 +31,24 @@ pub(crate) struct Outline {
     pub keys: Vec<(ScopeId, Option<Arc<str>>)>,
     /// Ordered by node.
     pub uses: Vec<KeyUse>,
+    pub fields: FieldNotes,
+}
+
+/// What is known about the messages that keys hold.
+#[derive(Default)]
+pub(crate) struct FieldNotes {
+    pub links: Vec<FieldLink>,
+    /// The field paths that scripts read.
+    pub reads: Vec<(KeyUse, String)>,
+}
+
+/// An attribute that connects a key to a field of a message.
+pub(crate) struct FieldLink {
+    pub node: NodeId,
+    pub attribute: u16,
+    pub type_name: String,
+    /// The field's default value, if it is a message.
+    pub blank: Option<Value>,
 }
 
 pub(crate) struct NodeInfo {

@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::place_of;
+use super::{fields::Links, place_of};
 use crate::{
-    engine::{Access, KeyUse, Outline, pointer},
+    engine::{Access, FieldLink, KeyUse, Outline, pointer},
     source::{Diagnostic, Diagnostics},
-    value::Type,
+    value::{Type, Value},
 };
 
 /// The types that cannot be mistaken for each other, however a model spells them.
@@ -59,38 +59,61 @@ struct Typed<'a> {
     class: Class<'a>,
     /// Whether the loader has already compared it with others of its sort.
     is_enforced: bool,
+    field: Option<&'a FieldLink>,
 }
 
 impl<'a> Typed<'a> {
-    fn of(outline: &'a Outline, used: &'a KeyUse) -> Option<Self> {
+    fn of(outline: &'a Outline, used: &'a KeyUse, links: &Links<'a>) -> Option<Self> {
         let node = outline.node(used.node);
         let attribute = node.attribute_of(used)?;
         pointer(attribute.value(), attribute.name(), node.format())?;
-        let port = node.manifest().port(attribute.name())?;
+        let (port, field) = (node.manifest().port(attribute.name())?, links.get(used));
+        let type_name = field.map_or(&*port.type_name, |field| &field.type_name);
         Some(Self {
             used,
-            type_name: &port.type_name,
-            class: Class::of(&port.type_name)?,
+            type_name,
+            class: Class::of(type_name)?,
             is_enforced: port.declared != Type::Untyped,
+            field,
         })
     }
 
-    /// Any type can be read from a string, and a string port only compares or shows a number.
     fn agrees_with(self, other: Self) -> bool {
-        let converts = |from: Self, to: Self| {
-            let is_scalar = matches!(from.class, Class::Flag | Class::Integer | Class::Real);
-            let reads = matches!(to.used.access, Access::Read | Access::Peek);
-            (reads && from.class == Class::Text) || (reads && is_scalar && to.class == Class::Text)
-        };
         self.class == other.class
             || (self.is_enforced && other.is_enforced)
-            || converts(self, other)
-            || converts(other, self)
+            || self.can_read(other)
+            || other.can_read(self)
+    }
+
+    fn can_read(self, source: Self) -> bool {
+        use Class::*;
+        if !matches!(self.used.access, Access::Read | Access::Peek) {
+            return false;
+        }
+        let is_field = self.field.is_some() || source.field.is_some();
+        match (source.class, self.class) {
+            (Text, _) | (Flag | Integer | Real, Text) => true,
+            // Between two C++ ports even these are refused.
+            (Flag | Integer, Flag | Integer | Real) => is_field,
+            (Integer | Real, Named("Duration" | "Time")) => self.field.is_some(),
+            // A Point will do for a Vector3.
+            _ => self
+                .layout()
+                .zip(source.layout())
+                .is_some_and(|(a, b)| a == b),
+        }
+    }
+
+    fn layout(self) -> Option<&'a [Box<str>]> {
+        match self.field?.blank.as_ref()? {
+            Value::Record(record) => Some(record.layout().fields()),
+            _ => None,
+        }
     }
 }
 
-pub(super) fn check(outline: &Outline, problems: &mut Diagnostics) {
-    let typed = || (outline.uses.iter()).filter_map(|used| Typed::of(outline, used));
+pub(super) fn check(outline: &Outline, links: &Links, problems: &mut Diagnostics) {
+    let typed = || (outline.uses.iter()).filter_map(|used| Typed::of(outline, used, links));
     // A key has the type of its first writer, or failing that of its first reader.
     let mut standards = HashMap::default();
     let writers = typed().filter(|typed| typed.used.access == Access::Write);

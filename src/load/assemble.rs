@@ -107,6 +107,7 @@ impl<'a> Checked<'a> {
             workshop: Workshop {
                 blackboard,
                 uses: Vec::new(),
+                fields: Default::default(),
                 problems,
             },
             nodes: Vec::with_capacity(count),
@@ -259,6 +260,7 @@ impl<'a> Assembler<'a> {
         let Workshop {
             mut blackboard,
             mut uses,
+            fields,
             mut problems,
         } = self.workshop;
         problems.sort();
@@ -275,6 +277,7 @@ impl<'a> Assembler<'a> {
             scopes: self.scopes,
             keys,
             uses,
+            fields,
         });
         let tree = match root {
             Some(root) if !problems.has_errors() => {

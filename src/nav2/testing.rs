@@ -83,7 +83,12 @@ impl Rig {
             let log = log.clone();
             let make = move |script, _: &mut crate::engine::Build| {
                 let (ticks, log) = (0, log.clone());
-                Ok(Box::new(Scripted { name, script, ticks, log }) as _)
+                Ok(Box::new(Scripted {
+                    name,
+                    script,
+                    ticks,
+                    log,
+                }) as _)
             };
             registry.add(NodeType::with_ports(&name.to_string(), Kind::Action, make));
         }
@@ -94,7 +99,8 @@ impl Rig {
             false => format!(r#"<BehaviorTree ID="Main">{body}</BehaviorTree>"#),
         };
         let xml = format!(r#"<root BTCPP_format="4" main_tree_to_execute="Main">{xml}</root>"#);
-        let tree = Project::parse("test.xml", &xml).and_then(|project| project.build(&registry, None));
+        let tree =
+            Project::parse("test.xml", &xml).and_then(|project| project.build(&registry, None));
         Ok(Self {
             tree: tree.map_err(|problems| problems.to_string())?,
             robot,
@@ -133,7 +139,10 @@ impl Rig {
 
     /// A tick with the robot at each of these places on the x axis.
     pub fn ticks_along(&mut self, places: &[f64]) -> String {
-        let ticks: Vec<_> = places.iter().map(|&x| self.move_to(x, 0.0).tick()).collect();
+        let ticks: Vec<_> = places
+            .iter()
+            .map(|&x| self.move_to(x, 0.0).tick())
+            .collect();
         ticks.join("|")
     }
 
@@ -211,7 +220,14 @@ pub(super) fn odometry(milliseconds: u32, x: f64, y: f64) -> Value {
 
 pub(super) fn pose_in(frame: &str, stamp: u64, x: f64, y: f64) -> PoseStamped {
     let position = (x, y, 0.0).into();
-    PoseStamped::new(stamp, frame, Pose { position, ..Pose::default() })
+    PoseStamped::new(
+        stamp,
+        frame,
+        Pose {
+            position,
+            ..Pose::default()
+        },
+    )
 }
 
 pub(super) fn pose(x: f64, y: f64) -> PoseStamped {
@@ -219,7 +235,12 @@ pub(super) fn pose(x: f64, y: f64) -> PoseStamped {
 }
 
 pub(super) fn poses(points: impl IntoIterator<Item = (f64, f64)>) -> Poses {
-    Poses(points.into_iter().map(|(x, y)| pose(x, y).into_value()).collect())
+    Poses(
+        points
+            .into_iter()
+            .map(|(x, y)| pose(x, y).into_value())
+            .collect(),
+    )
 }
 
 pub(super) fn path(points: impl IntoIterator<Item = (f64, f64)>) -> Path {

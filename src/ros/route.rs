@@ -158,6 +158,19 @@ impl Route {
         }
     }
 
+    /// The name of the part's type, and its default value if it is a message.
+    pub(crate) fn describe(&self) -> (String, Option<Value>) {
+        let message = match self.hops.last().map(Hop::kind) {
+            None => self.message,
+            Some(FieldType {
+                element: Element::Message(message),
+                shape: Shape::Single,
+            }) => message,
+            Some(kind) => return (kind.to_string(), None),
+        };
+        (message.name().into(), Some(message.default_value().clone()))
+    }
+
     /// How many fields and items lie on the way.
     pub(crate) fn depth(&self) -> usize {
         self.hops

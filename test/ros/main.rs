@@ -3,5 +3,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod check;
 mod endpoints;
 mod isolation;

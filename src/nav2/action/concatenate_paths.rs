@@ -65,14 +65,22 @@ mod tests {
 
     #[test]
     fn it_joins_what_there_is_under_the_first_header() {
-        let mut rig = Rig::new(r#"<ConcatenatePaths input_path1="{a}" input_path2="{b}" output_path="{out}"/>"#);
+        let mut rig = Rig::new(
+            r#"<ConcatenatePaths input_path1="{a}" input_path2="{b}" output_path="{out}"/>"#,
+        );
         assert_eq!(rig.tick(), "FAILURE");
         let mut joined_with = |key, path: &str| {
             assert_eq!(rig.set(key, path.to_owned()).tick(), "SUCCESS");
             let joined: Path = rig.get("out");
             (frame_of(joined.message()).to_owned(), xs(joined.poses()))
         };
-        assert_eq!(joined_with("b", "0;room;0;;2;0;0;0;0;0;1"), ("room".into(), vec![2.0]));
-        assert_eq!(joined_with("a", "0;map;0;;1;0;0;0;0;0;1"), ("map".into(), vec![1.0, 2.0]));
+        assert_eq!(
+            joined_with("b", "0;room;0;;2;0;0;0;0;0;1"),
+            ("room".into(), vec![2.0])
+        );
+        assert_eq!(
+            joined_with("a", "0;map;0;;1;0;0;0;0;0;1"),
+            ("map".into(), vec![1.0, 2.0])
+        );
     }
 }

@@ -80,14 +80,20 @@ mod tests {
 
     #[test]
     fn it_gives_the_newest_pose_in_the_frames_of_its_ports() {
-        let mut rig = Rig::new(r#"<GetCurrentPose global_frame="{frame}" robot_base_frame="nose" current_pose="{here}"/>"#);
+        let mut rig = Rig::new(
+            r#"<GetCurrentPose global_frame="{frame}" robot_base_frame="nose" current_pose="{here}"/>"#,
+        );
         assert_eq!(rig.ticks_at(&[0, 100]), "|FAILURE");
-        rig.fix_frame("base_link", "nose", [0.5, 0.0, 0.0]).fix_frame("map", "room", [1.0, 0.0, 0.0]);
+        rig.fix_frame("base_link", "nose", [0.5, 0.0, 0.0])
+            .fix_frame("map", "room", [1.0, 0.0, 0.0]);
         rig.move_to(0.0, 0.0).move_to(3.0, 0.0);
         for (port, frame, x) in [("", "map", 3.5), ("room", "room", 2.5)] {
             assert_eq!(rig.set("frame", port.to_owned()).tick(), "SUCCESS");
             let here: PoseStamped = rig.get("here");
-            assert_eq!((here.frame(), here.stamp(), here.pose.position.x), (frame, 2_000_000_000, x));
+            assert_eq!(
+                (here.frame(), here.stamp(), here.pose.position.x),
+                (frame, 2_000_000_000, x)
+            );
         }
     }
 }

@@ -98,7 +98,8 @@ impl Behavior for RemovePassedGoals {
 mod tests {
     use crate::nav2::{geometry::Poses, testing::*};
 
-    const TREE: &str = r#"<RemovePassedGoals input_goals="{goals}" output_goals="{goals}" radius="1"/>"#;
+    const TREE: &str =
+        r#"<RemovePassedGoals input_goals="{goals}" output_goals="{goals}" radius="1"/>"#;
 
     #[test]
     fn only_leading_goals_go_and_never_the_last() {
@@ -117,6 +118,9 @@ mod tests {
     fn only_an_empty_list_needs_no_transform() {
         let mut rig = Rig::new(TREE);
         assert_eq!(rig.tick(), "SUCCESS");
-        assert_eq!(rig.set("goals", poses([(1.0, 0.0)])).ticks_at(&[0, 100]), "|FAILURE");
+        assert_eq!(
+            rig.set("goals", poses([(1.0, 0.0)])).ticks_at(&[0, 100]),
+            "|FAILURE"
+        );
     }
 }

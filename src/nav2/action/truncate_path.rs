@@ -78,7 +78,8 @@ mod tests {
     use crate::nav2::{Path, geometry::Pose, testing::*};
 
     fn truncated(input: Path, distance: f64) -> Path {
-        let mut rig = Rig::new(r#"<TruncatePath input_path="{in}" distance="{d}" output_path="{out}"/>"#);
+        let mut rig =
+            Rig::new(r#"<TruncatePath input_path="{in}" distance="{d}" output_path="{out}"/>"#);
         assert_eq!(rig.set("d", 0.5).ticks(1), "SUCCESS");
         assert_eq!(rig.set("in", input).ticks(1), "SUCCESS");
         assert_eq!(rig.set("d", distance).tick(), "SUCCESS");

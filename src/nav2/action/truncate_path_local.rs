@@ -184,7 +184,9 @@ mod tests {
     use crate::nav2::{Path, testing::*};
 
     fn window(ports: &str, input: Path) -> Rig {
-        let mut rig = Rig::new(&format!(r#"<TruncatePathLocal input_path="{{in}}" output_path="{{out}}" {ports}/>"#));
+        let mut rig = Rig::new(&format!(
+            r#"<TruncatePathLocal input_path="{{in}}" output_path="{{out}}" {ports}/>"#
+        ));
         rig.set("in", input);
         rig
     }
@@ -198,7 +200,10 @@ mod tests {
 
     #[test]
     fn it_keeps_the_poses_within_both_distances() {
-        let mut rig = window(r#"distance_forward="2" distance_backward="1.5""#, line(0..=9));
+        let mut rig = window(
+            r#"distance_forward="2" distance_backward="1.5""#,
+            line(0..=9),
+        );
         assert_eq!(rig.ticks_at(&[0, 199, 200]), "||FAILURE");
         assert_eq!(kept(rig.move_to(4.5, 1.0)), [4.0, 5.0, 6.0, 7.0]);
         assert_eq!(kept(rig.move_to(-3.0, 0.0)), [0.0, 1.0, 2.0]);
@@ -208,7 +213,10 @@ mod tests {
 
     #[test]
     fn a_limited_search_goes_on_from_the_last_match_until_the_path_changes() {
-        let mut rig = window(&format!(r#"{ONE} max_robot_pose_search_dist="3""#), line(0..=9));
+        let mut rig = window(
+            &format!(r#"{ONE} max_robot_pose_search_dist="3""#),
+            line(0..=9),
+        );
         assert_eq!(kept(rig.move_to(7.0, 0.0)), [3.0]);
         assert_eq!(kept(&mut rig), [6.0]);
         assert_eq!(kept(rig.move_to(0.0, 0.0)), [6.0]);
@@ -219,7 +227,8 @@ mod tests {
     fn the_heading_tells_the_way_out_from_the_way_back() {
         let there_and_back = "0;map; 0;map;1;0;0;0;0;0;1; 0;map;2;0;0;0;0;1;0";
         for (weight, nearest) in [(0.0, 1.0), (1.0, 2.0)] {
-            let ports = format!(r#"{ONE} pose="0;map;1;0;0;0;0;1;0" angular_distance_weight="{weight}""#);
+            let ports =
+                format!(r#"{ONE} pose="0;map;1;0;0;0;0;1;0" angular_distance_weight="{weight}""#);
             let mut rig = window(&ports, path([]));
             assert_eq!(kept(rig.set("in", there_and_back.to_owned())), [nearest]);
         }

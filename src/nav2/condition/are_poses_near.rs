@@ -93,8 +93,12 @@ mod tests {
     #[test]
     fn others_are_compared_in_the_global_frame() {
         let mut rig = Rig::new(TREE);
-        rig.set("a", pose(5.0, 1.0)).set("b", pose_in("room", 0, 1.0, 0.0));
+        rig.set("a", pose(5.0, 1.0))
+            .set("b", pose_in("room", 0, 1.0, 0.0));
         assert_eq!(rig.tick(), "FAILURE");
-        assert_eq!(rig.fix_frame("map", "room", [5.0, 0.0, 1.57]).tick(), "SUCCESS");
+        assert_eq!(
+            rig.fix_frame("map", "room", [5.0, 0.0, 1.57]).tick(),
+            "SUCCESS"
+        );
     }
 }

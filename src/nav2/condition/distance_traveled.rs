@@ -82,7 +82,8 @@ mod tests {
 
     #[test]
     fn it_works_as_a_guard() {
-        let mut rig = Rig::new(r#"<ReactiveFallback><DistanceTraveled/><a gives="R"/></ReactiveFallback>"#);
+        let mut rig =
+            Rig::new(r#"<ReactiveFallback><DistanceTraveled/><a gives="R"/></ReactiveFallback>"#);
         assert_eq!(rig.ticks_along(&[0.0, 0.5, 1.0]), "a|a|A SUCCESS");
     }
 }

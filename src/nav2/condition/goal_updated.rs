@@ -61,7 +61,9 @@ mod tests {
     #[test]
     fn a_goal_from_before_the_recovery_does_not() {
         let recovery = RECOVERY.replace(r#""R""#, r#""SR""#);
-        let mut rig = Rig::new(&format!(r#"<Sequence><b gives="SRS"/>{recovery}</Sequence>"#));
+        let mut rig = Rig::new(&format!(
+            r#"<Sequence><b gives="SRS"/>{recovery}</Sequence>"#
+        ));
         assert_eq!(rig.set("goal", pose(1.0, 0.0)).ticks(2), "ba SUCCESS|b");
         assert_eq!(rig.set("goal", pose(2.0, 0.0)).tick(), "ba");
         assert_eq!(rig.end_run().set("goal", pose(3.0, 0.0)).tick(), "ba");

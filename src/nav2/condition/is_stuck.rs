@@ -37,7 +37,10 @@ mod tests {
         let mut rig = Rig::kept("<IsStuck/>");
         let samples = [(0, 9.0), (100, 3.0), (200, 1.9), (300, 1.0), (300, 0.0)];
         let verdicts = samples.map(|(time, speed)| {
-            rig.senses.lock().unwrap().hear_raw_odometry(&odometry(time, speed, 0.0));
+            rig.senses
+                .lock()
+                .unwrap()
+                .hear_raw_odometry(&odometry(time, speed, 0.0));
             rig.tick()
         });
         assert_eq!(verdicts.concat(), "--+--");

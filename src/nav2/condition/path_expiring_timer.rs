@@ -65,7 +65,9 @@ mod tests {
 
     #[test]
     fn a_new_path_an_expiry_and_a_new_run_each_restart_it() {
-        let mut rig = Rig::kept(r#"<ForceFailure><Sequence><PathExpiringTimer path="{path}"/><a gives="S"/></Sequence></ForceFailure>"#);
+        let mut rig = Rig::kept(
+            r#"<ForceFailure><Sequence><PathExpiringTimer path="{path}"/><a gives="S"/></Sequence></ForceFailure>"#,
+        );
         assert_eq!(rig.ticks_at(&[0, 999, 1000, 1500]), "-|-|a-|-");
         assert_eq!(rig.set("path", line(0..=1)).ticks_at(&[2000, 2999]), "-|-");
         assert_eq!(rig.set("path", line(0..=1)).ticks_at(&[3000]), "a-");

@@ -70,7 +70,10 @@ mod tests {
         let mut rig = Rig::new(r#"<TransformAvailable child="base_link" parent="map"/>"#);
         assert_eq!(rig.tick(), "FAILURE");
         assert_eq!(rig.move_to(0.0, 0.0).tick(), "SUCCESS");
-        assert_eq!(rig.fix_frame("elsewhere", "base_link", [0.0; 3]).tick(), "SUCCESS");
+        assert_eq!(
+            rig.fix_frame("elsewhere", "base_link", [0.0; 3]).tick(),
+            "SUCCESS"
+        );
         assert_eq!(rig.end_run().tick(), "FAILURE");
     }
 

@@ -48,7 +48,9 @@ mod tests {
     use crate::nav2::testing::Rig;
 
     fn pipeline(a: &str, b: &str) -> Rig {
-        Rig::new(&format!(r#"<PipelineSequence><a gives="{a}"/><b gives="{b}"/></PipelineSequence>"#))
+        Rig::new(&format!(
+            r#"<PipelineSequence><a gives="{a}"/><b gives="{b}"/></PipelineSequence>"#
+        ))
     }
 
     #[test]

@@ -85,7 +85,10 @@ mod tests {
 
     #[test]
     fn n_retries_are_n_plus_one_attempts_each_time() {
-        assert_eq!(recovery(2, "F", "S").ticks(2), "ababa FAILURE|ababa FAILURE");
+        assert_eq!(
+            recovery(2, "F", "S").ticks(2),
+            "ababa FAILURE|ababa FAILURE"
+        );
         assert_eq!(recovery(0, "F", "S").tick(), "a FAILURE");
         assert_eq!(recovery(-1, "S", "S").tick(), "FAILURE");
     }
@@ -104,12 +107,18 @@ mod tests {
 
     #[test]
     fn endless_retries_do_not_hold_the_tick() {
-        assert_eq!(recovery(i32::MAX, "F", "S").status(), crate::Status::Running);
+        assert_eq!(
+            recovery(i32::MAX, "F", "S").status(),
+            crate::Status::Running
+        );
     }
 
     #[test]
     fn a_third_child_is_a_fault() {
-        let mut rig = Rig::new(&format!("<RecoveryNode>{}</RecoveryNode>", "<AlwaysSuccess/>".repeat(3)));
+        let mut rig = Rig::new(&format!(
+            "<RecoveryNode>{}</RecoveryNode>",
+            "<AlwaysSuccess/>".repeat(3)
+        ));
         assert!(rig.tree.tick(Default::default()).is_err());
     }
 }

@@ -52,7 +52,9 @@ mod tests {
     use crate::nav2::testing::Rig;
 
     fn robin(a: &str, b: &str, c: &str) -> Rig {
-        Rig::new(&format!(r#"<RoundRobin><a gives="{a}"/><b gives="{b}"/><c gives="{c}"/></RoundRobin>"#))
+        Rig::new(&format!(
+            r#"<RoundRobin><a gives="{a}"/><b gives="{b}"/><c gives="{c}"/></RoundRobin>"#
+        ))
     }
 
     #[test]
@@ -64,7 +66,10 @@ mod tests {
 
     #[test]
     fn it_fails_once_all_have_and_then_starts_from_the_first() {
-        assert_eq!(robin("SF", "F", "RF").ticks(4), "a SUCCESS|bc|ca FAILURE|abc FAILURE");
+        assert_eq!(
+            robin("SF", "F", "RF").ticks(4),
+            "a SUCCESS|bc|ca FAILURE|abc FAILURE"
+        );
         assert_eq!(robin("K", "KF", "K").ticks(2), "abc SKIPPED|abc FAILURE");
     }
 }

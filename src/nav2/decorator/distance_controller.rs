@@ -84,7 +84,10 @@ mod tests {
 
     #[test]
     fn the_distance_counts_from_where_the_child_succeeded() {
-        assert_eq!(Rig::kept(TREE).ticks_along(&[0.0, 1.0, 2.9, 3.0, 4.0]), "a|a+||a+|");
+        assert_eq!(
+            Rig::kept(TREE).ticks_along(&[0.0, 1.0, 2.9, 3.0, 4.0]),
+            "a|a+||a+|"
+        );
     }
 
     #[test]

@@ -43,7 +43,9 @@ mod tests {
     use crate::nav2::testing::*;
 
     fn controller(a: &str) -> Rig {
-        Rig::kept(&format!(r#"<GoalUpdatedController><a gives="{a}"/></GoalUpdatedController>"#))
+        Rig::kept(&format!(
+            r#"<GoalUpdatedController><a gives="{a}"/></GoalUpdatedController>"#
+        ))
     }
 
     #[test]

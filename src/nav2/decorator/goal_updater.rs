@@ -70,10 +70,15 @@ impl Decorator for GoalUpdater {
 
 #[cfg(test)]
 mod tests {
-    use crate::{PortValue, nav2::{PoseStamped, testing::*}};
+    use crate::{
+        PortValue,
+        nav2::{PoseStamped, testing::*},
+    };
 
     fn updater(stamp: u64) -> Rig {
-        let mut rig = Rig::new(r#"<GoalUpdater input_goal="{goal}" output_goal="{out}"><a gives="R"/></GoalUpdater>"#);
+        let mut rig = Rig::new(
+            r#"<GoalUpdater input_goal="{goal}" output_goal="{out}"><a gives="R"/></GoalUpdater>"#,
+        );
         rig.set("goal", pose_in("map", stamp, 1.0, 0.0));
         rig
     }

@@ -87,16 +87,29 @@ mod tests {
 
     #[test]
     fn a_detour_near_the_goal_runs_the_child_once() {
-        assert_eq!(after(line(8..=10), "RS").set("path", line(5..=10)).ticks(3), "a|a+|+");
+        assert_eq!(
+            after(line(8..=10), "RS").set("path", line(5..=10)).ticks(3),
+            "a|a+|+"
+        );
     }
 
     #[test]
     fn other_new_paths_do_not() {
         let (not_twice_as_long, elsewhere, far) = (line(6..=10), line(0..=11), line(7..=10));
-        for (old, new) in [(line(8..=10), not_twice_as_long), (line(8..=10), elsewhere), (far, line(0..=10))] {
+        for (old, new) in [
+            (line(8..=10), not_twice_as_long),
+            (line(8..=10), elsewhere),
+            (far, line(0..=10)),
+        ] {
             assert_eq!(after(old, "R").set("path", new).tick(), "+");
         }
-        assert_eq!(after(line(8..=10), "R").end_run().set("path", line(0..=10)).tick(), "+");
+        assert_eq!(
+            after(line(8..=10), "R")
+                .end_run()
+                .set("path", line(0..=10))
+                .tick(),
+            "+"
+        );
     }
 
     #[test]

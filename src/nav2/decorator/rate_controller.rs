@@ -59,7 +59,9 @@ mod tests {
     use crate::nav2::testing::Rig;
 
     fn at_rate(hz: &str, a: &str) -> Rig {
-        Rig::kept(&format!(r#"<RateController hz="{hz}"><a gives="{a}"/></RateController>"#))
+        Rig::kept(&format!(
+            r#"<RateController hz="{hz}"><a gives="{a}"/></RateController>"#
+        ))
     }
 
     #[test]
@@ -72,7 +74,10 @@ mod tests {
 
     #[test]
     fn a_failure_does_not_restart_the_period() {
-        assert_eq!(at_rate("1", "SFS").ticks_at(&[0, 1000, 1001, 1002]), "a+|a-|a+|");
+        assert_eq!(
+            at_rate("1", "SFS").ticks_at(&[0, 1000, 1001, 1002]),
+            "a+|a-|a+|"
+        );
     }
 
     #[test]

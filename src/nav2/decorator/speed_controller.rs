@@ -108,7 +108,10 @@ mod tests {
     fn the_rate_follows_the_speed_within_its_limits() {
         for (speed, period) in [(0.0, 2000), (1.0, 1000), (9.0, 500)] {
             let mut rig = Rig::kept(TREE);
-            rig.senses.lock().unwrap().hear_odometry(&odometry(0, 0.0, speed));
+            rig.senses
+                .lock()
+                .unwrap()
+                .hear_odometry(&odometry(0, 0.0, speed));
             let times = [0, 499, 500, 499 + period, 500 + period];
             assert_eq!(rig.ticks_at(&times), "a+||a+||a+", "{speed} m/s");
         }

@@ -84,6 +84,9 @@ mod tests {
     #[test]
     fn the_window_survives_stamps_that_go_back_or_stand_still() {
         assert_eq!(speed_after(&[(9000, 9.0), (0, 1.0)]), 1.0);
-        assert_eq!(speed_after(&[[(0, 9.0); MAX_SAMPLES], [(0, 1.0); MAX_SAMPLES]].concat()), 1.0);
+        assert_eq!(
+            speed_after(&[[(0, 9.0); MAX_SAMPLES], [(0, 1.0); MAX_SAMPLES]].concat()),
+            1.0
+        );
     }
 }

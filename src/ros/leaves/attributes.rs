@@ -212,6 +212,10 @@ fn fields<'a>(
             .and_then(|path| Ok((resolve(&path).transpose()?, path)));
         let at = binding.attribute?.location();
         let (route, path) = found.map_err(|problem| build.report(problem.at(at))).ok()?;
+        if let (Some(route), Bound::Key(_)) = (&route, &binding.bound) {
+            let (type_name, blank) = route.describe();
+            build.note_field(binding.attribute?, type_name, blank);
+        }
         Some((binding, path, route))
     });
     resolved.collect()
