@@ -10,6 +10,7 @@ mod project;
 mod structure;
 mod subtree;
 
+pub(crate) use package::Resource;
 pub use project::Project;
 pub(crate) use {
     assemble::Checked,

@@ -9,6 +9,7 @@ mod fit;
 mod index;
 mod leaves;
 pub(crate) mod literal;
+mod named;
 mod qos;
 mod route;
 mod wire;
@@ -34,6 +35,7 @@ use crate::runtime::lock;
 
 pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
+pub(crate) use named::{add_leaf_file, add_nav2_leaves};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub use {
@@ -53,6 +55,10 @@ pub(crate) enum Ros {}
 #[cfg(not(feature = "ros"))]
 impl Ros {
     fn connector(&self) -> leaves::Connector {
+        match *self {}
+    }
+
+    fn live_timeouts(&self) -> named::LiveTimeouts {
         match *self {}
     }
 }

@@ -188,6 +188,15 @@ impl Location {
         (line, start - from..(end - from).min(line.len()))
     }
 
+    /// A part of `text`, which this place spells. If it does so with escapes, the whole place.
+    pub(crate) fn narrow_within(&self, text: &str, bytes: Range<usize>) -> Self {
+        let spelled = self.source.text().get(self.span.range());
+        match spelled.and_then(|spelled| spelled.find(text)) {
+            Some(start) => self.narrow(start + bytes.start..start + bytes.end),
+            None => self.clone(),
+        }
+    }
+
     /// A part of this place, by byte offsets from its start.
     pub(crate) fn narrow(&self, bytes: Range<usize>) -> Self {
         let Range { start, end } = self.span.range();

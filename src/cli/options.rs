@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use crate::{
     engine::Registry,
     load::{Project, resolve_path},
-    nav2,
+    nav2, ros,
     source::{Diagnostic, Diagnostics},
 };
 
 /// Which nodes are known, beside the built-in ones.
 #[derive(clap::Args)]
 pub(super) struct NodeOptions {
+    /// A YAML file that defines named leaves (repeatable)
+    #[arg(long, value_name = "FILE.yaml")]
+    leaves: Vec<PathBuf>,
     /// Nav2's nodes (Jazzy)
     #[arg(long)]
     nav2: bool,
@@ -27,8 +30,12 @@ impl NodeOptions {
     /// The nodes that the options name. None of them reaches a robot.
     pub fn registry(&self) -> Result<Registry, Diagnostics> {
         let mut registry = Registry::new();
+        ros::register(&mut registry, None);
         if self.nav2 {
             nav2::register(&mut registry, &nav2::Robot::offline());
+        }
+        for file in &self.leaves {
+            ros::add_leaf_file(&mut registry, &locate(file)?, None)?;
         }
         for model in &self.model {
             registry.read_model(&locate(model)?)?;

@@ -185,6 +185,7 @@ fn read_literal(
                     .is_none_or(|read| read == real || read.is_nan())
             };
             if is_number
+                && value.is_number()
                 && named.is_none()
                 && !text::whole_real(text.trim_end()).is_some_and(is_exact)
             {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rclrs::Node;
 
 use super::leaves::{self, Connector};
+use super::named::LiveTimeouts;
 use super::pump::Pump;
 use super::wire::erased;
 use super::{RosError, ServiceType, lock};
@@ -47,6 +48,7 @@ struct State {
     timeouts: Mutex<Timeouts>,
     shared: Mutex<Shared>,
     connector: fn(&Ros) -> Connector,
+    live_timeouts: fn(Ros) -> LiveTimeouts,
 }
 
 impl Ros {
@@ -59,6 +61,12 @@ impl Ros {
             timeouts: Mutex::default(),
             shared: Mutex::default(),
             connector: leaves::connector,
+            live_timeouts: |ros| {
+                Arc::new(move || {
+                    let now = ros.timeouts();
+                    [now.server_wait, now.goal_ack, now.cancel]
+                })
+            },
         })))
     }
 
@@ -134,6 +142,10 @@ impl Ros {
 
     pub(super) fn connector(&self) -> Connector {
         (self.0.connector)(self)
+    }
+
+    pub(super) fn live_timeouts(&self) -> LiveTimeouts {
+        (self.0.live_timeouts)(self.clone())
     }
 
     pub(super) fn pump(&self) -> &Arc<Pump> {

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::TypeError;
+use crate::load::Resource;
 use crate::source::nearest;
 
-const INTERFACE_INDEX: &str = "share/ament_index/resource_index/rosidl_interfaces";
+const INTERFACES: Resource = Resource("rosidl_interfaces");
 
 /// The three kinds of interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,14 +64,13 @@ pub(super) struct Interface {
 impl Interface {
     pub(super) fn find(text: &str, kind: Kind) -> Result<Self, TypeError> {
         let (package, name) = split_name(text, kind)?;
-        let prefixes = prefixes();
-        if prefixes.is_empty() {
+        if !INTERFACES.exists() {
             return Err(TypeError::NoRos);
         }
-        let Some(prefix) = prefix_of(package) else {
-            return Err(unknown_package(&prefixes, package, text));
+        let Some(prefix) = INTERFACES.prefix_of(package) else {
+            return Err(unknown_package(package, text));
         };
-        let listing = fs::read_to_string(prefix.join(INTERFACE_INDEX).join(package));
+        let listing = fs::read_to_string(INTERFACES.folder(&prefix).join(package));
         let listing = listing.unwrap_or_default();
         let defined = listing.lines().filter_map(|line| line.strip_suffix(".idl"));
         let wanted = format!("{}/{name}", kind.folder());
@@ -106,31 +106,16 @@ impl Interface {
     }
 }
 
-fn prefixes() -> Vec<PathBuf> {
-    let path = std::env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
-    let prefixes = std::env::split_paths(&path);
-    prefixes
-        .filter(|prefix| prefix.join(INTERFACE_INDEX).is_dir())
-        .collect()
+/// Whether a ROS 2 is sourced, and has no such package.
+pub(super) fn is_missing(package: &str) -> bool {
+    INTERFACES.exists() && INTERFACES.prefix_of(package).is_none()
 }
 
-/// The first prefix that has the package, as overlays hide what lies beneath them.
-fn prefix_of(package: &str) -> Option<PathBuf> {
-    let has_package = |prefix: &PathBuf| prefix.join(INTERFACE_INDEX).join(package).is_file();
-    prefixes().into_iter().find(has_package)
-}
-
-fn unknown_package(prefixes: &[PathBuf], package: &str, type_name: &str) -> TypeError {
-    let entries = prefixes
-        .iter()
-        .flat_map(|prefix| fs::read_dir(prefix.join(INTERFACE_INDEX)));
-    let installed: Vec<String> = (entries.flatten().flatten())
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
+fn unknown_package(package: &str, type_name: &str) -> TypeError {
     let install = format!("install or build `{package}`, and source its workspace");
     TypeError::Unknown {
         problem: format!("unknown type `{type_name}`: the package `{package}` is not installed"),
-        help: match nearest(package, installed.iter().map(String::as_str)) {
+        help: match nearest(package, INTERFACES.packages()) {
             Some(near) => format!("did you mean `{near}`? If not, {install}"),
             None => install,
         },
@@ -145,7 +130,9 @@ pub(super) fn constants(package: &str, folder: &str, message: &str) -> Vec<(Stri
         .join(package)
         .join(folder)
         .join(format!("{definition}.idl"));
-    let idl = prefix_of(package).and_then(|prefix| fs::read_to_string(prefix.join(file)).ok());
+    let idl = INTERFACES
+        .prefix_of(package)
+        .and_then(|prefix| fs::read_to_string(prefix.join(file)).ok());
     constants_in(&idl.unwrap_or_default(), message)
 }
 

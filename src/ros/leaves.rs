@@ -19,6 +19,7 @@ pub(crate) use mapping::{Ending, Mapping, Setting};
 #[cfg(feature = "ros")]
 pub(super) use role::connector;
 pub(super) use {
+    attributes::bad_literal,
     outgoing::Outgoing,
     role::{Connector, Protocol, Role, needs_ros},
 };

@@ -128,8 +128,16 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Entries<V> {
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entries<V>, A::Error> {
                 Entries::read(map)
             }
+
+            fn visit_some<D: Deserializer<'de>>(self, map: D) -> Result<Entries<V>, D::Error> {
+                map.deserialize_map(self)
+            }
+
+            fn visit_none<E>(self) -> Result<Entries<V>, E> {
+                Ok(Entries::default())
+            }
         }
-        deserializer.deserialize_map(InOrder(PhantomData))
+        deserializer.deserialize_option(InOrder(PhantomData))
     }
 }
 

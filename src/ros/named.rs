@@ -1,0 +1,100 @@
+//! Named leaves: ROS leaves that a YAML file declares with an ID and ports of their own.
+
+mod check;
+mod definition;
+mod format;
+mod installed;
+mod leaf;
+mod mapping;
+mod names;
+mod port_type;
+mod ports;
+mod scope;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Ros;
+use crate::engine::Registry;
+use crate::source::{Diagnostic, Diagnostics, Source, yaml};
+use definition::Definition;
+
+/// Reads the node's timeouts as they are now.
+pub(super) type LiveTimeouts = Arc<dyn Fn() -> [Duration; 3] + Send + Sync>;
+
+const VERSION: i128 = 1;
+const NAV2_LEAVES: &str = include_str!("../../config/nav2_leaves.yaml");
+
+/// Adds the leaves of a file, or none of them if anything in it is wrong.
+pub(crate) fn add_leaf_file(
+    registry: &mut Registry,
+    path: &Path,
+    ros: Option<&Ros>,
+) -> Result<(), Diagnostics> {
+    add_leaves(registry, &Source::read(path)?, ros)
+}
+
+/// As [`add_leaf_file`]. A leaf whose package is not installed is only refused when a tree uses
+/// it, so that one file can serve several robots.
+fn add_leaves(
+    registry: &mut Registry,
+    source: &Arc<Source>,
+    ros: Option<&Ros>,
+) -> Result<(), Diagnostics> {
+    let (definitions, mut problems) = read(source)?;
+    for definition in definitions
+        .iter()
+        .filter(|it| it.missing_package().is_none())
+    {
+        problems.extend(definition.installed().err().into_iter().flatten().cloned());
+    }
+    if problems.has_errors() {
+        problems.sort();
+        return Err(problems);
+    }
+    for definition in definitions {
+        registry.add(leaf::node_type(definition, ros, false));
+    }
+    Ok(())
+}
+
+/// Adds those of Nav2's nodes that need no code. Each is only compared with the installed types
+/// when a tree uses it, since not every release of `nav2_msgs` has them all.
+pub(crate) fn add_nav2_leaves(registry: &mut Registry, ros: Option<&Ros>) {
+    let source = Source::new("nav2_leaves.yaml", NAV2_LEAVES).map_err(Diagnostics::from);
+    // A test shows that the file has no problems.
+    let (definitions, _) = source.and_then(|source| read(&source)).unwrap_or_default();
+    for definition in definitions {
+        registry.add(leaf::node_type(definition, ros, ros.is_none()));
+    }
+}
+
+/// The leaves that make sense, and what is wrong with the others.
+fn read(source: &Arc<Source>) -> Result<(Vec<Definition>, Diagnostics), Diagnostics> {
+    let refusal = |problem: String| Diagnostic::error("bad-version", problem);
+    match yaml::parse::<Option<format::Versioned>>(source)?.and_then(|file| file.version) {
+        Some(version) if version.value.as_integer() == Some(VERSION) => {}
+        Some(version) => {
+            let problem = refusal(format!(
+                "this program cannot read version {} of leaf files",
+                version.value
+            ));
+            let problem = problem.help(format!("it reads `version: {VERSION}`"));
+            return Err(problem.at(yaml::locate(source, &version)).into());
+        }
+        None => {
+            let problem = refusal("the file does not say which version it is".into());
+            let problem = problem.help(format!("begin it with `version: {VERSION}` and `leaves:`"));
+            return Err(problem.at(source.locate(0..0)).into());
+        }
+    }
+    let mut problems = Diagnostics::default();
+    let leaves = yaml::parse::<format::File>(source)?.leaves.0;
+    let checked = leaves
+        .iter()
+        .filter_map(|(id, leaf)| check::leaf(source, id, leaf, &mut problems));
+    Ok((checked.collect(), problems))
+}
