@@ -10,6 +10,8 @@ mod thresholds;
 mod types;
 mod unreachable;
 
+use foldhash::HashSet;
+
 use crate::{
     engine::{KeyUse, NodeView, Origin, Outline, Registry},
     load::{Checked, Project},
@@ -17,7 +19,10 @@ use crate::{
 };
 
 /// Many trees can each call the same large one, so the work on one file has a bound of its own.
-const MAX_CHECKED_NODES: usize = 1_000_000;
+/// It is counted in nodes and mentions of keys.
+const MAX_WORK: usize = 1_000_000;
+/// Finding a fix compares a name with many others.
+const WORK_PER_PROBLEM: usize = 200;
 
 /// Which keys of a tree's own blackboard are also read and written from outside it.
 #[derive(Clone, Copy)]
@@ -37,7 +42,7 @@ impl Project {
             project: self,
             checked: self.check(registry, &mut problems),
             is_covered: vec![false; self.trees.len()],
-            nodes_checked: 0,
+            work: 0,
         };
         let main = match self.main_tree(None) {
             Ok(main) => Some(main),
@@ -47,8 +52,10 @@ impl Project {
             }
         };
         if let Some(main) = main {
-            let is_port = |key: &str| self.declares_port(&self.trees[main].id, key);
-            let is_outside = |key: &str| is_given(key) || is_port(key);
+            let model = self.subtree_model(&self.trees[main].id);
+            let ports = model.into_iter().flat_map(|model| model.children());
+            let ports: HashSet<_> = ports.filter_map(|port| port.get("name")).collect();
+            let is_outside = |key: &str| is_given(key) || ports.contains(key);
             problems.extend(survey.check_tree(main, Outside::Only(&is_outside)));
         }
         survey.check_uncalled_trees(main, &mut problems);
@@ -62,7 +69,7 @@ struct Survey<'a> {
     checked: Checked<'a>,
     /// By position in the project: whether the tree has been checked, itself or as a subtree.
     is_covered: Vec<bool>,
-    nodes_checked: usize,
+    work: usize,
 }
 
 impl Survey<'_> {
@@ -78,13 +85,14 @@ impl Survey<'_> {
             Ok(tree) => tree.warnings().clone(),
             Err(problems) => problems,
         };
-        self.nodes_checked += match &assembly.outline {
+        self.work += match &assembly.outline {
             Some(outline) => {
                 apply_rules(outline, outside, &mut problems);
                 outline.nodes.len() + outline.uses.len()
             }
             None => self.checked.call_count(),
         };
+        self.work += problems.iter().len() * WORK_PER_PROBLEM;
         problems
     }
 
@@ -97,10 +105,8 @@ impl Survey<'_> {
             }
             let definition = &project.trees[tree];
             let at = project.element_of(definition).location();
-            if self.nodes_checked > MAX_CHECKED_NODES {
-                let message = format!(
-                    "checking stops here, past the limit of {MAX_CHECKED_NODES} nodes and keys"
-                );
+            if self.work > MAX_WORK {
+                let message = "this file is too large to check in full; checking stops here";
                 let problem = Diagnostic::warning("not-checked", message).at(at);
                 return problems.push(problem.help("move the remaining trees to another file"));
             }
@@ -110,9 +116,11 @@ impl Survey<'_> {
                 problems.push(problem.help("call it, remove it, or move it to a library file"));
             }
             let found = self.check_tree(tree, Outside::All).into_iter();
-            problems.extend(found.map(|problem| match main {
-                Some(_) => problem.with_severity(Severity::Warning),
-                None => problem,
+            // A library may call the trees of those that it is loaded with.
+            let is_mild = |problem: &Diagnostic| main.is_some() || problem.code() == "unknown-tree";
+            problems.extend(found.map(|problem| match is_mild(&problem) {
+                true => problem.with_severity(Severity::Warning),
+                false => problem,
             }));
         }
     }

@@ -32,8 +32,11 @@ pub(super) fn ports(build: &mut Build) -> bool {
             None => build.report(unknown_port(build, attribute, old)),
         }
     }
+    let written = build.bindings.len();
     for port in &manifest.ports {
-        if build.binding(&port.name).is_some() || element.attribute(&port.name).is_some() {
+        let is_bound = |binding: &Binding| binding.name() == port.name;
+        if build.bindings[..written].iter().any(is_bound) || element.attribute(&port.name).is_some()
+        {
             continue;
         }
         if let Some(default) = &port.default {

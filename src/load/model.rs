@@ -12,6 +12,9 @@ use crate::{
     xml::{Document, Element},
 };
 
+/// Each port costs time at every use of its node.
+const MAX_PORTS: usize = 256;
+
 impl Registry {
     /// Adds the nodes that a file's `TreeNodesModel` describes. Ticking one is a fault.
     /// A known node stays if it has all the ports that the model gives it.
@@ -138,6 +141,11 @@ fn names_a_server(entry: Element) -> bool {
 }
 
 fn describe(entry: Element, kind: Kind, takes_time: bool) -> Result<Manifest, Diagnostic> {
+    if entry.children().nth(MAX_PORTS).is_some() {
+        let message = format!("this node has more than the limit of {MAX_PORTS} ports");
+        let problem = Diagnostic::error("bad-model", message).at(entry.location());
+        return Err(problem.help("pass a whole message instead"));
+    }
     let ports = entry.children().filter_map(|port| {
         let direction = match port.name() {
             "input_port" => Direction::Input,

@@ -25,8 +25,7 @@ pub struct Project {
     /// Every tree, also those that a later one of the same ID hides.
     pub(crate) trees: Vec<TreeDefinition>,
     by_id: HashMap<Arc<str>, usize>,
-    /// The document and element of each subtree's entry in a `TreeNodesModel`.
-    subtree_models: HashMap<String, (u32, u32)>,
+    subtree_models: HashMap<String, SubtreeModel>,
     /// The file that was asked for, as opposed to an included one or a library.
     main_document: Option<u32>,
     /// How many of the documents came from folders, before that file.
@@ -42,6 +41,15 @@ pub(crate) struct TreeDefinition {
     pub id: Arc<str>,
     pub document: u32,
     pub element: u32,
+}
+
+/// A subtree's entry in a `TreeNodesModel`.
+#[derive(Clone)]
+struct SubtreeModel {
+    document: u32,
+    element: u32,
+    /// What its defaults can add to each call.
+    bytes: usize,
 }
 
 impl Project {
@@ -184,11 +192,14 @@ impl Project {
             .flat_map(Element::children)
             .filter(|model| model.name() == "SubTree")
         {
-            self.subtree_models.extend(
-                model
-                    .get("ID")
-                    .map(|id| (id.to_owned(), (index, model.index()))),
-            );
+            let ports = model.descendants();
+            let entry = SubtreeModel {
+                document: index,
+                element: model.index(),
+                bytes: ports.map(|port| port.attribute_bytes() + 1).sum(),
+            };
+            self.subtree_models
+                .extend(model.get("ID").map(|id| (id.to_owned(), entry)));
         }
         index
     }
@@ -209,7 +220,7 @@ impl Project {
         };
         if let Some(hidden) = self.by_id.insert(id.clone(), self.trees.len()) {
             let hidden = self.element_of(&self.trees[hidden]).location();
-            if !is_same_place(&hidden, &tree.location()) {
+            if !self.problems.is_full_of_warnings() && !is_same_place(&hidden, &tree.location()) {
                 let problem = Diagnostic::warning(
                     "duplicate-tree",
                     format!("this tree hides the `{id}` at {hidden}"),
@@ -267,21 +278,19 @@ impl Project {
         own.map(|(document, _)| document.root())
     }
 
-    /// Whether a `TreeNodesModel` gives a tree that port.
-    pub(crate) fn declares_port(&self, tree_id: &str, name: &str) -> bool {
-        self.subtree_model(tree_id)
-            .is_some_and(|model| model.children().any(|port| port.get("name") == Some(name)))
+    pub(crate) fn subtree_model(&self, id: &str) -> Option<Element<'_>> {
+        let model = self.subtree_models.get(id)?;
+        let (document, _) = &self.documents[model.document as usize];
+        Some(document.element(model.element))
     }
 
-    pub(super) fn subtree_model(&self, id: &str) -> Option<Element<'_>> {
-        self.subtree_models
-            .get(id)
-            .map(|&(document, element)| self.documents[document as usize].0.element(element))
+    pub(super) fn subtree_model_bytes(&self, id: &str) -> usize {
+        self.subtree_models.get(id).map_or(0, |model| model.bytes)
     }
 
     pub(super) fn unknown_tree(&self, id: &str) -> Diagnostic {
         Diagnostic::error("unknown-tree", format!("there is no tree `{id}`"))
-            .help(did_you_mean(id, self.tree_ids()))
+            .help(did_you_mean(id, self.trees.iter().map(|tree| &*tree.id)))
     }
 
     /// The position of the tree to run: `chosen`, or the declared main tree, or the only one.

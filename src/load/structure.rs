@@ -100,12 +100,7 @@ pub(super) fn check<'a>(
         match meaning(element, format, project, registry) {
             Meaning::Node(node_type) => problems.extend(check_children(element, node_type)),
             Meaning::Call(id) => {
-                footprint.attribute_bytes += project.subtree_model(id).map_or(0, |model| {
-                    model
-                        .descendants()
-                        .map(|port| port.attribute_bytes() + 1)
-                        .sum::<usize>() as u64
-                });
+                footprint.attribute_bytes += project.subtree_model_bytes(id) as u64;
                 footprint
                     .calls
                     .extend(project.find(id).map(|called| (element, level, called)));

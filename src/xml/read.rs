@@ -12,6 +12,7 @@ use super::{AttributeData, Document, ElementData, entities};
 use crate::source::{Diagnostic, Source, Span};
 
 const MAX_DEPTH: usize = 500;
+const MAX_ELEMENTS: usize = 1_000_000;
 const MAX_ATTRIBUTES: usize = 1000;
 
 impl Document {
@@ -83,6 +84,10 @@ impl Document {
         if depth >= MAX_DEPTH {
             let message = format!("elements nest deeper than the limit of {MAX_DEPTH} levels");
             return past_limit(self, "too-deep", message, "flatten the tree");
+        }
+        if self.elements.len() == MAX_ELEMENTS {
+            let message = format!("the file has more than the limit of {MAX_ELEMENTS} elements");
+            return past_limit(self, "too-many-nodes", message, "use loops and subtrees");
         }
         let first = self.attributes.len();
         for attribute in tag.attributes() {

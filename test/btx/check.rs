@@ -97,11 +97,12 @@ fn a_library_takes_its_keys_from_callers_and_has_real_errors() {
              <BehaviorTree ID="A"><Script code="out := in"/></BehaviorTree>
              <BehaviorTree ID="B"><Sleep msec="soon"/></BehaviorTree>
              <BehaviorTree ID="C"><SubTree ID="C"/></BehaviorTree>
+             <BehaviorTree ID="D"><SubTree ID="Elsewhere"/></BehaviorTree>
            </root>"#,
     );
     assert_eq!(
         folder.check(&["tree.xml"]),
-        ["error bad-literal 3", "error recursive-subtree 4"]
+        ["error bad-literal 3", "error recursive-subtree 4", "warning unknown-tree 5"]
     );
 }
 

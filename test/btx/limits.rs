@@ -120,6 +120,17 @@ fn entities_of_a_doctype_are_not_expanded() {
 }
 
 #[test]
+fn many_callers_of_one_faulty_tree_end_the_check_early() {
+    let faulty = nested(1, &"<Sleep msec='0.5'/>".repeat(100));
+    let callers: String = (0..100)
+        .map(|n| format!("<BehaviorTree ID='T{n}'><SubTree ID='Faulty'/></BehaviorTree>"))
+        .collect();
+    let file = format!("<root><BehaviorTree ID='Faulty'>{faulty}</BehaviorTree>\n{callers}</root>");
+    let found = Folder::with_tree(&file).check(&["tree.xml"]);
+    assert_eq!(found[100..], ["warning not-checked 2"]);
+}
+
+#[test]
 fn a_flood_of_problems_is_cut_off() {
     let found = Folder::with_tree(&nested(1, &"<Nope/>".repeat(5000))).check(&["tree.xml"]);
     assert_eq!(found.len(), 1001);
