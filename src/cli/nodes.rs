@@ -54,12 +54,14 @@ impl Nodes {
     }
 
     fn chosen<'a>(&self, registry: &'a Registry) -> Result<Vec<&'a Manifest>, Diagnostics> {
+        let all = registry.types().into_iter().map(|found| &*found.manifest);
         let is_unknown = |id: &&String| registry.ids().all(|known| known != *id);
         if let Some(id) = self.ids.iter().find(is_unknown) {
             let problem = Diagnostic::error("unknown-node", format!("there is no node `{id}`"));
-            return Err(problem.help(did_you_mean(id, registry.ids())).into());
+            return Err(problem
+                .help(did_you_mean(id, all.map(|manifest| &manifest.id)))
+                .into());
         }
-        let all = registry.types().into_iter().map(|found| &*found.manifest);
         let is_built_in = |origin| matches!(origin, Origin::BuiltIn | Origin::Format3);
         Ok(all
             .filter(|manifest| self.ids.is_empty() || self.ids.contains(&manifest.id))

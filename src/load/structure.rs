@@ -234,7 +234,7 @@ fn unknown_node(
         }
         Some(known) => format!("did you mean `{known}`?"),
         None => {
-            "declare it in a leaf file or register it in Rust; `btx nodes` lists the known nodes"
+            "add Nav2's nodes, declare it in a leaf file or register it in Rust; btx also takes --model or --assume-unknown"
                 .into()
         }
     };

@@ -102,7 +102,11 @@ fn a_library_takes_its_keys_from_callers_and_has_real_errors() {
     );
     assert_eq!(
         folder.check(&["tree.xml"]),
-        ["error bad-literal 3", "error recursive-subtree 4", "warning unknown-tree 5"]
+        [
+            "error bad-literal 3",
+            "error recursive-subtree 4",
+            "warning unknown-tree 5"
+        ]
     );
 }
 
