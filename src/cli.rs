@@ -2,6 +2,7 @@
 
 mod check;
 mod nodes;
+mod graph;
 mod options;
 mod output;
 mod sim;
@@ -23,6 +24,7 @@ enum Command {
     Check(check::Check),
     Sim(sim::Sim),
     Nodes(nodes::Nodes),
+    Graph(graph::Draw),
 }
 
 /// Runs `btx` with the process's arguments.
@@ -31,6 +33,7 @@ pub fn main() -> ExitCode {
         Command::Check(command) => command.run(),
         Command::Sim(command) => command.run(),
         Command::Nodes(command) => command.run(),
+        Command::Graph(command) => command.run(),
     };
     outcome.unwrap_or_else(output::Refusal::report)
 }

@@ -14,6 +14,7 @@ mod script;
 mod sim;
 mod source;
 mod value;
+mod view;
 mod xml;
 
 pub use engine::{

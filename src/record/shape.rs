@@ -35,6 +35,8 @@ pub(crate) struct ShapePort {
     pub name: String,
     /// As the tree writes it, or else the port's default.
     pub text: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_default: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub direction: Option<Direction>,
     /// The blackboard entries that it mentions, as the `key` of a write.
@@ -78,6 +80,7 @@ fn ports(outline: &Outline, node: NodeView) -> Vec<ShapePort> {
     let port = |name: &str, text: &str| ShapePort {
         name: name.into(),
         text: text.into(),
+        is_default: element.get(name).is_none(),
         direction: manifest.port(name).map(|port| port.direction),
         keys: Vec::new(),
     };

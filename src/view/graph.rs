@@ -5,36 +5,12 @@ mod mermaid;
 mod svg;
 mod text;
 
-use std::io::{self, Write};
+pub(crate) use {dot::Dot, mermaid::Mermaid, svg::Svg, text::Text};
 
 use crate::{
     engine::{Kind, NodeView, Outline},
     source::printable,
 };
-
-/// The formats of `btx graph`.
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub(crate) enum GraphFormat {
-    /// An indented outline
-    Text,
-    /// A finished picture
-    Svg,
-    /// Input for Graphviz
-    Dot,
-    /// A flowchart for Markdown pages
-    Mermaid,
-}
-
-impl GraphFormat {
-    pub fn write(self, graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
-        match self {
-            Self::Text => text::write(graph, out),
-            Self::Svg => svg::write(graph, out),
-            Self::Dot => dot::write(graph, out),
-            Self::Mermaid => mermaid::write(graph, out),
-        }
-    }
-}
 
 /// What is drawn. No text in it holds a control character.
 pub(crate) struct Graph {

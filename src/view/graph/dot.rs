@@ -1,11 +1,15 @@
 //! Graphviz's language.
 
-use std::io::{self, Write};
+use std::fmt;
 
 use super::{Graph, colours};
 use crate::engine::Kind;
 
-pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) struct Dot<'a>(pub &'a Graph);
+
+impl fmt::Display for Dot<'_> {
+fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+let Self(graph) = self;
     writeln!(out, "digraph \"{}\" {{", escaped(&graph.title))?;
     writeln!(out, "  graph [rankdir=LR, ordering=out];")?;
     writeln!(out, "  node [shape=box, fontname=Helvetica, fontsize=11];")?;
@@ -26,6 +30,7 @@ pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "  n{parent} -> n{child};")?;
     }
     writeln!(out, "}}")
+}
 }
 
 /// Graphviz reads both backslash escapes and HTML entities in a quoted string.

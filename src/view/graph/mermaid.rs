@@ -1,11 +1,15 @@
 //! A Mermaid flowchart.
 
-use std::io::{self, Write};
+use std::fmt;
 
 use super::{Graph, colours};
 use crate::engine::Kind;
 
-pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) struct Mermaid<'a>(pub &'a Graph);
+
+impl fmt::Display for Mermaid<'_> {
+fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+let Self(graph) = self;
     writeln!(out, "flowchart LR")?;
     for (index, card) in graph.cards.iter().enumerate() {
         let lines: Vec<String> = card.lines().map(|line| escaped(&line)).collect();
@@ -28,6 +32,7 @@ pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
 }
 
 /// A label is read as Mermaid, as Markdown and as HTML, so only what is plain in all three stays.

@@ -1,6 +1,6 @@
 //! A picture that needs no other program: the root on the left, and children from top to bottom.
 
-use std::io::{self, Write};
+use std::fmt;
 
 use super::{Card, Graph, colours};
 use crate::engine::Kind;
@@ -21,7 +21,11 @@ struct Frame {
     height: f64,
 }
 
-pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) struct Svg<'a>(pub &'a Graph);
+
+impl fmt::Display for Svg<'_> {
+fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+let Self(graph) = self;
     let frames = lay_out(graph);
     let furthest = |edge: fn(&Frame) -> f64| frames.iter().map(edge).fold(0.0, f64::max) + MARGIN;
     let width = furthest(|frame| frame.left + frame.width);
@@ -52,8 +56,9 @@ pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
     }
     writeln!(out, "</svg>")
 }
+}
 
-fn write_card(card: &Card, frame: &Frame, out: &mut dyn Write) -> io::Result<()> {
+fn write_card(card: &Card, frame: &Frame, out: &mut fmt::Formatter) -> fmt::Result {
     let Frame { width, height, .. } = frame;
     let (fill, border) = colours(card.kind);
     let radius = if card.kind == Kind::Condition { 14 } else { 4 };

@@ -1,10 +1,14 @@
 //! An outline for terminals, one node to a line, with nothing cut short.
 
-use std::io::{self, Write};
+use std::fmt;
 
 use super::Graph;
 
-pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) struct Text<'a>(pub &'a Graph);
+
+impl fmt::Display for Text<'_> {
+fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+let Self(graph) = self;
     writeln!(out, "{}", graph.title)?;
     let mut rails: Vec<&str> = Vec::new();
     for card in &graph.cards {
@@ -25,4 +29,5 @@ pub(super) fn write(graph: &Graph, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
     }
     Ok(())
+}
 }

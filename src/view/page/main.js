@@ -1,11 +1,9 @@
 // Joins the parts: takes updates from the executor or from the file, and answers the controls.
 
-/** The server speaks at least every two seconds. After this much silence, the link is dead. */
-const SILENCE_MS = 8000;
-const RETRY_MS = 1000;
+const NO_TREE = { id: "", nodes: [], scopes: [] };
 
 const page = {
-  tree: { id: "", nodes: [], scopes: [] },
+  tree: NO_TREE,
   story: new Story([]),
   selected: null,
   query: "",
@@ -76,13 +74,14 @@ function runningLeaf(state) {
   }
 }
 
-function receive({ tree, earlier, changes }) {
-  if (tree) {
-    adopt(tree);
+function receive({ tree, missed, earlier, changes }) {
+  if (earlier) {
+    adopt(tree ?? NO_TREE);
     page.story = new Story(earlier);
   }
   for (const change of changes) page.story.add(change);
-  if (tree || changes.length) refresh();
+  if (missed) page.story.add({ is: "gap", time: page.story.latest.time });
+  if (earlier || changes.length) refresh();
 }
 
 /** Shows a tree. Nodes that are where they were in the one before stay collapsed or selected. */
@@ -93,7 +92,7 @@ function adopt(tree) {
     const parent = tree.nodes[node.parent];
     const twin = parent ? twins.get(parent)?.children[parent.children.length] : before.nodes[0];
     if (twin?.name === node.name) twins.set(node, twin);
-    Object.assign(node, { id, parent, children: [], end: id + 1, file: tree.files[node.file] });
+    Object.assign(node, { id, parent, children: [], end: id + 1 });
     parent?.children.push(node);
   });
   for (const node of tree.nodes.toReversed()) {
@@ -102,28 +101,10 @@ function adopt(tree) {
   }
   page.selected = page.selected && tree.nodes.find((node) => twins.get(node) === page.selected);
   page.tree = tree;
-  document.title = `${tree.id} · bt_executor`;
+  tree.id = tree.scopes[0]?.tree_id ?? "";
+  document.title = [tree.id, "bt_executor"].filter(Boolean).join(" · ");
   stage.show(tree.nodes, tree.id === before.id);
   search();
-}
-
-function connect() {
-  const source = new EventSource("events");
-  let watchdog;
-  const retry = () => {
-    source.close();
-    clearTimeout(watchdog);
-    setLink("FAILURE", "Reconnecting");
-    setTimeout(connect, RETRY_MS);
-  };
-  source.onerror = retry;
-  source.onmessage = ({ data }) => {
-    receive(JSON.parse(data));
-    page.story.trim();
-    setLink("SUCCESS", "Live");
-    clearTimeout(watchdog);
-    watchdog = setTimeout(retry, SILENCE_MS);
-  };
 }
 
 function setLink(status, words) {
@@ -232,6 +213,11 @@ if (recording) {
   setLink("IDLE", "Recording");
   receive(JSON.parse(recording.textContent));
 } else {
-  connect();
+  const onUpdate = (update) => {
+    receive(update);
+    page.story.trim();
+    setLink("SUCCESS", "Live");
+  };
+  stayConnected(onUpdate, (trouble) => setLink("FAILURE", trouble));
 }
 refresh();

@@ -41,7 +41,8 @@ function label(nodes) {
 }
 
 /** The type, or where the name gives that already, a short first setting. */
-function detailOf({ name, type, calls, ports }) {
+function detailOf({ name, type, kind, ports }) {
+  const calls = kind === "SubTree" ? ports.find((port) => port.name === "ID")?.text : null;
   if (calls != null && calls !== name) return `${type} ${calls}`;
   if (type !== name) return type;
   const setting = ports.find((port) => !port.is_default && !port.text.startsWith("{"));

@@ -33,10 +33,10 @@ function nodePanel({ nodes }, state, node) {
     h("h2", {}, "Node"),
     h("div", { class: "spread" }, h("h3", {}, node.name), badge(state.statusOf(node))),
     h("div", { class: "spread faint" },
-      h("span", { title: node.description }, node.type === node.name ? node.kind : node.type),
+      h("span", {}, node.type === node.name ? node.kind : node.type),
       h("span", {}, when)),
     failure && [
-      h("h2", {}, `Last failed at ${seconds(failure.time)}`),
+      h("h2", {}, `Failed at ${seconds(failure.time)}`),
       h("p", { class: "reason" },
         failure.cause !== node.id && [toNode(nodes[failure.cause]), ": "], reasonOf(failure)),
     ],
@@ -56,20 +56,19 @@ function nodePanel({ nodes }, state, node) {
   ].flat();
 }
 
-function portView({ name, text, keys, is_default }, state) {
-  const valueOf = (key) => state.entries.get(key.key)?.value ?? "not set";
-  const path = `port ${name}`;
-  if (keys.length === 1 && /^\s*\{[^{}]*\}\s*$/.test(text)) {
-    return valueView(name, valueOf(keys[0]), path, 0, text);
-  }
+function portView({ name, text, keys = [], is_default }, state) {
+  const entries = keys.map((key) => state.entries.get(key)).filter(Boolean);
+  const isPointer = /^\s*\{[^{}]*\}\s*$/.test(text);
+  if (isPointer && entries.length === 1) return valueView(name, entries[0].value, `port ${name}`, 0, text);
+  const remark = isPointer ? " not set" : is_default && " (default)";
   return h("div", { class: "value" },
-    h("span", { class: "name" }, name), text,
-    is_default && h("span", { class: "faint" }, " (default)"),
-    keys.map((key) => valueView(null, valueOf(key), `${path} ${key.key}`, 0, key.name)));
+    h("span", { class: "name" }, name), h("span", { class: isPointer ? "key" : null }, text),
+    remark && h("span", { class: "faint" }, remark),
+    entries.map((entry) => valueView(null, entry.value, `port ${name} ${entry.key}`, 0, entry.name)));
 }
 
 function blackboardPanel({ nodes, scopes }, state, query) {
-  const nameOf = (scope) => pathTo(nodes[scopes[scope]])
+  const nameOf = (scope) => pathTo(nodes[scopes[scope]?.caller])
     .filter((node) => node.kind === "SubTree").map((node) => node.name).join(" › ");
   const all = [...state.entries.values()];
   const matching = query ? all.filter((entry) => entry.name.toLowerCase().includes(query)) : [];
@@ -88,24 +87,36 @@ function blackboardPanel({ nodes, scopes }, state, query) {
   ];
 }
 
-/** A value is a string as it should be shown, or else has a `label`, `parts` and `more` of them. */
+/** A value as src/record/brief.rs writes it. Messages and lists unfold. */
 function valueView(name, value, path, openLevels = 0, key = null) {
   const heading = [
     name != null && h("span", { class: "name" }, name),
     key != null && h("span", { class: "key" }, key),
   ];
-  if (typeof value === "string") return h("div", { class: "value" }, heading, value);
+  const isList = Array.isArray(value);
+  if (!isCompound(value)) return h("div", { class: "value" }, heading, scalar(value));
   const isOpen = folds.get(path) ?? openLevels > 0;
   const onclick = (event) => {
     event.preventDefault();
     folds.set(path, !isOpen);
     refresh();
   };
-  // Unfolding a message shows all of it, except for the items of its lists.
-  const levelsBelow = value.is_list ? 0 : folds.get(path) ? Infinity : openLevels - 1;
+  // Unfolding a message shows all of it but its lists.
+  const levelsBelow = isList ? 0 : folds.get(path) ? Infinity : openLevels - 1;
+  const partView = ([part, inner]) => valueView(isCut(inner) ? null : part, inner,
+    `${path}.${part}`, Array.isArray(inner) ? 0 : levelsBelow);
   return h("details", { class: "value", open: isOpen ? "" : null },
-    h("summary", { onclick }, heading, h("span", { class: "faint" }, value.label)),
-    isOpen && value.parts.map(([part, inner]) =>
-      valueView(part, inner, `${path}.${part}`, inner.is_list ? 0 : levelsBelow)),
-    isOpen && value.more > 0 && h("div", { class: "value faint" }, `… ${value.more} more`));
+    h("summary", { onclick }, heading, h("span", { class: "faint" }, summaryOf(value))),
+    isOpen && Object.entries(value).filter(([part]) => part !== "__type").map(partView));
+}
+
+const isCompound = (value) => typeof value === "object" && value !== null;
+const isCut = (value) => typeof value === "string" && /^… \d+ more$/.test(value);
+const scalar = (value) => (value === "" ? '""' : String(value));
+
+function summaryOf(value) {
+  if (!Array.isArray(value)) return value.__type ?? `${Object.keys(value).length} fields`;
+  const cut = isCut(value.at(-1)) ? parseInt(value.at(-1).slice(2)) - 1 : 0;
+  const isShort = value.length <= 8 && !value.some(isCompound);
+  return isShort ? `[${value.map(scalar).join(", ")}]` : `${value.length + cut} items`;
 }

@@ -35,6 +35,7 @@ class State {
         break;
       case "again":
         this.failures.set(change.node, change);
+        if (this.lastFailure?.node === change.node) this.lastFailure = change;
         break;
       case "goal":
         this.goals.set(change.node, change);

@@ -30,7 +30,7 @@ function describe(row, nodes) {
   const why = [blame, row.reason].filter(Boolean).join(": ");
   switch (row.is) {
     case "start":
-      return ["START", `Run ${row.run}`, row.began ? new Date(row.began).toLocaleString() : ""];
+      return ["START", `Run ${row.run}`, new Date(row.unix_ms).toLocaleString()];
     case "pause":
       return row.paused ? ["PAUSED", "The run is paused", ""] : ["RUNNING", "The run goes on", ""];
     case "gap":

@@ -1,0 +1,187 @@
+//! `~/events`: what each tick changed, as JSON that makes sense in a bag without the tree's file.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::{Receiver, RecvTimeoutError, Sender, channel},
+    },
+    thread::JoinHandle,
+    time::Duration,
+};
+
+use rclrs::QoSProfile;
+use serde_json::{Value as Json, json};
+
+use super::program::Refusal;
+use crate::{
+    engine::{NodeId, Outline, Tree},
+    record::{Feed, Line, Tap, Update, VERSION, feed},
+    ros::{MessageType, Publisher, Ros},
+    runtime::{Ending, Moment, Observer},
+};
+
+/// How often to look for a first subscriber.
+const IDLE_PERIOD: Duration = Duration::from_millis(100);
+
+/// Publishes from a thread of its own. Dropping it publishes what is left.
+pub(super) struct EventTopic {
+    stop: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl EventTopic {
+    pub fn offer(ros: &Ros) -> Result<(Self, impl Observer + use<>), Refusal> {
+        let string = MessageType::load("std_msgs/msg/String")?;
+        let qos = QoSProfile::topics_default().keep_last(100);
+        let teller = Teller {
+            publisher: ros.publisher("~/events", string, qos)?,
+            string,
+            outline: None,
+            runs: 0,
+            messages: 0,
+        };
+        let ((tap, feed), (stop, stopped)) = (feed(), channel());
+        let is_wanted = Arc::new(AtomicBool::new(false));
+        let observer = WhileWanted {
+            tap,
+            is_wanted: is_wanted.clone(),
+        };
+        let thread = std::thread::Builder::new()
+            .name("bt-events".into())
+            .spawn(move || teller.follow(feed, &is_wanted, &stopped))?;
+        let stop = Some((stop, thread));
+        Ok((Self { stop }, observer))
+    }
+}
+
+impl Drop for EventTopic {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.stop.take() {
+            drop(stop);
+            // A panic there has been printed already.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// Spares the engine from making events while the topic has no subscriber.
+struct WhileWanted {
+    tap: Tap,
+    is_wanted: Arc<AtomicBool>,
+}
+
+impl Observer for WhileWanted {
+    fn is_watching(&self) -> bool {
+        self.is_wanted.load(Relaxed)
+    }
+
+    fn started(&mut self, tree: &Tree) {
+        // Whoever started the run may have subscribed since the thread last looked.
+        self.is_wanted.store(true, Relaxed);
+        self.tap.started(tree);
+    }
+
+    fn ticked(&mut self, moment: &Moment) {
+        self.tap.ticked(moment);
+    }
+
+    fn paused(&mut self, is_paused: bool) {
+        self.tap.paused(is_paused);
+    }
+
+    fn ended(&mut self, ending: &Ending) {
+        self.tap.ended(ending);
+    }
+}
+
+struct Teller {
+    publisher: Publisher,
+    string: &'static MessageType,
+    outline: Option<Arc<Outline>>,
+    runs: u64,
+    messages: u64,
+}
+
+impl Teller {
+    fn follow(mut self, mut feed: Feed, is_wanted: &AtomicBool, stop: &Receiver<()>) {
+        let mut period = IDLE_PERIOD;
+        loop {
+            let is_last = stop.recv_timeout(period) != Err(RecvTimeoutError::Timeout);
+            let is_heard = self.publisher.subscriber_count() > 0;
+            is_wanted.store(is_heard, Relaxed);
+            period = if is_heard { Feed::PERIOD } else { IDLE_PERIOD };
+            for update in feed.take().into_iter().flatten() {
+                match &update {
+                    Update::Tree(outline) => self.outline = Some(outline.clone()),
+                    Update::Start(_) => self.runs += 1,
+                    _ => {}
+                }
+                if is_heard {
+                    self.publish(&update);
+                }
+            }
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    fn publish(&mut self, update: &Update) {
+        let (Some(outline), Some((time, mut events))) = (&self.outline, events_of(update)) else {
+            return;
+        };
+        for event in &mut events {
+            if let Some(index) = event["node"].as_u64() {
+                let node = outline.node(NodeId(index as u32));
+                event["name"] = node.name().into();
+                event["type"] = node.manifest().id.as_str().into();
+            }
+        }
+        self.messages += 1;
+        let message = json!({
+            "version": VERSION,
+            "sequence": self.messages,
+            "tree": outline.tree_id(),
+            "run": self.runs,
+            "time": time,
+            "events": events,
+        });
+        let message = self.string.record([("data", message.to_string().as_str().into())]);
+        // Subscribers see a message that could not be sent as a jump in `sequence`.
+        let _ = self.publisher.publish(&message);
+    }
+}
+
+/// An update's time and events. What happens between ticks is an event too.
+fn events_of(update: &Update) -> Option<(f64, Vec<Json>)> {
+    if let Update::Tree(_) = update {
+        return None;
+    }
+    let (time, event) = match Line::from(update) {
+        Line::Tree { .. } => return None,
+        Line::Tick { time, events } => {
+            return Some((time, events.iter().map(|event| json!(event)).collect()));
+        }
+        Line::Start { unix_us } => (0.0, json!({"event": "start", "unix_us": unix_us})),
+        Line::Sync {
+            time,
+            lost,
+            states,
+            blackboard,
+        } => (
+            time,
+            json!({"event": "sync", "lost": lost, "states": states, "blackboard": blackboard}),
+        ),
+        Line::Pause { time, paused } => (time, json!({"event": "pause", "paused": paused})),
+        Line::End {
+            time,
+            verdict,
+            node,
+            reason,
+        } => (
+            time,
+            json!({"event": "end", "verdict": verdict, "node": node, "reason": reason}),
+        ),
+    };
+    Some((time, vec![event]))
+}

@@ -1,0 +1,140 @@
+//! The live viewer's server. It has a thread of its own, and meets the tick only through a feed.
+
+mod routes;
+
+use std::{
+    io,
+    net::SocketAddr,
+    sync::{Arc, Mutex},
+    thread::JoinHandle,
+    time::Duration,
+};
+
+use hyper::server::conn::http1;
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use tokio::{
+    io::AsyncWriteExt,
+    net::{TcpListener, TcpStream},
+    sync::{Notify, Semaphore, oneshot, watch},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+
+use super::story::Story;
+use crate::{
+    record::{Feed, Line, Tap, feed},
+    runtime::lock,
+};
+
+const TIMELINE_BYTES: usize = 2 << 20;
+const MAX_PAGES: usize = 16;
+const MAX_CONNECTIONS: usize = 64;
+const MAX_REQUEST_BYTES: usize = 32 << 10;
+/// How long a client may take to send its request, or to accept the next piece of the answer.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How long the program's exit waits for pages to receive the end of the run.
+const FAREWELL: Duration = Duration::from_millis(250);
+
+/// Serves the viewer until it is dropped.
+pub(crate) struct Viewer {
+    stop: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+/// What the connections share.
+struct Site {
+    story: Mutex<Story>,
+    is_closing: watch::Sender<bool>,
+    pages: Arc<Semaphore>,
+    is_on_loopback: bool,
+}
+
+impl Viewer {
+    /// Listens on `address`, and shows what the returned observer sees.
+    pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let listener = runtime.block_on(TcpListener::bind(address))?;
+        let site = Arc::new(Site {
+            story: Mutex::new(Story::new(TIMELINE_BYTES)),
+            is_closing: watch::Sender::new(false),
+            pages: Arc::new(Semaphore::new(MAX_PAGES)),
+            is_on_loopback: address.ip().to_canonical().is_loopback(),
+        });
+        let ((tap, feed), (stop, stopped)) = (feed(), oneshot::channel());
+        let thread = std::thread::Builder::new()
+            .name("bt-viewer".into())
+            .spawn(move || runtime.block_on(serve(listener, site, feed, stopped)))?;
+        let stop = Some((stop, thread));
+        Ok((Self { stop }, tap))
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.stop.take() {
+            drop(stop);
+            // A panic there has been printed already.
+            let _ = thread.join();
+        }
+    }
+}
+
+async fn serve(listener: TcpListener, site: Arc<Site>, mut feed: Feed, stop: oneshot::Receiver<()>) {
+    let mut catch_up = || {
+        for update in feed.take().into_iter().flatten() {
+            lock(&site.story).add(&Line::from(&update));
+        }
+    };
+    let follow = async {
+        loop {
+            catch_up();
+            sleep(Feed::PERIOD).await;
+        }
+    };
+    let mut connections = JoinSet::new();
+    tokio::select! {
+        _ = stop => {}
+        () = follow => {}
+        () = accept(listener, &site, &mut connections) => {}
+    }
+    catch_up();
+    site.is_closing.send_replace(true);
+    let _ = timeout(FAREWELL, connections.join_all()).await;
+}
+
+async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinSet<()>) {
+    const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\r\n\
+                          The viewer has too many connections.\n";
+    loop {
+        let Ok((mut stream, _)) = listener.accept().await else {
+            // Most likely the process is out of files, and trying again at once would spin.
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        while connections.try_join_next().is_some() {}
+        if connections.len() < MAX_CONNECTIONS {
+            connections.spawn(converse(stream, site.clone()));
+        } else {
+            // A new socket has room for this, and a client that has left needs no answer.
+            let _ = stream.write_all(BUSY).await;
+        }
+    }
+}
+
+/// Answers one request, and hangs up on a client that stalls.
+async fn converse(stream: TcpStream, site: Arc<Site>) {
+    let progress = Arc::new(Notify::new());
+    let service = TowerToHyperService::new(routes::router(site, progress.clone()));
+    let connection = http1::Builder::new()
+        .keep_alive(false)
+        .max_buf_size(MAX_REQUEST_BYTES)
+        .header_read_timeout(None)
+        .serve_connection(TokioIo::new(stream), service);
+    let stall = async { while timeout(PATIENCE, progress.notified()).await.is_ok() {} };
+    tokio::select! {
+        // A bad request has been answered with its status by now.
+        _ = connection => {}
+        () = stall => {}
+    }
+}
