@@ -1,8 +1,8 @@
 //! The `btx` program: one file for each command.
 
 mod check;
-mod nodes;
 mod graph;
+mod nodes;
 mod options;
 mod output;
 mod sim;

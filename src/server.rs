@@ -1,6 +1,7 @@
 //! The ROS nodes: one run loop, and the programs that decide what it runs.
 
 mod diagnostics;
+mod events;
 mod executor;
 mod library;
 mod parameter;

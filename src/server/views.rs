@@ -1,18 +1,24 @@
 //! Attaches the live views and the recorder that the parameters ask for.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
+
+use rclrs::{log_error, log_info};
 
 use super::{
+    events::EventTopic,
     parameter::{self, Fixed, Live, declare, string},
     program::Refusal,
     run_loop::{Host, RunLoop},
 };
+use crate::view::Viewer;
 
-/// Keeps the views' parameters declared.
+/// Keeps the views open, and their parameters declared.
 pub(super) struct Views {
     _ports: [Fixed<u16>; 2],
     _address: Fixed<IpAddr>,
     _record_dir: Live<String>,
+    _events: EventTopic,
+    _viewer: Option<Viewer>,
 }
 
 impl Views {
@@ -35,10 +41,36 @@ impl Views {
             "A folder that gets one .btlog per run, from the next run on; empty turns it off",
         )
         .live(&node)?;
+        let (events, observer) = EventTopic::offer(runs.ros())?;
+        runs.add_observer(observer);
         Ok(Self {
+            _events: events,
+            _viewer: open_viewer(runs, (address.value, viewer_port.value).into()),
             _ports: [viewer_port, groot2_port],
             _address: address,
             _record_dir: record_dir,
         })
+    }
+}
+
+/// A robot can do its job unwatched, so a port in use does not stop the node.
+fn open_viewer<H: Host>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option<Viewer> {
+    if address.port() == 0 {
+        return None;
+    }
+    match Viewer::listen(address) {
+        Ok((viewer, observer)) => {
+            runs.add_observer(observer);
+            log_info!(runs.logger(), "the viewer is at http://{address}/");
+            Some(viewer)
+        }
+        Err(error) => {
+            log_error!(
+                runs.logger(),
+                "the viewer is off: cannot listen on {address}: {error}; \
+                 check viewer_port and monitor_address"
+            );
+            None
+        }
     }
 }

@@ -60,7 +60,12 @@ impl Graph {
                 name: printable(node.name()).into(),
                 type_id: (type_id != node.name()).then(|| printable(&type_id).into()),
                 attributes: attributes
-                    .map(|port| (printable(port.name()).into(), printable(port.value()).into()))
+                    .map(|port| {
+                        (
+                            printable(port.name()).into(),
+                            printable(port.value()).into(),
+                        )
+                    })
                     .collect(),
                 parent: parent.map(|(_, index)| *index),
                 depth: ancestors.len(),

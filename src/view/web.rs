@@ -80,7 +80,12 @@ impl Drop for Viewer {
     }
 }
 
-async fn serve(listener: TcpListener, site: Arc<Site>, mut feed: Feed, stop: oneshot::Receiver<()>) {
+async fn serve(
+    listener: TcpListener,
+    site: Arc<Site>,
+    mut feed: Feed,
+    stop: oneshot::Receiver<()>,
+) {
     let mut catch_up = || {
         for update in feed.take().into_iter().flatten() {
             lock(&site.story).add(&Line::from(&update));

@@ -8,31 +8,31 @@ use crate::engine::Kind;
 pub(crate) struct Mermaid<'a>(pub &'a Graph);
 
 impl fmt::Display for Mermaid<'_> {
-fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-let Self(graph) = self;
-    writeln!(out, "flowchart LR")?;
-    for (index, card) in graph.cards.iter().enumerate() {
-        let lines: Vec<String> = card.lines().map(|line| escaped(&line)).collect();
-        let (open, close) = match card.kind {
-            Kind::Condition => ("([", "])"),
-            Kind::SubTree => ("[[", "]]"),
-            _ => ("[", "]"),
-        };
-        let (label, class) = (lines.join("<br>"), card.kind.name());
-        writeln!(out, "  n{index}{open}\"{label}\"{close}:::{class}")?;
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self(graph) = self;
+        writeln!(out, "flowchart LR")?;
+        for (index, card) in graph.cards.iter().enumerate() {
+            let lines: Vec<String> = card.lines().map(|line| escaped(&line)).collect();
+            let (open, close) = match card.kind {
+                Kind::Condition => ("([", "])"),
+                Kind::SubTree => ("[[", "]]"),
+                _ => ("[", "]"),
+            };
+            let (label, class) = (lines.join("<br>"), card.kind.name());
+            writeln!(out, "  n{index}{open}\"{label}\"{close}:::{class}")?;
+        }
+        for (parent, child) in graph.edges() {
+            writeln!(out, "  n{parent} --- n{child}")?;
+        }
+        for kind in Kind::ALL {
+            let (class, (fill, border)) = (kind.name(), colours(kind));
+            writeln!(
+                out,
+                "  classDef {class} fill:{fill},stroke:{border},color:#0f172a"
+            )?;
+        }
+        Ok(())
     }
-    for (parent, child) in graph.edges() {
-        writeln!(out, "  n{parent} --- n{child}")?;
-    }
-    for kind in Kind::ALL {
-        let (class, (fill, border)) = (kind.name(), colours(kind));
-        writeln!(
-            out,
-            "  classDef {class} fill:{fill},stroke:{border},color:#0f172a"
-        )?;
-    }
-    Ok(())
-}
 }
 
 /// A label is read as Mermaid, as Markdown and as HTML, so only what is plain in all three stays.

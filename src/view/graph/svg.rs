@@ -24,38 +24,39 @@ struct Frame {
 pub(crate) struct Svg<'a>(pub &'a Graph);
 
 impl fmt::Display for Svg<'_> {
-fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-let Self(graph) = self;
-    let frames = lay_out(graph);
-    let furthest = |edge: fn(&Frame) -> f64| frames.iter().map(edge).fold(0.0, f64::max) + MARGIN;
-    let width = furthest(|frame| frame.left + frame.width);
-    let height = furthest(|frame| frame.middle + frame.height / 2.0);
-    writeln!(
-        out,
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="12" fill="#475569">
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self(graph) = self;
+        let frames = lay_out(graph);
+        let furthest =
+            |edge: fn(&Frame) -> f64| frames.iter().map(edge).fold(0.0, f64::max) + MARGIN;
+        let width = furthest(|frame| frame.left + frame.width);
+        let height = furthest(|frame| frame.middle + frame.height / 2.0);
+        writeln!(
+            out,
+            r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="12" fill="#475569">
 <title>{}</title>
 <rect width="100%" height="100%" fill="#ffffff"/>
 <g fill="none" stroke="#94a3b8" stroke-width="1.5">"##,
-        escaped(&graph.title)
-    )?;
-    for (parent, child) in graph.edges() {
-        let (from, to) = (frames[parent], frames[child]);
-        writeln!(
-            out,
-            r#"<path d="M{} {}H{}V{}H{}"/>"#,
-            from.left + from.width,
-            from.middle,
-            to.left - COLUMN_GAP / 2.0,
-            to.middle,
-            to.left
+            escaped(&graph.title)
         )?;
+        for (parent, child) in graph.edges() {
+            let (from, to) = (frames[parent], frames[child]);
+            writeln!(
+                out,
+                r#"<path d="M{} {}H{}V{}H{}"/>"#,
+                from.left + from.width,
+                from.middle,
+                to.left - COLUMN_GAP / 2.0,
+                to.middle,
+                to.left
+            )?;
+        }
+        writeln!(out, "</g>")?;
+        for (card, frame) in graph.cards.iter().zip(&frames) {
+            write_card(card, frame, out)?;
+        }
+        writeln!(out, "</svg>")
     }
-    writeln!(out, "</g>")?;
-    for (card, frame) in graph.cards.iter().zip(&frames) {
-        write_card(card, frame, out)?;
-    }
-    writeln!(out, "</svg>")
-}
 }
 
 fn write_card(card: &Card, frame: &Frame, out: &mut fmt::Formatter) -> fmt::Result {

@@ -93,7 +93,10 @@ fn a_guard_is_one_row_until_its_answer_changes_and_its_parents_blame_it() {
 #[test]
 fn a_result_is_shown_anew_when_a_node_above_starts_again() {
     let pass = r#"<Sequence><AlwaysSuccess/><Sleep msec="10"/></Sequence>"#;
-    let mut watch = Watch::new(1 << 20, &format!(r#"<Repeat num_cycles="3">{pass}</Repeat>"#));
+    let mut watch = Watch::new(
+        1 << 20,
+        &format!(r#"<Repeat num_cycles="3">{pass}</Repeat>"#),
+    );
     watch.tick(10);
     let rows = statuses(&watch.news(&mut None)["changes"]);
     assert_eq!(rows.iter().filter(|row| *row == "2 SUCCESS").count(), 3);
