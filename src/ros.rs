@@ -6,6 +6,8 @@
 mod error;
 mod field;
 mod fit;
+#[cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
+mod goal;
 mod index;
 mod leaves;
 pub(crate) mod literal;
@@ -25,6 +27,8 @@ mod handle;
 #[cfg(feature = "ros")]
 mod inbox;
 #[cfg(feature = "ros")]
+mod ledger;
+#[cfg(feature = "ros")]
 mod pump;
 #[cfg(feature = "ros")]
 mod service;
@@ -36,12 +40,13 @@ use crate::runtime::lock;
 pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
 pub(crate) use named::{add_leaf_file, add_nav2_leaves};
+pub use goal::{GoalId, Timeouts};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub use {
-    action_protocol::GoalId,
     action_server::{ActionServer, GoalRequest, ServerGoal},
-    handle::{Ros, Timeouts},
+    handle::Ros,
+    ledger::GoalReport,
     service::{Call, Reply, ServiceClient, ServiceServer},
     topic::{Publisher, Subscription},
     wire::{from_value, to_value},

@@ -16,7 +16,6 @@ pub(crate) struct CancelReply {
 }
 
 pub(crate) struct ActionLink {
-    name: String,
     node: Node,
     action: &'static ActionType,
     goals: ServiceClient,
@@ -27,7 +26,8 @@ pub(crate) struct ActionLink {
 }
 
 impl ActionLink {
-    /// The callbacks see every client's goals. Feedback is copied out only if it is asked for.
+    /// `name` is the full name, after remapping. The callbacks see every client's goals.
+    /// Feedback is copied out only if it is asked for.
     pub(crate) fn new(
         ros: &Ros,
         name: &str,
@@ -35,7 +35,6 @@ impl ActionLink {
         mut on_status: impl FnMut(&[(GoalId, i8)]) + Send + 'static,
         mut on_feedback: impl FnMut(GoalId, &dyn Fn() -> Value) + Send + 'static,
     ) -> Result<Self, RosError> {
-        let name = ros.resolve_name(name)?;
         let part = |suffix| format!("{name}{suffix}");
         let on_status = move |message: Value| {
             let read =
@@ -78,14 +77,8 @@ impl ActionLink {
                 on_feedback,
             )?,
             node: ros.node().clone(),
-            name,
             action,
         })
-    }
-
-    /// The action's full name, after remapping.
-    pub(crate) fn name(&self) -> &str {
-        &self.name
     }
 
     /// Whether all five parts of a server are there.
@@ -98,6 +91,11 @@ impl ActionLink {
                 .node
                 .count_publishers(self.feedback.name())
                 .is_ok_and(|count| count > 0)
+    }
+
+    /// Whether the service for goals is there, whatever has become of the other parts.
+    pub(crate) fn takes_goals(&self) -> bool {
+        self.goals.is_ready()
     }
 
     /// How many servers the middleware believes in. A killed one counts until its lease ends.

@@ -1,10 +1,8 @@
 //! The three services and two topics that make up a ROS action, and the messages they share.
 
+pub(super) use super::GoalId;
 use super::{MessageType, RosError, ServiceType, TypeError, literal};
 use crate::value::{Record, Value};
-
-/// The UUID of a goal.
-pub type GoalId = [u8; 16];
 
 /// In a cancel request, this stands for every goal.
 pub(super) const ANY_GOAL: GoalId = [0; 16];

@@ -3,36 +3,15 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use rclrs::Node;
 
 use super::leaves::{self, Connector};
 use super::named::LiveTimeouts;
+use super::ledger::Ledger;
 use super::pump::Pump;
 use super::wire::erased;
-use super::{RosError, ServiceType, lock};
-
-/// How long leaves wait, unless they say otherwise. All run on the steady clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Timeouts {
-    /// For an absent server to appear.
-    pub server_wait: Duration,
-    /// For a goal to be accepted.
-    pub goal_ack: Duration,
-    /// For a cancelled goal to end.
-    pub cancel: Duration,
-}
-
-impl Default for Timeouts {
-    fn default() -> Self {
-        Self {
-            server_wait: Duration::from_secs(10),
-            goal_ack: Duration::from_secs(2),
-            cancel: Duration::from_secs(5),
-        }
-    }
-}
+use super::{RosError, ServiceType, Timeouts, lock};
 
 /// A ROS node, with the clients and subscriptions that its leaves share. Cloning is cheap.
 ///
@@ -45,7 +24,7 @@ type Shared = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 struct State {
     node: Node,
     pump: Arc<Pump>,
-    timeouts: Mutex<Timeouts>,
+    ledger: Arc<Ledger>,
     shared: Mutex<Shared>,
     connector: fn(&Ros) -> Connector,
     live_timeouts: fn(Ros) -> LiveTimeouts,
@@ -57,8 +36,8 @@ impl Ros {
         let pump = Arc::new(Pump::new(&node)?);
         Ok(Self(Arc::new(State {
             node,
+            ledger: Ledger::new(&pump),
             pump,
-            timeouts: Mutex::default(),
             shared: Mutex::default(),
             connector: leaves::connector,
             live_timeouts: |ros| {
@@ -77,12 +56,12 @@ impl Ros {
 
     /// The timeouts in force.
     pub fn timeouts(&self) -> Timeouts {
-        *lock(&self.0.timeouts)
+        self.0.ledger.timeouts()
     }
 
-    /// Changes the timeouts of every leaf that starts from now on.
+    /// Changes the timeouts of every leaf that has none of its own.
     pub fn set_timeouts(&self, timeouts: Timeouts) {
-        *lock(&self.0.timeouts) = timeouts;
+        self.0.ledger.set_timeouts(timeouts);
     }
 
     /// The one `T` for `key`, made on first use. It outlives the trees that use it.
@@ -102,9 +81,11 @@ impl Ros {
     }
 
     /// Lets go of everything [shared](Self::shared). Each ends once no leaf holds it.
+    /// An action client is closed only if it has neither a leaf nor a goal.
     pub fn release_shared(&self) {
         let released = std::mem::take(&mut *lock(&self.0.shared));
         drop(released);
+        self.0.ledger.close_unused(0);
     }
 
     /// Runs `job` soon on the wait-set thread. It can be called from any thread.
@@ -146,6 +127,10 @@ impl Ros {
 
     pub(super) fn live_timeouts(&self) -> LiveTimeouts {
         (self.0.live_timeouts)(self.clone())
+    }
+
+    pub(super) fn ledger(&self) -> &Arc<Ledger> {
+        &self.0.ledger
     }
 
     pub(super) fn pump(&self) -> &Arc<Pump> {

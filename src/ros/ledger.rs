@@ -1,0 +1,196 @@
+//! Follows every goal of a node to its end, whatever becomes of the leaf and the tree that sent it.
+//!
+//! The decisions are made by each server's [`Book`](super::goal::Book). This is what connects the
+//! books to the middleware, the steady clock and the leaves.
+
+mod client;
+mod desk;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+pub(super) use client::{Client, Ticket};
+use desk::Desk;
+
+use super::pump::Pump;
+use super::{ActionType, Ros, RosError, Timeouts, lock};
+
+/// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
+const MOST_UNUSED: usize = 64;
+
+/// How often time passes for the goals, and the graph is checked for their servers.
+const STEP: Duration = Duration::from_millis(20);
+
+/// The state of a node's goals, for an operator.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GoalReport {
+    /// How many goals were sent and are not known to have ended.
+    pub in_flight: usize,
+    /// How many of those were told to stop, on a server that is within reach.
+    pub stopping: usize,
+    /// The actions that a loaded tree or a goal needs, and that have no server.
+    pub missing_servers: Vec<String>,
+    /// A sentence for each server and cause, about goals that should have stopped and may not have.
+    pub stuck_cancels: Vec<String>,
+}
+
+/// Desks are numbered in the order in which they were opened.
+type DeskId = u64;
+
+pub(super) struct Ledger {
+    state: Mutex<State>,
+    pump: Weak<Pump>,
+}
+
+#[derive(Default)]
+struct State {
+    desks: BTreeMap<DeskId, Desk>,
+    next_desk: DeskId,
+    timeouts: Timeouts,
+    /// When time last passed for the goals. `None` while there are none.
+    last_step: Option<Instant>,
+}
+
+/// How a callback gets back to its desk.
+#[derive(Clone)]
+struct Address {
+    ledger: Weak<Ledger>,
+    desk: DeskId,
+}
+
+impl Address {
+    fn visit(&self, work: impl FnOnce(&mut Desk)) {
+        if let Some(ledger) = self.ledger.upgrade() {
+            ledger.visit(self.desk, work);
+        }
+    }
+}
+
+impl Ledger {
+    pub(super) fn new(pump: &Arc<Pump>) -> Arc<Self> {
+        Arc::new(Self {
+            state: Mutex::default(),
+            pump: Arc::downgrade(pump),
+        })
+    }
+
+    pub(super) fn timeouts(&self) -> Timeouts {
+        lock(&self.state).timeouts
+    }
+
+    pub(super) fn set_timeouts(&self, timeouts: Timeouts) {
+        lock(&self.state).timeouts = timeouts;
+    }
+
+    /// Closes the clients that have neither a leaf nor a goal, but for the `kept` newest.
+    pub(super) fn close_unused(&self, kept: usize) {
+        let mut state = lock(&self.state);
+        let newest_first = state.desks.iter().rev();
+        let unused = newest_first.filter(|(_, desk)| !desk.is_needed());
+        let doomed: Vec<_> = unused.skip(kept).map(|(id, _)| *id).collect();
+        state.desks.retain(|id, _| !doomed.contains(id));
+    }
+
+    /// The desk for an action, and its name, whose clones count the desk's users.
+    fn open(
+        self: &Arc<Self>,
+        ros: &Ros,
+        name: &str,
+        action: &'static ActionType,
+    ) -> Result<(DeskId, Arc<Arc<str>>), RosError> {
+        let name = ros.resolve_name(name)?;
+        let mut state = lock(&self.state);
+        if let Some((id, desk)) = state.desks.iter().find(|(_, desk)| desk.name() == name) {
+            if std::ptr::eq(desk.action(), action) {
+                return Ok((*id, desk.share()));
+            }
+            if desk.is_needed() {
+                let known = desk.action().name();
+                return Err(RosError::Middleware(format!(
+                    "{name} is already in use as a {known}"
+                )));
+            }
+            let id = *id;
+            state.desks.remove(&id);
+        }
+        let id = state.next_desk;
+        state.next_desk += 1;
+        let ledger = Arc::downgrade(self);
+        let desk = Desk::new(ros, &name, action, Address { ledger, desk: id })?;
+        let share = desk.share();
+        state.desks.insert(id, desk);
+        drop(state);
+        self.close_unused(MOST_UNUSED);
+        Ok((id, share))
+    }
+
+    /// Works on one desk, and then does whatever follows from that.
+    fn visit<T>(self: &Arc<Self>, id: DeskId, work: impl FnOnce(&mut Desk) -> T) -> Option<T> {
+        let mut state = lock(&self.state);
+        let desk = state.desks.get_mut(&id)?;
+        let outcome = work(desk);
+        let is_busy = desk.book.open() > 0;
+        state.carry_out();
+        if is_busy
+            && state.last_step.is_none()
+            && let Some(pump) = self.pump.upgrade()
+        {
+            state.last_step = Some(Instant::now());
+            let ledger = Arc::downgrade(self);
+            pump.poll_until(move || ledger.upgrade().is_none_or(|it| lock(&it.state).step()));
+        }
+        Some(outcome)
+    }
+}
+
+impl State {
+    /// Lets time pass, and tells whether there is no goal left for it to matter to.
+    fn step(&mut self) -> bool {
+        let now = Instant::now();
+        if self.last_step.is_some_and(|last| now - last < STEP) {
+            return false;
+        }
+        let mut is_idle = true;
+        for desk in self.desks.values_mut().filter(|desk| desk.book.open() > 0) {
+            desk.elapse(now, &self.timeouts);
+            is_idle = false;
+        }
+        self.carry_out();
+        self.last_step = (!is_idle).then_some(now);
+        is_idle
+    }
+
+    fn carry_out(&mut self) {
+        self.desks.values_mut().for_each(Desk::carry_out);
+        let all_stopped = self.desks.values().all(|desk| desk.book.stopping() == 0);
+        for desk in self.desks.values_mut() {
+            desk.book.clear_held(all_stopped);
+            desk.carry_out();
+        }
+    }
+}
+
+impl Ros {
+    /// How the node's goals are doing.
+    pub fn goals(&self) -> GoalReport {
+        let mut report = GoalReport::default();
+        for desk in lock(&self.ledger().state).desks.values() {
+            report.in_flight += desk.book.in_flight();
+            report.stopping += desk.book.stopping();
+            report.stuck_cancels.extend(desk.stuck_cancels());
+            if desk.is_needed() && !desk.link.is_ready() {
+                report.missing_servers.push(desk.name().into());
+            }
+        }
+        report
+    }
+
+    /// Whether there is no goal whose end is worth waiting for. A goal whose server was lost counts
+    /// for one cancel timeout. The node must keep spinning for this to become true.
+    pub fn goals_settled(&self) -> bool {
+        let state = lock(&self.ledger().state);
+        state.desks.values().all(|desk| desk.book.is_settled())
+    }
+}
