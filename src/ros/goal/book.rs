@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::machine::{Contact, Event, Goal, Output, Stage};
 use super::retry::{Pacer, WINDOW};
-use super::{Effect, GoalId, GoalStatus, Heard, Timeouts, Presence, Terms, Trouble, Wait};
+use super::{Effect, GoalId, GoalStatus, Heard, Presence, Terms, Timeouts, Trouble, Wait};
 
 /// With this many goals that will not stop, a server gets no more of them.
 const MOST_STOPPING: usize = 1000;
@@ -163,7 +163,11 @@ impl Book {
             server: self.server,
         });
         // Goals that ended unsent would otherwise pile up in front of an absent server.
-        for line in [&mut self.held_for_own, &mut self.held_for_all, &mut self.queued] {
+        for line in [
+            &mut self.held_for_own,
+            &mut self.held_for_all,
+            &mut self.queued,
+        ] {
             line.retain(|id| self.goals.contains_key(id));
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::retry::{FIRST_RETRY, Patience, Retry};
 use super::stopping::Stopping;
-use super::{CancelAnswer, Effect, GoalStatus, Heard, Timeouts, Presence, Terms, Trouble, Verdict};
+use super::{CancelAnswer, Effect, GoalStatus, Heard, Presence, Terms, Timeouts, Trouble, Verdict};
 
 /// A result request is repeated, ever more rarely, in case it was lost or the server replaced.
 /// Each one stays pending on a healthy server, hence the long pauses.

@@ -143,7 +143,9 @@ impl Desk {
                 continue;
             };
             match effect {
-                Effect::Send | Effect::Cancel { .. } | Effect::AskResult => self.request(id, effect),
+                Effect::Send | Effect::Cancel { .. } | Effect::AskResult => {
+                    self.request(id, effect)
+                }
                 Effect::Accepted => lock(&file.mailbox).news.is_accepted = true,
                 Effect::Finish(verdict) => {
                     let mut mailbox = lock(&file.mailbox);
@@ -241,7 +243,9 @@ impl Desk {
 fn explain(trouble: Trouble) -> &'static str {
     match trouble {
         Trouble::Refused => "the server refuses to cancel, and is asked again and again",
-        Trouble::Unanswered => "the server does not answer the cancel, and is asked again and again",
+        Trouble::Unanswered => {
+            "the server does not answer the cancel, and is asked again and again"
+        }
         Trouble::Slow => "the server took the cancel and has not stopped yet",
         Trouble::ServerLost => "the server was lost, and gets a cancel if it returns",
     }

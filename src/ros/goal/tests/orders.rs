@@ -179,5 +179,7 @@ fn every_interleaving_without_any_status_message() {
 
 #[test]
 fn every_interleaving_with_a_foreign_cancel_a_cancel_leaf_and_a_double_halt() {
-    explore(PLAIN, |b| (b.halts, b.foreign_cancels, b.cancel_leaves) = (2, 1, 1));
+    explore(PLAIN, |b| {
+        (b.halts, b.foreign_cancels, b.cancel_leaves) = (2, 1, 1)
+    });
 }

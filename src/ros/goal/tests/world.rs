@@ -266,7 +266,11 @@ impl World {
             "a replaced goal got away"
         );
         assert_eq!(
-            (self.book.open(), self.book.in_flight(), self.book.is_settled()),
+            (
+                self.book.open(),
+                self.book.in_flight(),
+                self.book.is_settled()
+            ),
             (0, 0, true),
             "the book never empties"
         );
