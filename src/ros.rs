@@ -38,14 +38,15 @@ mod topic;
 use crate::runtime::lock;
 
 pub use error::{FitError, RosError, TypeError};
+pub use goal::{GoalId, Timeouts};
 pub(crate) use leaves::register;
 pub(crate) use named::{add_leaf_file, add_nav2_leaves};
-pub use goal::{GoalId, Timeouts};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub use {
     action_server::{ActionServer, GoalRequest, ServerGoal},
     handle::Ros,
+    leaves::RosAction,
     ledger::GoalReport,
     service::{Call, Reply, ServiceClient, ServiceServer},
     topic::{Publisher, Subscription},

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use rclrs::Node;
 
 use super::leaves::{self, Connector};
-use super::named::LiveTimeouts;
 use super::ledger::Ledger;
+use super::named::LiveTimeouts;
 use super::pump::Pump;
 use super::wire::erased;
 use super::{RosError, ServiceType, Timeouts, lock};

@@ -1,9 +1,15 @@
-//! The leaves that use any installed service or topic, and what they share with action leaves.
+//! The leaves that use any installed action, service or topic.
 
+#[cfg(feature = "ros")]
+mod action;
 mod attributes;
+#[cfg(feature = "ros")]
+mod cancel;
 #[cfg(feature = "ros")]
 mod endpoint;
 mod generic;
+#[cfg(feature = "ros")]
+mod line;
 mod mapping;
 mod outgoing;
 #[cfg(feature = "ros")]
@@ -13,11 +19,15 @@ mod role;
 mod service;
 #[cfg(feature = "ros")]
 mod subscribe;
+#[cfg(feature = "ros")]
+mod typed;
 
 pub(crate) use generic::register;
 pub(crate) use mapping::{Ending, Mapping, Setting};
 #[cfg(feature = "ros")]
 pub(super) use role::connector;
+#[cfg(feature = "ros")]
+pub use typed::RosAction;
 pub(super) use {
     attributes::bad_literal,
     outgoing::Outgoing,

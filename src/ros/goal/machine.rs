@@ -160,16 +160,8 @@ impl Goal {
                 out.push(Output::Effect(Effect::Send));
             }
             Event::SendFailed if self.stage == Stage::Sent => self.close(Verdict::Unsendable, out),
-            Event::CancelTurn if self.is_stopping() => {
-                if self.stopping.as_mut().is_some_and(Stopping::take_turn) {
-                    self.cancel(out);
-                }
-            }
-            Event::ResultTurn if self.contact == Contact::Present => {
-                if self.result.take_turn(LONGEST_RESULT_PAUSE) {
-                    out.push(Output::Effect(Effect::AskResult));
-                }
-            }
+            Event::CancelTurn if self.is_stopping() => self.repeat_cancel(out),
+            Event::ResultTurn if self.contact == Contact::Present => self.repeat_question(out),
             Event::Released => {
                 self.awaited = false;
                 self.stop(out);
@@ -397,6 +389,18 @@ impl Goal {
             self.stopping = Some(Stopping::new());
             self.result = Retry::after(FIRST_RESULT_PAUSE / 2);
             self.cancel(out);
+        }
+    }
+
+    fn repeat_cancel(&mut self, out: Out) {
+        if self.stopping.as_mut().is_some_and(Stopping::take_turn) {
+            self.cancel(out);
+        }
+    }
+
+    fn repeat_question(&mut self, out: Out) {
+        if self.result.take_turn(LONGEST_RESULT_PAUSE) {
+            out.push(Output::Effect(Effect::AskResult));
         }
     }
 

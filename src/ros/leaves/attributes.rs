@@ -83,7 +83,7 @@ impl Attributes {
         Ok(())
     }
 
-    fn write_error(&mut self, reason: &dyn Display, cx: &mut Cx) {
+    pub(super) fn write_error(&mut self, reason: &dyn Display, cx: &mut Cx) {
         if self.error == Key::UNBOUND {
             return;
         }

@@ -81,10 +81,7 @@ impl Generic {
         ports.extend(role.sends().map(|part| family(part, Direction::Input)));
         ports.extend((role == Role::Action).then(|| family("feedback", Direction::Output)));
         ports.extend(role.receives().map(|part| family(part, Direction::Output)));
-        ports.push(
-            Port::new::<Arc<str>>("error", Direction::Output)
-                .described("The reason for a FAILURE; empty after a SUCCESS."),
-        );
+        ports.push(error_port());
         ports.extend(role.settings().iter().map(|&setting| setting_port(setting)));
         if role.has_qos() {
             ports.extend(Qos::PORTS.map(|(name, description)| text(name).described(description)));
@@ -142,7 +139,12 @@ fn fixed<'a>(build: &mut Build<'a>, port: &str) -> Option<&'a str> {
     build.literal(port)
 }
 
-fn setting_port(setting: Setting) -> Port {
+pub(super) fn error_port() -> Port {
+    Port::new::<Arc<str>>("error", Direction::Output)
+        .described("The reason for a FAILURE; empty after a SUCCESS.")
+}
+
+pub(super) fn setting_port(setting: Setting) -> Port {
     let (type_name, description) = match setting {
         Setting::Name => (String::TYPE_NAME, "Its ROS name."),
         Setting::ServerWait => (

@@ -123,7 +123,8 @@ pub(crate) type Connector = Arc<
 pub(crate) fn connector(ros: &Ros) -> Connector {
     let ros = ros.clone();
     Arc::new(move |protocol, qos, mapping| match protocol {
-        Protocol::Action(_) | Protocol::Cancel(_) => Ok(needs_ros()),
+        Protocol::Action(action) => super::action::leaf(&ros, action, mapping),
+        Protocol::Cancel(action) => super::cancel::leaf(&ros, action, mapping),
         Protocol::Service(service) => super::service::leaf(&ros, service, mapping),
         Protocol::Publish(message) => super::publish::leaf(&ros, message, qos, mapping),
         Protocol::Subscribe(message) => super::subscribe::leaf(&ros, message, qos, mapping),

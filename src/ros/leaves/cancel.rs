@@ -1,0 +1,107 @@
+//! The run of a leaf that cancels whatever a server is doing, for any client.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use super::line::Line;
+use super::mapping::Mapping;
+use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
+use crate::ros::goal::{Patience, Terms, Verdict};
+use crate::ros::ledger::Client;
+use crate::ros::{ActionType, Call, Ros, RosError};
+
+pub(super) fn leaf(
+    ros: &Ros,
+    action: &'static ActionType,
+    mapping: Box<dyn Mapping>,
+) -> Result<Box<dyn Behavior>, RosError> {
+    let line = Line::new(ros, action, mapping)?;
+    Ok(Box::new(CancelLeaf { line, run: None }))
+}
+
+struct CancelLeaf {
+    line: Line,
+    run: Option<Run>,
+}
+
+struct Run {
+    client: Client,
+    terms: Terms,
+    /// The request once it is sent, and whether it has been answered.
+    request: Option<(Call, Arc<AtomicBool>)>,
+    patience: Patience,
+    last_look: Instant,
+}
+
+impl CancelLeaf {
+    fn start(&mut self, cx: &mut Cx) -> Result<Run, Stop> {
+        let (client, terms) = self.line.start(cx)?;
+        client.cancel_own_goals();
+        Ok(Run {
+            client,
+            terms,
+            request: None,
+            patience: Patience::FRESH,
+            last_look: Instant::now(),
+        })
+    }
+
+    fn look(&self, run: &mut Run, cx: &Cx) -> Option<Verdict> {
+        let limits = run.terms.over(&self.line.ros.timeouts());
+        let step = std::mem::replace(&mut run.last_look, Instant::now()).elapsed();
+        let (limit, verdict) = match &run.request {
+            Some((_, answered)) if answered.load(Ordering::Relaxed) => {
+                return Some(Verdict::Succeeded);
+            }
+            Some(_) => (limits.cancel, Verdict::Unacknowledged),
+            None if run.client.is_ready() => return self.ask(run, cx).err(),
+            None => (limits.server_wait, Verdict::NoServer),
+        };
+        run.patience.elapse(step, limit).then_some(verdict)
+    }
+
+    fn ask(&self, run: &mut Run, cx: &Cx) -> Result<(), Verdict> {
+        /// As in Nav2, a goal that a sibling sends at the same moment is spared.
+        const MARGIN_NANOSECONDS: i64 = 10_000_000;
+        let now = self.line.ros.node().get_clock().now().nsec;
+        let answered = Arc::new(AtomicBool::new(false));
+        let (flag, waker) = (answered.clone(), cx.waker().clone());
+        let on_reply = move || {
+            flag.store(true, Ordering::Relaxed);
+            waker.wake();
+        };
+        let call = (run.client).cancel_until((now - MARGIN_NANOSECONDS).max(0), on_reply);
+        run.request = Some((call.map_err(|_| Verdict::Unsendable)?, answered));
+        run.patience = Patience::FRESH;
+        Ok(())
+    }
+}
+
+impl Behavior for CancelLeaf {
+    fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        let mut run = match (self.run.take(), was) {
+            (Some(run), _) => run,
+            (None, State::Success) => return Ok(Status::Success),
+            (None, State::Failure) => return Ok(Status::Failure),
+            (None, _) => self.start(cx)?,
+        };
+        let Some(verdict) = self.look(&mut run, cx) else {
+            self.run = Some(run);
+            return Ok(Status::Running);
+        };
+        // The request's answer is what was waited for, as an acknowledgement is for a goal.
+        run.terms.goal_ack = Some(run.terms.over(&self.line.ros.timeouts()).cancel);
+        self.line.finish(&run.client, run.terms, verdict, None, cx)
+    }
+
+    fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
+        self.run = None;
+        self.line.mapping.halt(cx)
+    }
+
+    fn pause(&mut self, _: &mut Cx) {
+        self.run = None;
+        self.line.mapping.pause();
+    }
+}
