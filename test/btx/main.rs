@@ -12,3 +12,4 @@ mod limits;
 mod lints;
 mod models;
 mod node_list;
+mod graph;

@@ -6,3 +6,4 @@ mod support;
 mod check;
 mod endpoints;
 mod isolation;
+mod viewer;

@@ -3,6 +3,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each target uses a part of it")]
 
+mod browser;
 mod graph;
 mod probe;
 mod process;
@@ -10,6 +11,7 @@ mod requirements;
 mod ros2;
 mod wait;
 
+pub use browser::Browser;
 pub use graph::Graph;
 pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
 pub use process::{Process, Signal, Usage};
