@@ -66,7 +66,9 @@ fn an_awkward_name_cannot_reach_the_terminal_or_leave_its_mermaid_label() {
     let chart = draw(&folder, &["--format", "mermaid"]);
     let line = chart.lines().nth(1).unwrap();
     let label = line.strip_prefix("  n0[\"").unwrap();
-    let name = label.strip_suffix("<br>Sleep<br>msec = 1\"]:::Action").unwrap();
+    let name = label
+        .strip_suffix("<br>Sleep<br>msec = 1\"]:::Action")
+        .unwrap();
     assert!(!name.contains(|c| "<>\"[]`*%&\\".contains(c)), "{name}");
     let mut parts = name.split('#');
     let mut decoded = parts.next().unwrap().to_owned();

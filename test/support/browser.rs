@@ -74,7 +74,10 @@ impl Browser {
     pub fn evaluate(&mut self, expression: &str) -> Value {
         let call = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
         let mut answer = self.call("Runtime.evaluate", call);
-        assert!(answer["exceptionDetails"].is_null(), "{expression}: {answer}");
+        assert!(
+            answer["exceptionDetails"].is_null(),
+            "{expression}: {answer}"
+        );
         answer["result"]["value"].take()
     }
 
@@ -115,7 +118,11 @@ impl Browser {
 
     /// Presses the mouse button at one point of the window, and releases it at another.
     pub fn drag(&mut self, from: [f64; 2], to: [f64; 2]) {
-        for (kind, [x, y]) in [("mousePressed", from), ("mouseMoved", to), ("mouseReleased", to)] {
+        for (kind, [x, y]) in [
+            ("mousePressed", from),
+            ("mouseMoved", to),
+            ("mouseReleased", to),
+        ] {
             let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }
@@ -126,7 +133,10 @@ impl Browser {
         self.click(selector);
         self.evaluate("document.activeElement.select()");
         self.call("Input.insertText", json!({"text": text}));
-        self.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": "Enter"}));
+        self.call(
+            "Input.dispatchKeyEvent",
+            json!({"type": "keyDown", "key": "Enter"}),
+        );
     }
 
     /// Calls a method of the protocol. An error in the page's script fails the test.

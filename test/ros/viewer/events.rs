@@ -39,7 +39,10 @@ fn each_tick_that_changes_something_is_one_message_that_names_its_nodes() {
     let [start, sync, first, last, end] = &messages[..] else {
         panic!("{messages:#?}");
     };
-    assert_eq!((&start["version"], &start["tree"]), (&json!(1), &json!("Main")));
+    assert_eq!(
+        (&start["version"], &start["tree"]),
+        (&json!(1), &json!("Main"))
+    );
     assert_eq!(end["sequence"], start["sequence"].as_u64().unwrap() + 4);
     assert_eq!(sync["events"][0]["lost"], 0);
     assert_eq!(first["events"][1]["value"], "<b>\"\u{9b}");

@@ -61,7 +61,10 @@ fn bad_requests_get_their_status_and_the_tree_goes_on() {
         (&format!("GET / HTTP/1.1\r\nA: {long}{long}\r\n\r\n"), 431),
         ("GET /../tree0.xml HTTP/1.1\r\nHost: localhost\r\n\r\n", 404),
         ("DELETE /updates HTTP/1.1\r\nHost: localhost\r\n\r\n", 405),
-        ("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n", 405),
+        (
+            "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n",
+            405,
+        ),
     ] {
         let answer = status(&mut send(address, request));
         assert_eq!(answer, expected, "{request:.60?}");
@@ -76,7 +79,12 @@ fn on_loopback_only_loopback_names_are_answered() {
     for host in ["localhost", "LOCALHOST:9", "127.0.0.1:8080", "[::1]:80"] {
         assert_eq!(status_for_host(address, "/", host), 200, "{host}");
     }
-    for host in ["example.test", "localhost.example.test", "127.0.0.1.test", ""] {
+    for host in [
+        "example.test",
+        "localhost.example.test",
+        "127.0.0.1.test",
+        "",
+    ] {
         assert_eq!(status_for_host(address, "/", host), 403, "{host}");
         assert_eq!(status_for_host(address, "/updates", host), 403, "{host}");
     }
@@ -90,7 +98,10 @@ fn monitor_address_chooses_where_it_listens() {
     let parameters = json!({"viewer_port": port, "monitor_address": "127.0.0.2"});
     let executor = graph.executor(COUNTING, parameters);
     executor.wait_for_line(&format!("http://127.0.0.2:{port}/"));
-    assert_eq!(status_for_host(([127, 0, 0, 2], port).into(), "/", "127.0.0.2"), 200);
+    assert_eq!(
+        status_for_host(([127, 0, 0, 2], port).into(), "/", "127.0.0.2"),
+        200
+    );
     // Binding would fail if the viewer had taken every address.
     TcpListener::bind(("127.0.0.3", port)).unwrap();
 }
@@ -142,5 +153,7 @@ fn a_port_in_use_is_reported_and_the_tree_runs_all_the_same() {
     let parameters = json!({"viewer_port": address.port()});
     let executor = graph.executor(r#"<Sleep msec="50"/>"#, parameters);
     assert_eq!(executor.wait(), 0);
-    executor.wait_for_line(&format!("cannot listen on {address}: Address already in use"));
+    executor.wait_for_line(&format!(
+        "cannot listen on {address}: Address already in use"
+    ));
 }

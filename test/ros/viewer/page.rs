@@ -43,7 +43,8 @@ fn assert_painted(browser: &mut Browser, name: &str, colour: &str) {
 #[test]
 fn a_node_runs_and_is_halted_and_the_timeline_goes_back_to_before_the_failure() {
     let graph = Graph::new();
-    let parameters = json!({"autostart": false, "blackboard.shut": true, "blackboard.wait": 9_000_000});
+    let parameters =
+        json!({"autostart": false, "blackboard.shut": true, "blackboard.wait": 9_000_000});
     let Some((_executor, mut browser)) = open(&graph, GUARDED, parameters) else {
         return;
     };
@@ -57,7 +58,10 @@ fn a_node_runs_and_is_halted_and_the_timeline_goes_back_to_before_the_failure() 
     assert_painted(&mut browser, "long job", "running-fill");
     let panel = browser.text("#node");
     assert!(panel.contains("msec{wait}9000000"), "{panel}");
-    assert!(panel.contains(r#"tree0.xml:3 <Sleep name="long job""#), "{panel}");
+    assert!(
+        panel.contains(r#"tree0.xml:3 <Sleep name="long job""#),
+        "{panel}"
+    );
 
     let open_door = probe.set_parameter("/bt_executor", "blackboard.shut", json!(false));
     open_door.unwrap();
@@ -65,7 +69,7 @@ fn a_node_runs_and_is_halted_and_the_timeline_goes_back_to_before_the_failure() 
     browser.wait_for_text("#node", "long job HALTED");
     assert_painted(&mut browser, "long job", "halted-fill");
     assert_painted(&mut browser, "door shut", "failure-fill");
-    browser.wait_for_text("#failure .reason", "`shut` is false");
+    browser.wait_for_text("#failure .reason", "its script is false");
     browser.wait_for_text("#failure .path", "guarded › door shut");
     browser.wait_for_text("#blackboard", "shutfalse");
 
@@ -97,7 +101,10 @@ fn a_goal_shows_its_state_and_feedback_and_a_message_unfolds() {
     let Some((_executor, mut browser)) = open(&graph, body, json!({})) else {
         return;
     };
-    browser.wait_for_text("#node", "feedbackpatrol_msgs/action/Drive_Feedback distance");
+    browser.wait_for_text(
+        "#node",
+        "feedbackpatrol_msgs/action/Drive_Feedback distance",
+    );
     browser.wait_for_text("#node", "stateexecuting");
     assert!(!browser.text("#blackboard").contains("distance"));
     browser.click("#blackboard summary");
@@ -140,14 +147,24 @@ fn a_page_waits_for_the_first_tree() {
     let graph = Graph::new();
     let address = free_address();
     let parameters = json!({"viewer_port": address.port(), "autostart": false});
-    let executor = Process::spawn("bt_executor", &mut graph.node_command("bt_executor", &parameters));
+    let executor = Process::spawn(
+        "bt_executor",
+        &mut graph.node_command("bt_executor", &parameters),
+    );
     executor.wait_for_line("the viewer is at");
     let Some(mut browser) = Browser::open(&format!("http://{address}/")) else {
         return;
     };
     browser.wait_for_text("#link", "Live");
     browser.wait_for_text("main", "No tree is loaded yet");
-    for button in ["#fit", "#collapse", "#zoom-in", "#back", "#back-to-failure", "#tree"] {
+    for button in [
+        "#fit",
+        "#collapse",
+        "#zoom-in",
+        "#back",
+        "#back-to-failure",
+        "#tree",
+    ] {
         browser.click(button);
     }
     browser.wait_for_text("#blackboard", "No key has a value");
@@ -157,7 +174,10 @@ fn a_page_waits_for_the_first_tree() {
 fn awkward_names_and_values_stay_text() {
     let graph = Graph::new();
     let awkward = r#"</script><img src=x onerror="hit()"> [a]&amp;"#;
-    let xml = awkward.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
+    let xml = awkward
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('"', "&quot;");
     let body = format!(
         r#"<Sequence name="{xml}">
           <SetBlackboard output_key="note" value="{xml}&#x9b;2J"/>
@@ -169,7 +189,13 @@ fn awkward_names_and_values_stay_text() {
     };
     browser.wait_for_text("#heading", "FAILURE");
     browser.click("#failure h3 button");
-    for part in ["#failure h3", "#failure .reason", "#node h3", "#blackboard", "#transitions"] {
+    for part in [
+        "#failure h3",
+        "#failure .path",
+        "#node h3",
+        "#blackboard",
+        "#transitions",
+    ] {
         browser.wait_for_text(part, awkward);
     }
     let elements = browser.evaluate("document.querySelectorAll('img, script').length");
@@ -218,5 +244,7 @@ fn a_thousand_nodes_fit_in_order_and_can_be_searched_collapsed_and_moved() {
     let scale = browser.evaluate("stage.camera.scale").as_f64();
     let wheel = json!({"type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": -100});
     browser.call("Input.dispatchMouseEvent", wheel);
-    wait_until("the zoom", || browser.evaluate("stage.camera.scale").as_f64() > scale);
+    wait_until("the zoom", || {
+        browser.evaluate("stage.camera.scale").as_f64() > scale
+    });
 }
