@@ -1,5 +1,6 @@
 //! The `btx` program: one file for each command.
 
+mod bench;
 mod check;
 mod graph;
 mod nodes;
@@ -25,6 +26,7 @@ enum Command {
     Sim(sim::Sim),
     Nodes(nodes::Nodes),
     Graph(graph::Draw),
+    Bench(bench::Bench),
 }
 
 /// Runs `btx` with the process's arguments.
@@ -34,6 +36,7 @@ pub fn main() -> ExitCode {
         Command::Sim(command) => command.run(),
         Command::Nodes(command) => command.run(),
         Command::Graph(command) => command.run(),
+        Command::Bench(command) => command.run(),
     };
     outcome.unwrap_or_else(output::Refusal::report)
 }

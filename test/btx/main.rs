@@ -5,6 +5,7 @@ mod support;
 
 mod folder;
 
+mod bench;
 mod check;
 mod corpus;
 mod found_files;
