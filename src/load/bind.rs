@@ -207,7 +207,9 @@ fn read_literal(
                 true => format!("{mismatch}; to read a key, write {{{text}}}"),
                 false => mismatch.to_string(),
             };
-            let severity = if port.is_lenient {
+            // Version 3 first reads a literal when its node is ticked.
+            let is_lenient = port.is_lenient || build.format == Format::Three;
+            let severity = if is_lenient {
                 Severity::Warning
             } else {
                 Severity::Error
@@ -217,7 +219,7 @@ fn read_literal(
                 format!("`{text}` does not fit the port `{name}`"),
             );
             build.report(problem.at(at()).help(help).with_severity(severity));
-            port.is_lenient.then_some(literal)
+            is_lenient.then_some(literal)
         }
     }
 }

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::{format, package};
 use crate::{
     engine::Format,
-    source::{Diagnostic, Diagnostics, Location, Source, did_you_mean},
+    source::{Diagnostic, Diagnostics, Location, Source, did_you_mean, nearest},
     xml::{Document, Element},
 };
 
@@ -289,8 +289,16 @@ impl Project {
     }
 
     pub(super) fn unknown_tree(&self, id: &str) -> Diagnostic {
-        Diagnostic::error("unknown-tree", format!("there is no tree `{id}`"))
-            .help(did_you_mean(id, self.trees.iter().map(|tree| &*tree.id)))
+        let ids = || self.trees.iter().map(|tree| &*tree.id);
+        let help = match nearest(id, ids()) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None if self.trees.is_empty() => "include the file that defines it".into(),
+            None => format!(
+                "include its file, name its folder (tree_dirs, --tree-dir), or {}",
+                did_you_mean("", ids())
+            ),
+        };
+        Diagnostic::error("unknown-tree", format!("there is no tree `{id}`")).help(help)
     }
 
     /// The position of the tree to run: `chosen`, or the declared main tree, or the only one.

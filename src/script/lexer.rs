@@ -47,6 +47,11 @@ impl<'a> Lexer<'a> {
 
     pub fn next(&mut self) -> Result<(Token<'a>, Range<usize>), SyntaxError> {
         self.skip(|byte| byte.is_ascii_whitespace());
+        // BehaviorTree.CPP's earlier parser let a backslash continue a line, and trees still do.
+        while (self.peek(0), self.peek(1)) == (b'\\', b'\n') {
+            self.at += 1;
+            self.skip(|byte| byte.is_ascii_whitespace());
+        }
         let start = self.at;
         let token = match self.peek(0) {
             _ if start == self.text.len() => Token::End,

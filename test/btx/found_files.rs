@@ -93,6 +93,23 @@ fn scripts_may_hold_raw_operators_and_span_lines() {
 }
 
 #[test]
+fn a_backslash_may_continue_a_line_of_a_script() {
+    assert_sets_done(&Folder::with_tree(
+        "<Script code='a := 1; \\\r\n  done := a \\\n \\\n ? 1 : 0'/>",
+    ));
+}
+
+#[test]
+fn groots_empty_ports_load_in_format_3() {
+    let folder = Folder::with_tree(
+        r#"<root BTCPP_format="3"><BehaviorTree>
+             <Timeout msec=""><AlwaysSuccess/></Timeout>
+           </BehaviorTree></root>"#,
+    );
+    assert_eq!(folder.check(&["tree.xml"]), ["warning bad-literal 2"]);
+}
+
+#[test]
 fn a_bom_crlf_a_doctype_and_comments_change_nothing() {
     let saved = |body: &str| {
         let top = "\u{feff}<?xml version='1.0'?>\n<!DOCTYPE root>\n<!-- a -- b <c> -->\n";
