@@ -88,13 +88,15 @@ fn write_card(card: &Card, frame: &Frame, out: &mut fmt::Formatter) -> fmt::Resu
 fn lay_out(graph: &Graph) -> Vec<Frame> {
     let mut frames: Vec<Frame> = graph.cards.iter().map(measure).collect();
     let mut children_height = vec![0.0; frames.len()];
-    let mut children_width = vec![0.0_f64; frames.len()];
+    // Siblings line up, but a wide leaf does not push its siblings' subtrees to the right.
+    let mut widest = vec![[0.0_f64; 2]; frames.len()];
     let mut band = vec![0.0; frames.len()];
     for (index, card) in graph.cards.iter().enumerate().rev() {
         band[index] = f64::max(children_height[index], frames[index].height + ROW_GAP);
         if let Some(parent) = card.parent {
             children_height[parent] += band[index];
-            children_width[parent] = children_width[parent].max(frames[index].width);
+            let width = &mut widest[parent][usize::from(children_height[index] > 0.0)];
+            *width = width.max(frames[index].width);
         }
     }
     let mut next_top = vec![0.0; frames.len()];
@@ -104,7 +106,7 @@ fn lay_out(graph: &Graph) -> Vec<Frame> {
             left = frames[parent].left + frames[parent].width + COLUMN_GAP;
             top = next_top[parent];
             next_top[parent] += band[index];
-            frames[index].width = children_width[parent];
+            frames[index].width = widest[parent][usize::from(children_height[index] > 0.0)];
         }
         frames[index].left = left;
         frames[index].middle = top + band[index] / 2.0;

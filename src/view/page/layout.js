@@ -19,8 +19,12 @@ function layOut(nodes, room) {
   const [root] = visible;
   root.width = root.textWidth;
   for (const node of visible) {
-    const width = openChildren(node).reduce((widest, child) => Math.max(widest, child.textWidth), 0);
-    for (const child of openChildren(node)) child.width = width;
+    // Siblings line up, but a wide leaf does not push its siblings' subtrees to the right.
+    for (const areLeaves of [true, false]) {
+      const peers = openChildren(node).filter((child) => !child.children.length === areLeaves);
+      const width = peers.reduce((widest, child) => Math.max(widest, child.textWidth), 0);
+      for (const child of peers) child.width = width;
+    }
   }
 
   const scaleWith = (limit) => {
