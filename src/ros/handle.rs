@@ -40,12 +40,7 @@ impl Ros {
             pump,
             shared: Mutex::default(),
             connector: leaves::connector,
-            live_timeouts: |ros| {
-                Arc::new(move || {
-                    let now = ros.timeouts();
-                    [now.server_wait, now.goal_ack, now.cancel]
-                })
-            },
+            live_timeouts: |ros| Arc::new(move || ros.timeouts()),
         })))
     }
 

@@ -15,15 +15,14 @@ mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::Ros;
+use super::{Ros, Timeouts};
 use crate::engine::Registry;
 use crate::source::{Diagnostic, Diagnostics, Source, yaml};
 use definition::Definition;
 
 /// Reads the node's timeouts as they are now.
-pub(super) type LiveTimeouts = Arc<dyn Fn() -> [Duration; 3] + Send + Sync>;
+pub(super) type LiveTimeouts = Arc<dyn Fn() -> Timeouts + Send + Sync>;
 
 const VERSION: i128 = 1;
 const NAV2_LEAVES: &str = include_str!("../../config/nav2_leaves.yaml");

@@ -2,15 +2,14 @@
 
 use std::fmt::{Display, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::LiveTimeouts;
 use super::definition::{Code, Definition, EXECUTOR, FieldSource, Holds, Hook, Port};
 use super::installed::Installed;
 use super::scope::Scope;
 use crate::engine::{Cx, Direction, Key, Status, Stop, Tick};
-use crate::ros::MessageType;
 use crate::ros::leaves::{Ending, Mapping, Outgoing, Role, Setting};
+use crate::ros::{MessageType, Timeouts};
 use crate::script::Environment;
 use crate::value::{Record, Value};
 
@@ -38,7 +37,7 @@ pub(super) struct Scripted {
     /// Each of the definition's settings, with the revision at which it was worked out.
     settings: Vec<(u64, Option<Value>)>,
     timeouts: Option<LiveTimeouts>,
-    timeouts_seen: Option<[Duration; 3]>,
+    timeouts_seen: Option<Timeouts>,
     reason: String,
     is_paused: bool,
 }
@@ -133,7 +132,8 @@ impl Scripted {
                         .map(|read| read())
                         .unwrap_or_default();
                     if self.timeouts_seen.replace(now) != Some(now) {
-                        let seconds = now.map(|time| Value::Real(time.as_secs_f64()));
+                        let seconds = [now.server_wait, now.goal_ack, now.cancel]
+                            .map(|time| Value::Real(time.as_secs_f64()));
                         let record = Record::from_fields("", EXECUTOR.into_iter().zip(seconds));
                         self.scope.set(index, Some(record.into()));
                     }
