@@ -12,6 +12,8 @@ pub mod ros;
 mod runtime;
 mod script;
 mod sim;
+#[cfg(feature = "ros")]
+mod server;
 mod source;
 mod value;
 mod view;
@@ -25,5 +27,7 @@ pub use engine::{
 pub use engine::{Handle, Key, Port};
 pub use load::Project;
 pub use runtime::{Job, Outcome};
+#[cfg(feature = "ros")]
+pub use server::run;
 pub use source::{Diagnostic, Diagnostics, Location, Severity};
 pub use value::{Layout, Mismatch, PortValue, Record, Type, Value};

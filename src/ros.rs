@@ -37,6 +37,8 @@ mod topic;
 
 use crate::runtime::lock;
 
+#[cfg(feature = "ros")]
+pub(crate) use action_protocol::{fields, stamp};
 pub use error::{FitError, RosError, TypeError};
 pub use goal::{GoalId, Timeouts};
 pub(crate) use leaves::register;

@@ -59,6 +59,8 @@ struct Entry {
     hidden: Key,
     /// A literal has none.
     name: Option<Arc<str>>,
+    /// Whether it is mentioned as `@name`.
+    is_global: bool,
 }
 
 pub(crate) struct Blackboard {
@@ -90,6 +92,7 @@ impl Blackboard {
             origin: Type::Untyped,
             scope,
             hidden: Key::UNBOUND,
+            is_global: false,
             name,
         });
         Key(self.entries.len() as u32 - 1)
@@ -200,6 +203,12 @@ impl Blackboard {
         self.entries
             .iter()
             .map(|entry| (entry.scope, entry.name.as_ref()))
+    }
+
+    /// The entries that are mentioned as `@name`.
+    pub fn globals(&self) -> impl Iterator<Item = (&str, Option<&Value>)> {
+        let globals = self.entries.iter().filter(|entry| entry.is_global);
+        globals.filter_map(|entry| Some((entry.name.as_deref()?, entry.value.as_ref())))
     }
 
     /// The writes that would rebuild every entry that has a value.

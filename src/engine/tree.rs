@@ -114,6 +114,18 @@ impl Tree {
             .map(|name| (&**name, self.get(name)))
     }
 
+    /// Like [`Self::set`], but it adds no key.
+    pub(crate) fn set_if_mentioned(&mut self, key: &str, value: Value) {
+        if let Some(key) = self.cx.blackboard.find(ScopeId::ROOT, key) {
+            self.cx.write(key, value);
+        }
+    }
+
+    /// The keys that are mentioned as `@key`, each with its value if it has one.
+    pub(crate) fn globals(&self) -> impl Iterator<Item = (&str, Option<&Value>)> {
+        self.cx.blackboard.globals()
+    }
+
     /// The node that decided the latest failure, and its reason.
     pub fn last_failure(&self) -> Option<Cause> {
         let (node, reason) = self.cx.blame.latest()?;

@@ -21,7 +21,7 @@ pub(super) fn status_type() -> Result<&'static MessageType, TypeError> {
     MessageType::load("action_msgs/msg/GoalStatusArray")
 }
 
-pub(super) fn fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
+pub(crate) fn fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
     Record::from_fields("", fields).into()
 }
 
@@ -41,7 +41,7 @@ pub(super) fn goal_id(message: &Value) -> Option<GoalId> {
     read_uuid(message.field("goal_id")?)
 }
 
-pub(super) fn stamp(nanoseconds: i64) -> Result<Value, RosError> {
+pub(crate) fn stamp(nanoseconds: i64) -> Result<Value, RosError> {
     literal::stamp("", nanoseconds.into()).map_err(|problem| RosError::Fit(problem.into()))
 }
 

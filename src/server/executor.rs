@@ -167,7 +167,10 @@ impl Executor {
         self.blackboard.fill(&mut tree);
         let started = format!("started {:?}", tree.outline().tree_id());
         match &mut origin {
-            Origin::Goal(goal) => goal.prepare(&mut tree),
+            Origin::Goal(goal) => {
+                self.blackboard.restore_globals(&mut tree);
+                goal.give_payload(&mut tree);
+            }
             Origin::Service(reply) => services::answer(runs, reply.take(), Ok(started.clone())),
             Origin::Autostart => {}
         }

@@ -3,7 +3,7 @@
 use crate::{
     engine::{Registry, Tree},
     load::{Project, resolve_path},
-    ros::Ros,
+    ros::{self, Ros},
     source::Diagnostics,
 };
 
@@ -28,7 +28,7 @@ impl Library {
     pub fn read(sources: Sources, registry: &Registry, ros: &Ros) -> Result<Self, Diagnostics> {
         let mut registry = registry.clone();
         for file in &sources.leaf_files {
-            LEAVES
+            ros::add_leaf_file(&mut registry, &resolve_path(file)?, Some(ros))?;
         }
         let mut project = Project::default();
         for folder in &sources.tree_dirs {

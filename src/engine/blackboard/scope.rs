@@ -99,8 +99,11 @@ impl Blackboard {
 
     /// The key that `name` means in `scope`. Its entry need not exist.
     pub fn resolve(&mut self, scope: ScopeId, name: &str) -> Key {
-        self.route(scope, name)
-            .unwrap_or_else(|(scope, name)| self.add_named(scope, name))
+        let key = self
+            .route(scope, name)
+            .unwrap_or_else(|(scope, name)| self.add_named(scope, name));
+        self.entries[key.index()].is_global |= name.starts_with('@');
+        key
     }
 
     /// What `name` means in a script, where an enum's name comes first.

@@ -75,10 +75,10 @@ pub(super) struct TreeGoal {
 }
 
 impl TreeGoal {
-    pub fn prepare(&self, tree: &mut Tree) {
+    pub fn give_payload(&self, tree: &mut Tree) {
         let is_unset = tree.get("payload").is_none();
         if is_unset || !self.payload.is_empty() {
-            tree.set("payload", self.payload.clone());
+            tree.set_if_mentioned("payload", self.payload.clone().into_value());
         }
     }
 
@@ -159,7 +159,7 @@ fn send_feedback(executor: &mut Executor, runs: &mut Runs) {
 }
 
 fn running_leaves(tree: &Tree) -> Vec<&str> {
-    let nodes = tree.outline().nodes().zip(tree.states());
+    let nodes = tree.outline().iter().zip(tree.states());
     nodes
         .filter(|(node, state)| *state == State::Running && node.children().next().is_none())
         .map(|(node, _)| node.name())
