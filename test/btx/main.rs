@@ -6,6 +6,7 @@ mod support;
 mod folder;
 
 mod bench;
+mod actions;
 mod check;
 mod corpus;
 mod found_files;

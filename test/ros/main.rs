@@ -7,3 +7,4 @@ mod check;
 mod endpoints;
 mod isolation;
 mod viewer;
+mod server;

@@ -1,0 +1,101 @@
+//! Parameters, from files and while running.
+
+use serde_json::json;
+
+use super::{NODE, UNTIL_GO, assert_has, start};
+use crate::support::{Graph, Process, project};
+
+fn with_file(graph: &Graph, file: &std::path::Path) -> Process {
+    let mut command = graph.node_command("bt_executor", &json!({}));
+    Process::spawn("bt_executor", command.arg("--params-file").arg(file))
+}
+
+#[test]
+fn a_bad_tick_rate_is_refused_and_the_old_one_stays() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let _executor = start(&graph, json!({"tick_rate": 20}));
+    for bad in [json!(0), json!(-1.5), json!("fast"), json!(1e300)] {
+        let reason = probe.set_parameter(NODE, "tick_rate", bad).unwrap_err();
+        assert_has(&reason, &["tick_rate must be a number from"]);
+        assert_eq!(probe.get_parameter(NODE, "tick_rate"), 20);
+    }
+    for good in [json!(30), json!(2.5)] {
+        probe.set_parameter(NODE, "tick_rate", good).unwrap();
+    }
+}
+
+#[test]
+fn a_bad_value_at_start_up_is_refused_by_name() {
+    let graph = Graph::new();
+    for (name, value) in [
+        ("tick_rate", ".nan"),
+        ("tick_rate", "0"),
+        ("on_finish", "quit"),
+        ("node_sets", "[nav3]"),
+        ("cancel_timeout", "-1"),
+        ("viewer_port", "70000"),
+        ("monitor_address", "here"),
+        ("use_sim_time", "1"),
+    ] {
+        let mut command = graph.node_command("bt_executor", &json!({}));
+        command.args(["-p", &format!("{name}:={value}")]);
+        let executor = Process::spawn("bt_executor", &mut command);
+        assert_eq!(executor.wait(), 2, "{name}");
+        assert_has(&executor.output(), &[&format!("{name} must be")]);
+        assert!(!executor.output().contains("panicked"));
+    }
+}
+
+#[test]
+fn a_blackboard_parameter_reaches_the_running_tree() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let parameters = json!({"blackboard.go": false, "on_finish": "stay", "tick_rate": 0.001});
+    let executor = graph.executor(UNTIL_GO, parameters);
+    assert!(probe.set_parameter(NODE, "blackboard.og", json!(true)).is_err());
+    probe.set_parameter(NODE, "blackboard.go", json!(true)).unwrap();
+    executor.wait_for_line("ended with SUCCESS");
+}
+
+#[test]
+fn the_shipped_file_holds_every_parameter_at_its_default() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let described = || {
+        let service = |name| format!("{NODE}/{name}_parameters");
+        let listed = probe.call(&service("list"), "rcl_interfaces/srv/ListParameters", json!({}));
+        let names = json!({"names": listed["result"]["names"]});
+        probe.call(&service("describe"), "rcl_interfaces/srv/DescribeParameters", names)
+    };
+    let path = project("config/bt_executor.yaml");
+    let text = std::fs::read_to_string(&path).unwrap();
+    let _shipped = with_file(&graph, &path);
+    let mut command = graph.node_command("bt_executor", &json!({}));
+    let _plain = Process::spawn("plain", command.args(["-r", "__node:=plain"]));
+    for descriptor in described()["descriptors"].as_array().unwrap() {
+        let name = descriptor["name"].as_str().unwrap();
+        if name == "use_sim_time" {
+            continue;
+        }
+        assert_has(&text, &[&format!(" {name}: ")]);
+        assert_ne!(descriptor["description"], "", "{name}");
+        let [shipped, plain] = [NODE, "/plain"].map(|node| probe.get_parameter(node, name));
+        let is_same = shipped == plain
+            || (shipped == json!([""]) && plain == json!([]))
+            || (shipped.is_number() && shipped.as_f64() == plain.as_f64());
+        assert!(is_same, "{name}: {shipped} and {plain}");
+    }
+}
+
+#[test]
+fn a_parameter_file_as_people_save_it_works() {
+    let graph = Graph::new();
+    let tree = graph.file("arbre é.xml", crate::support::tree_xml("<AlwaysSuccess/>"));
+    let text = format!(
+        "\u{feff}# réglages\r\nbt_executor:\r\n  ros__parameters:\r\n    tree_file: {tree:?}\r\n    \
+         tree_dirs: []\r\n    leaf_files: []\r\n    cancel_timeout: 3 # s\r\n    viewer_port: 0.0\r\n"
+    );
+    let executor = with_file(&graph, &graph.file("parameters.yaml", text));
+    assert_eq!(executor.wait(), 0, "{}", executor.output());
+}
