@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     engine::{Registry, Tree},
+    nav2,
     ros::{self, Reply, Ros, ServiceServer},
     runtime::Ending,
 };
@@ -90,6 +91,10 @@ impl Executor {
         parameters.apply(runs);
         let mut registry = Registry::new();
         ros::register(&mut registry, Some(runs.ros()));
+        if parameters.has_nav2_nodes.value {
+            let robot = nav2::Robot::connect(runs.ros(), nav2::Settings::default());
+            nav2::register(&mut registry, &robot);
+        }
         register(&mut registry, runs.ros())?;
         let registry = Arc::new(registry);
         let order = Order {

@@ -82,7 +82,7 @@ fn a_client_gets_its_result_when_the_node_is_interrupted() {
     };
     let goal = execute(&probe, "Wait", "");
     goal.wait_for_feedback("any", |_| true);
-    executor.signal(Signal::Interrupt);
+    executor.signal(Signal::Int);
     assert_ends(goal, GoalStatus::Aborted, 1, &["halt"]);
     assert_eq!(executor.wait(), 130);
 }

@@ -41,7 +41,7 @@ fn bad_input_is_refused_with_its_place_and_a_suggestion() {
 #[test]
 fn a_signal_gives_130_if_it_interrupts_a_tree_and_0_if_not() {
     let graph = Graph::new();
-    for signal in [Signal::Interrupt, Signal::Terminate] {
+    for signal in [Signal::Int, Signal::Term] {
         for (autostart, line, status) in [(true, "started", 130), (false, "ready", 0)] {
             let parameters = json!({"autostart": autostart, "blackboard.go": false});
             let executor = graph.executor(UNTIL_GO, parameters);
