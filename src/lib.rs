@@ -11,9 +11,9 @@ mod record;
 pub mod ros;
 mod runtime;
 mod script;
-mod sim;
 #[cfg(feature = "ros")]
 mod server;
+mod sim;
 mod source;
 mod value;
 mod view;

@@ -146,7 +146,9 @@ impl Teller {
             "time": time,
             "events": events,
         });
-        let message = self.string.record([("data", message.to_string().as_str().into())]);
+        let message = self
+            .string
+            .record([("data", message.to_string().as_str().into())]);
         // Subscribers see a message that could not be sent as a jump in `sequence`.
         let _ = self.publisher.publish(&message);
     }

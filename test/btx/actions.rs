@@ -10,7 +10,8 @@ use std::{
 };
 
 use bt_executor::{
-    Cx, Job, Out, Outcome, Project, Registry, StatefulAction, Status, Tick, Tree, Value, fail, ports,
+    Cx, Job, Out, Outcome, Project, Registry, StatefulAction, Status, Tick, Tree, Value, fail,
+    ports,
 };
 
 use crate::support::{tree_xml, wait_for, wait_until};
@@ -269,7 +270,12 @@ fn a_thread_that_will_not_stop_fails_its_node_s_next_run() {
     tree.halt().unwrap();
     tree.tick(Duration::ZERO).unwrap();
     assert_eq!(tree.tick(Duration::from_secs(5)).unwrap(), Status::Failure);
-    assert!(tree.last_failure().unwrap().reason().contains("has not ended"));
+    assert!(
+        tree.last_failure()
+            .unwrap()
+            .reason()
+            .contains("has not ended")
+    );
     work.is_stubborn.store(false, SeqCst);
 }
 
@@ -288,7 +294,10 @@ fn a_panic_is_a_fault_that_no_decorator_turns_into_success() {
         let (mut tree, work) = build(kind, r#"<ForceSuccess><Work name="weld"/></ForceSuccess>"#);
         start(&mut tree, &work);
         let fault = finish(&mut tree, &work, Verdict::Panic).unwrap_err();
-        assert!(fault.contains("weld") && fault.contains("a bug in the leaf"), "{fault}");
+        assert!(
+            fault.contains("weld") && fault.contains("a bug in the leaf"),
+            "{fault}"
+        );
     }
 }
 

@@ -5,8 +5,8 @@ mod support;
 
 mod folder;
 
-mod bench;
 mod actions;
+mod bench;
 mod check;
 mod corpus;
 mod found_files;

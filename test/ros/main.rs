@@ -6,5 +6,5 @@ mod support;
 mod check;
 mod endpoints;
 mod isolation;
-mod viewer;
 mod server;
+mod viewer;

@@ -99,7 +99,10 @@ impl TreeGoal {
 
     fn end(self, status: NodeStatus, message: String) {
         let result = fields([
-            ("node_status", fields([("status", Value::Int(status as i64))])),
+            (
+                "node_status",
+                fields([("status", Value::Int(status as i64))]),
+            ),
             ("return_message", message.into_value()),
         ]);
         match status {

@@ -74,8 +74,13 @@ impl Parameters {
                 "Whether to tick at once when a result, a reply or a deadline arrives",
             )
             .live(node)?,
-            autostart: declare("autostart", true, flag, "Whether to run the tree at start-up")
-                .fixed(node)?,
+            autostart: declare(
+                "autostart",
+                true,
+                flag,
+                "Whether to run the tree at start-up",
+            )
+            .fixed(node)?,
             on_finish: declare(
                 "on_finish",
                 string("exit"),

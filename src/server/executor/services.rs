@@ -29,7 +29,11 @@ pub(super) fn offer(runs: &Runs) -> Result<Vec<ServiceServer>, RosError> {
     handlers.into_iter().map(serve).collect()
 }
 
-pub(super) fn answer(runs: &Runs, reply: impl Into<Option<Reply>>, outcome: Result<String, String>) {
+pub(super) fn answer(
+    runs: &Runs,
+    reply: impl Into<Option<Reply>>,
+    outcome: Result<String, String>,
+) {
     let success = Value::Bool(outcome.is_ok());
     let (Ok(message) | Err(message)) = outcome;
     let response = fields([("success", success), ("message", message.into_value())]);
@@ -39,7 +43,10 @@ pub(super) fn answer(runs: &Runs, reply: impl Into<Option<Reply>>, outcome: Resu
 }
 
 fn start(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
-    let refusal = match (executor.obstacle(runs), executor.parameters.configured_tree()) {
+    let refusal = match (
+        executor.obstacle(runs),
+        executor.parameters.configured_tree(),
+    ) {
         (Some(obstacle), _) => obstacle,
         (None, None) => "there is no tree to run; set tree_file or tree_id",
         (None, Some(id)) => {

@@ -24,7 +24,11 @@ fn serve(graph: &Graph) -> Option<(Probe, Process)> {
 
 pub(super) fn execute<'a>(probe: &'a Probe, tree: &str, payload: &str) -> Goal<'a> {
     let goal = json!({"target_tree": tree, "payload": payload});
-    probe.send_goal("/bt_execution", "btcpp_ros2_interfaces/action/ExecuteTree", goal)
+    probe.send_goal(
+        "/bt_execution",
+        "btcpp_ros2_interfaces/action/ExecuteTree",
+        goal,
+    )
 }
 
 #[track_caller]
@@ -41,12 +45,30 @@ fn the_result_gives_the_verdict_and_names_what_failed() {
     let Some((probe, _executor)) = serve(&graph) else {
         return;
     };
-    assert_ends(execute(&probe, "Greet", "hello"), GoalStatus::Succeeded, 2, &["SUCCESS"]);
+    assert_ends(
+        execute(&probe, "Greet", "hello"),
+        GoalStatus::Succeeded,
+        2,
+        &["SUCCESS"],
+    );
     let blame = ["FAILURE", "greeting", "all.xml:2:"];
-    assert_ends(execute(&probe, "Greet", "bye"), GoalStatus::Aborted, 3, &blame);
-    assert_ends(execute(&probe, "Great", ""), GoalStatus::Aborted, 0, &["`Greet`"]);
+    assert_ends(
+        execute(&probe, "Greet", "bye"),
+        GoalStatus::Aborted,
+        3,
+        &blame,
+    );
+    assert_ends(
+        execute(&probe, "Great", ""),
+        GoalStatus::Aborted,
+        0,
+        &["`Greet`"],
+    );
     let list = "btcpp_ros2_interfaces/srv/GetTrees";
-    assert_eq!(probe.call("/get_loaded_trees", list, json!({}))["tree_ids"][1], "Wait");
+    assert_eq!(
+        probe.call("/get_loaded_trees", list, json!({}))["tree_ids"][1],
+        "Wait"
+    );
 }
 
 #[test]
@@ -60,7 +82,12 @@ fn a_second_goal_is_rejected_and_the_first_can_be_cancelled() {
     assert!(!execute(&probe, "Greet", "hello").accepted);
     assert!(first.cancel());
     assert_ends(first, GoalStatus::Canceled, 1, &["halt"]);
-    assert_ends(execute(&probe, "Greet", "hello"), GoalStatus::Succeeded, 2, &[]);
+    assert_ends(
+        execute(&probe, "Greet", "hello"),
+        GoalStatus::Succeeded,
+        2,
+        &[],
+    );
 }
 
 #[test]
@@ -69,9 +96,24 @@ fn global_keys_last_from_goal_to_goal_and_others_do_not() {
     let Some((probe, _executor)) = serve(&graph) else {
         return;
     };
-    assert_ends(execute(&probe, "Remember", "shelf"), GoalStatus::Succeeded, 2, &[]);
-    assert_ends(execute(&probe, "Forgotten", ""), GoalStatus::Aborted, 0, &["reader"]);
-    assert_ends(execute(&probe, "Recall", "shelf"), GoalStatus::Succeeded, 2, &[]);
+    assert_ends(
+        execute(&probe, "Remember", "shelf"),
+        GoalStatus::Succeeded,
+        2,
+        &[],
+    );
+    assert_ends(
+        execute(&probe, "Forgotten", ""),
+        GoalStatus::Aborted,
+        0,
+        &["reader"],
+    );
+    assert_ends(
+        execute(&probe, "Recall", "shelf"),
+        GoalStatus::Succeeded,
+        2,
+        &[],
+    );
 }
 
 #[test]

@@ -10,7 +10,11 @@ fn the_status_tells_how_the_tree_ended_and_the_log_tells_why() {
     let graph = Graph::new();
     for (body, status, words) in [
         ("<AlwaysSuccess/>", 0, "SUCCESS"),
-        (r#"<ScriptCondition name="clear" code="1 > 2"/>"#, 1, "clear"),
+        (
+            r#"<ScriptCondition name="clear" code="1 > 2"/>"#,
+            1,
+            "clear",
+        ),
         (r#"<AlwaysSuccess _skipIf="true"/>"#, 1, "SKIPPED"),
         (r#"<Script name="sum" code="a := b + 1"/>"#, 3, "sum"),
     ] {
@@ -57,10 +61,13 @@ fn on_finish_repeat_runs_a_fresh_tree_until_it_is_changed() {
     let graph = Graph::new();
     let probe = graph.probe();
     // A tree that kept its blackboard would fail its second run.
-    let body = r#"<Sequence><Script code="runs += 1"/><ScriptCondition code="runs == 1"/></Sequence>"#;
+    let body =
+        r#"<Sequence><Script code="runs += 1"/><ScriptCondition code="runs == 1"/></Sequence>"#;
     let executor = graph.executor(body, json!({"on_finish": "repeat", "blackboard.runs": 0}));
     executor.wait_for_lines("ended with SUCCESS", 2);
-    probe.set_parameter(NODE, "on_finish", json!("stay")).unwrap();
+    probe
+        .set_parameter(NODE, "on_finish", json!("stay"))
+        .unwrap();
     wait_for_state(&probe, "idle");
     assert!(!executor.output().contains("FAILURE"));
 }

@@ -53,8 +53,14 @@ fn a_blackboard_parameter_reaches_the_running_tree() {
     let probe = graph.probe();
     let parameters = json!({"blackboard.go": false, "on_finish": "stay", "tick_rate": 0.001});
     let executor = graph.executor(UNTIL_GO, parameters);
-    assert!(probe.set_parameter(NODE, "blackboard.og", json!(true)).is_err());
-    probe.set_parameter(NODE, "blackboard.go", json!(true)).unwrap();
+    assert!(
+        probe
+            .set_parameter(NODE, "blackboard.og", json!(true))
+            .is_err()
+    );
+    probe
+        .set_parameter(NODE, "blackboard.go", json!(true))
+        .unwrap();
     executor.wait_for_line("ended with SUCCESS");
 }
 
@@ -64,9 +70,17 @@ fn the_shipped_file_holds_every_parameter_at_its_default() {
     let probe = graph.probe();
     let described = || {
         let service = |name| format!("{NODE}/{name}_parameters");
-        let listed = probe.call(&service("list"), "rcl_interfaces/srv/ListParameters", json!({}));
+        let listed = probe.call(
+            &service("list"),
+            "rcl_interfaces/srv/ListParameters",
+            json!({}),
+        );
         let names = json!({"names": listed["result"]["names"]});
-        probe.call(&service("describe"), "rcl_interfaces/srv/DescribeParameters", names)
+        probe.call(
+            &service("describe"),
+            "rcl_interfaces/srv/DescribeParameters",
+            names,
+        )
     };
     let path = project("config/bt_executor.yaml");
     let text = std::fs::read_to_string(&path).unwrap();

@@ -21,7 +21,10 @@ fn each_service_says_what_it_did_or_why_it_could_not() {
     assert_eq!(probe.trigger("/bt_executor/resume").unwrap(), "resumed");
     wait_for_state(&probe, "running");
     assert_eq!(probe.trigger(HALT).unwrap(), "halted");
-    assert_has(&probe.trigger("/bt_executor/pause").unwrap_err(), &["no tree"]);
+    assert_has(
+        &probe.trigger("/bt_executor/pause").unwrap_err(),
+        &["no tree"],
+    );
     assert_eq!(probe.trigger(HALT).unwrap(), "no tree was running");
     probe.trigger(START).unwrap();
     executor.wait_for_lines("started", 2);
@@ -33,7 +36,10 @@ fn failure_19_a_reload_takes_an_edited_include_and_a_broken_edit_leaves_the_old_
     let probe = graph.probe();
     let edit = |body: &str| {
         let tree = format!(r#"<BehaviorTree ID="Part">{body}</BehaviorTree>"#);
-        graph.file("part.xml", format!("<root BTCPP_format=\"4\">\n{tree}\n</root>"))
+        graph.file(
+            "part.xml",
+            format!("<root BTCPP_format=\"4\">\n{tree}\n</root>"),
+        )
     };
     edit(r#"<AlwaysFailure name="first"/>"#);
     let main = r#"<root BTCPP_format="4"><include path="part.xml"/>
@@ -43,7 +49,10 @@ fn failure_19_a_reload_takes_an_edited_include_and_a_broken_edit_leaves_the_old_
     executor.wait_for_line("ready");
 
     edit("<AlwaysFailur/>");
-    assert_has(&probe.trigger(RELOAD).unwrap_err(), &["part.xml:2:", "AlwaysFailure"]);
+    assert_has(
+        &probe.trigger(RELOAD).unwrap_err(),
+        &["part.xml:2:", "AlwaysFailure"],
+    );
     probe.trigger(START).unwrap();
     executor.wait_for_line(r#"FAILURE in AlwaysFailure "first""#);
 
@@ -59,7 +68,9 @@ fn the_next_run_uses_a_changed_tree_file() {
     let probe = graph.probe();
     let executor = start(&graph, json!({}));
     assert_has(&probe.trigger(START).unwrap_err(), &["set tree_file"]);
-    probe.set_parameter(NODE, "tree_file", json!("absent.xml")).unwrap();
+    probe
+        .set_parameter(NODE, "tree_file", json!("absent.xml"))
+        .unwrap();
     assert_has(&probe.trigger(START).unwrap_err(), &["absent.xml"]);
     let file = graph.file("tree.xml", tree_xml("<AlwaysSuccess/>"));
     probe.set_parameter(NODE, "tree_file", json!(file)).unwrap();
@@ -87,7 +98,10 @@ fn two_executors_in_their_own_namespaces_do_not_disturb_each_other() {
         Process::spawn(side, command.args(["-r", &format!("__ns:=/{side}")]))
     });
     assert_eq!(probe.trigger("/left/bt_executor/halt").unwrap(), "halted");
-    for (node, state) in [("/left/bt_executor", "idle"), ("/right/bt_executor", "running")] {
+    for (node, state) in [
+        ("/left/bt_executor", "idle"),
+        ("/right/bt_executor", "running"),
+    ] {
         health(&probe, node, state, |health| health["state"] == state);
     }
 }
@@ -99,6 +113,11 @@ fn diagnostics_count_the_ticks_that_overran() {
     let work = r#"<Script code="a := 1"/>"#.repeat(20_000);
     let body = format!("<ReactiveSequence>{work}<Sleep msec=\"3600000\"/></ReactiveSequence>");
     let _executor = graph.executor(&body, json!({"tick_rate": 100_000}));
-    let health = health(&probe, NODE, "overruns", |health| health["tick_overruns"] != "0");
-    assert_has(health["message"].as_str().unwrap(), &["longer than its period"]);
+    let health = health(&probe, NODE, "overruns", |health| {
+        health["tick_overruns"] != "0"
+    });
+    assert_has(
+        health["message"].as_str().unwrap(),
+        &["longer than its period"],
+    );
 }

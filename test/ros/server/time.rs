@@ -16,7 +16,9 @@ fn set_clock(probe: &Probe, seconds: f64) {
     let seen = reports.messages().len();
     crate::support::wait_until("the node to see the time", || {
         let fresh = &reports.messages()[seen..];
-        fresh.iter().any(|report| report["header"]["stamp"] == clock)
+        fresh
+            .iter()
+            .any(|report| report["header"]["stamp"] == clock)
     });
 }
 
@@ -91,7 +93,9 @@ fn without_wake_on_events_a_deadline_waits_for_the_period() {
     let probe = graph.probe();
     let body = r#"<Sleep msec="1000"/>"#;
     let executor = simulated(&graph, &probe, body, 0.1);
-    probe.set_parameter(NODE, "wake_on_events", json!(false)).unwrap();
+    probe
+        .set_parameter(NODE, "wake_on_events", json!(false))
+        .unwrap();
     set_clock(&probe, 1009.0);
     assert!(!executor.output().contains("ended"));
     set_clock(&probe, 1010.0);
