@@ -28,6 +28,6 @@ pub use engine::{Handle, Key, Port};
 pub use load::Project;
 pub use runtime::{Job, Outcome};
 #[cfg(feature = "ros")]
-pub use server::run;
+pub use server::{run, run_navigator};
 pub use source::{Diagnostic, Diagnostics, Location, Severity};
 pub use value::{Layout, Mismatch, PortValue, Record, Type, Value};

@@ -17,6 +17,6 @@ pub(crate) use {
 };
 
 /// Locks even after a panic: a leaf that panics must not stop its goals from being cancelled.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

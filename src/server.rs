@@ -4,9 +4,11 @@ mod diagnostics;
 mod events;
 mod executor;
 mod library;
+mod navigator;
 mod parameter;
 mod program;
 mod run_loop;
 mod views;
 
 pub use executor::run;
+pub use navigator::run_navigator;

@@ -105,6 +105,18 @@ impl ActionServer {
         Ok(Self { shared, _services })
     }
 
+    /// Begins a goal that no client has sent. Clients can see it and cancel it like any other.
+    pub fn begin_own_goal(&self) -> ServerGoal {
+        let id = uuid::Uuid::new_v4().into_bytes();
+        let now = self.shared.node.get_clock().now().nsec;
+        lock(&self.shared.goals).accept(id, now);
+        self.shared.publish_status();
+        ServerGoal {
+            server: Arc::downgrade(&self.shared),
+            id,
+        }
+    }
+
     /// Sets how long after its end a goal's result can be asked for. It is 15 minutes at first,
     /// and only the newest 1,000 are kept.
     pub fn keep_results_for(&self, time: Duration) {

@@ -4,7 +4,9 @@
 mod support;
 
 mod check;
+mod demo;
 mod endpoints;
 mod isolation;
+mod launch;
 mod server;
 mod viewer;

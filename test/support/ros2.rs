@@ -10,7 +10,7 @@ use super::{Graph, Process, binary, project, requirements, wait_for};
 pub struct Ros2<'a> {
     graph: &'a Graph,
     program: PathBuf,
-    prefix: PathBuf,
+    prefixes: Vec<PathBuf>,
 }
 
 impl<'a> Ros2<'a> {
@@ -35,15 +35,21 @@ impl<'a> Ros2<'a> {
         Some(Self {
             graph,
             program,
-            prefix,
+            prefixes: vec![prefix],
         })
+    }
+
+    /// Lets it find the packages of another prefix too.
+    pub fn with_prefix(mut self, prefix: PathBuf) -> Self {
+        self.prefixes.push(prefix);
+        self
     }
 
     /// Starts `ros2` with these blank-separated words, then `rest`.
     #[track_caller]
     pub fn start(&self, words: &str, rest: &[&str]) -> Process {
         let sourced = env::var_os("AMENT_PREFIX_PATH").unwrap();
-        let prefixes = [self.prefix.clone()].into_iter();
+        let prefixes = self.prefixes.iter().cloned();
         let prefixes = env::join_paths(prefixes.chain(env::split_paths(&sourced))).unwrap();
         let mut command = self.graph.command(&self.program);
         command.args(words.split(' ')).args(rest);

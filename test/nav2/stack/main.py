@@ -19,7 +19,6 @@ from manager import Manager
 from nav2_msgs import action, srv
 from nav_msgs.msg import Path
 from robot import Point, Robot, point_of
-from ros_json import to_json
 from server import Faults, Server, Work
 
 STEP = 0.02  # s
@@ -28,14 +27,30 @@ PATH_SPACING = 0.25  # m
 BEHAVIOR_STEPS = 3
 
 
-def describe_plan(goal: Any) -> dict[str, Any]:
+def place(pose: PoseStamped) -> str:
+    x, y = (round(value, 2) + 0.0 for value in point_of(pose))
+    return f"({x:g}, {y:g})" + ("" if pose.header.frame_id == "map" else " outside the map")
+
+
+def describe_plan(goal: Any) -> str:
     poses = goal.goals if hasattr(goal, "goals") else [goal.goal]
-    frames = {pose.header.frame_id for pose in poses}
-    return {"to": [point_of(pose) for pose in poses], "in": sorted(frames), "by": goal.planner_id}
+    return " ".join([*map(place, poses), goal.planner_id])
 
 
-def describe_path(goal: Any) -> dict[str, Any]:
-    return {"to": [point_of(pose) for pose in goal.path.poses[-1:]], "by": goal.controller_id}
+def describe_path(goal: Any) -> str:
+    return " ".join([*map(place, goal.path.poses[-1:]), goal.controller_id])
+
+
+def describe_turn(goal: Any) -> str:
+    return f"{goal.target_yaw:.2f}"
+
+
+def describe_wait(goal: Any) -> str:
+    return str(goal.time.sec)
+
+
+def describe_move(goal: Any) -> str:
+    return f"{goal.target.x:.2f} at {goal.speed:.2f}"
 
 
 class Stack(Fixture):
@@ -50,16 +65,16 @@ class Stack(Fixture):
         self.faults = Faults()
         self.robot = Robot(self, sim_time)
         self.manager = Manager(self)
-        serve = partial(Server, self, self.robot, self.faults)
+        serve = partial(Server, self, self.faults)
         to_pose, through_poses = action.ComputePathToPose, action.ComputePathThroughPoses
         self.servers = [
             serve("compute_path_to_pose", to_pose, self._plan_to_pose, describe_plan),
             serve("compute_path_through_poses", through_poses, self._plan_through, describe_plan),
             serve("follow_path", action.FollowPath, self._follow, describe_path),
-            serve("spin", action.Spin, self._spin, to_json),
-            serve("wait", action.Wait, self._wait, to_json),
-            serve("backup", action.BackUp, self._back_up, to_json),
-            serve("drive_on_heading", action.DriveOnHeading, self._drive_on_heading, to_json),
+            serve("spin", action.Spin, self._spin, describe_turn),
+            serve("wait", action.Wait, self._wait, describe_wait),
+            serve("backup", action.BackUp, self._back_up, describe_move),
+            serve("drive_on_heading", action.DriveOnHeading, self._drive_on_heading, describe_move),
         ]
         for scope in ("local", "global"):
             name = f"{scope}_costmap/clear_entirely_{scope}_costmap"
@@ -75,7 +90,6 @@ class Stack(Fixture):
     def report(self) -> dict[str, Any]:
         return {
             "position": self.robot.position,
-            "time": self.robot.time,
             "busy": [server.name for server in self.servers if server.job],
             "heartbeats": self.manager.heartbeats,
         }
@@ -97,6 +111,11 @@ class Stack(Fixture):
         last = self.steps + count
         await self.until(lambda: self.steps >= last)
 
+    async def skip_time(self, seconds: float) -> None:
+        """Lets the navigator take in what has happened, and then puts the clock forward."""
+        await self.pass_steps(5)
+        self.robot.advance(seconds)
+
     def _step(self) -> None:
         self.steps += 1
         for server in self.servers:
@@ -104,11 +123,11 @@ class Stack(Fixture):
         self.robot.advance(STEP * self.time_scale)
 
     def _clear(self, scope: str, _: Any, response: Any) -> Any:
-        emit(server=f"clear_{scope}", event="goal", time=self.robot.time)
+        emit(request=f"clear {scope}")
         return response
 
     def _judge_path(self, request: Any, response: Any) -> Any:
-        emit(server="is_path_valid", event="goal", time=self.robot.time)
+        emit(request="is_path_valid")
         response.is_valid = self.path_is_valid and bool(request.path.poses)
         return response
 

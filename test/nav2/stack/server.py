@@ -9,7 +9,6 @@ from fixture import Fixture, emit
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
-from robot import Robot
 
 # Does one step of a goal's work at each `next`, and returns the result.
 Work = Generator[None, None, Any]
@@ -21,10 +20,12 @@ class Faults:
 
     # The error codes with which the next goals are aborted, one each.
     aborts: dict[str, list[int]] = field(default_factory=dict)
-    # Goals here make no progress, though they can be preempted and cancelled.
+    # Goals here make no progress, though they can be preempted, cancelled and aborted.
     held: list[str] = field(default_factory=list)
     # A cancel here is accepted, but the goal does not end.
     slow_to_stop: list[str] = field(default_factory=list)
+    # Goals sent here are acknowledged only once the server is taken off this list.
+    unanswered: list[str] = field(default_factory=list)
     # Every acknowledgement comes a random time late, up to this many seconds.
     ack_delay: float = 0.0
 
@@ -42,16 +43,15 @@ class Server:
     def __init__(
         self,
         node: Fixture,
-        robot: Robot,
         faults: Faults,
         name: str,
         action: Any,
         work: Callable[[Any], Work],
-        describe: Callable[[Any], Any],
+        describe: Callable[[Any], str],
     ) -> None:
         self.name = name
         self.job: Job | None = None
-        self._node, self._robot, self._faults = node, robot, faults
+        self._node, self._faults = node, faults
         self._action, self._work, self._describe = action, work, describe
         self._results: dict[bytes, Future] = {}
         self._random = random.Random(name)
@@ -72,11 +72,9 @@ class Server:
         if self.job.handle.is_cancel_requested:
             if self.name not in self._faults.slow_to_stop:
                 self._end("canceled", self._action.Result())
-        elif self.name in self._faults.held:
-            pass
         elif codes := self._faults.aborts.get(self.name):
             self._end("aborted", self._action.Result(error_code=codes.pop(0)))
-        else:
+        elif self.name not in self._faults.held:
             try:
                 next(self.job.work)
             except StopIteration as done:
@@ -84,16 +82,17 @@ class Server:
 
     async def _acknowledge(self, _: Any) -> GoalResponse:
         await self._node.sleep(self._random.uniform(0, self._faults.ack_delay))
+        await self._node.until(lambda: self.name not in self._faults.unanswered)
         return GoalResponse.ACCEPT
 
     def _agree_to_cancel(self, _: Any) -> CancelResponse:
-        self._report("cancel")
+        emit(request=f"cancel {self.name}")
         return CancelResponse.ACCEPT
 
     def _begin(self, handle: Any) -> None:
         if self.job:
             self._end("preempted", self._action.Result())
-        self._report("goal", goal=self._describe(handle.request))
+        emit(request=f"{self.name} {self._describe(handle.request)}")
         self.job = Job(handle, self._work(handle.request), Future(executor=self._node.executor))
         self._results[bytes(handle.goal_id.uuid)] = self.job.result
         handle.execute()
@@ -104,10 +103,6 @@ class Server:
     def _end(self, how: str, result: Any) -> None:
         assert self.job
         job, self.job = self.job, None
-        self._report(how)
         endings = {"succeeded": job.handle.succeed, "canceled": job.handle.canceled}
         endings.get(how, job.handle.abort)()
         job.result.set_result(result)
-
-    def _report(self, event: str, **details: Any) -> None:
-        emit(server=self.name, event=event, time=self._robot.time, **details)

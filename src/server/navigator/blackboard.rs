@@ -1,0 +1,98 @@
+//! What the navigator writes to a tree's blackboard, reads from it, and keeps between goals.
+
+use super::{
+    goal::Goal,
+    parameters::{Parameters, ServerParameters},
+};
+use crate::{
+    engine::Tree,
+    nav2::Path,
+    ros::{MessageType, RosError},
+    value::{PortValue, Value},
+};
+
+const RECOVERIES: &str = "number_recoveries";
+
+/// One for each action server.
+pub(super) struct Blackboard {
+    goal_key: String,
+    path_key: String,
+    error_keys: Vec<String>,
+    empty_path: Value,
+    /// What the next goal's tree starts with.
+    kept: Vec<(String, Value)>,
+}
+
+impl Blackboard {
+    pub fn new(all: &Parameters, own: &ServerParameters) -> Result<Self, RosError> {
+        let times = all.blackboard_times().into_iter();
+        let times = times.map(|(key, time)| (key.into(), (time.as_millis() as u64).into_value()));
+        let received = ("initial_pose_received".into(), Value::Bool(false));
+        Ok(Self {
+            goal_key: own.goal_key.get(),
+            path_key: all.path_blackboard_id.get(),
+            error_keys: all.error_code_names.get(),
+            empty_path: (MessageType::load("nav_msgs/msg/Path")?.default_value()).clone(),
+            kept: times.chain([received]).collect(),
+        })
+    }
+
+    /// Fills the blackboard of a tree that has not run.
+    pub fn prepare(&self, tree: &mut Tree) {
+        for (key, value) in &self.kept {
+            tree.set(key, value.clone());
+        }
+        for key in &self.error_keys {
+            tree.set(key, 0_u16);
+        }
+        tree.set(&self.path_key, self.empty_path.clone());
+    }
+
+    pub fn aim_at(&self, goal: &Goal, tree: &mut Tree) {
+        tree.set(&self.goal_key, goal.target());
+        tree.set(RECOVERIES, 0);
+    }
+
+    /// Keeps a finished tree's entries for the next goal, as Nav2 does, but no path, which that
+    /// goal might drive, and no error code, which it might report.
+    pub fn keep(&mut self, tree: &Tree) {
+        let is_path = |value: &Value| {
+            ["header", "poses"]
+                .iter()
+                .all(|it| value.field(it).is_some())
+        };
+        let entries = tree
+            .entries()
+            .filter_map(|(key, value)| Some((key, value?)));
+        let entries = entries.map(|(key, value)| match value {
+            _ if is_path(value) => (key.into(), self.empty_path.clone()),
+            Value::Int(_) if key.ends_with("error_code") => (key.into(), Value::Int(0)),
+            _ => (key.into(), value.clone()),
+        });
+        self.kept = entries.collect();
+    }
+
+    /// The smallest code above 0 among the keys that `counts` accepts, or else 0.
+    pub fn error_code(&self, tree: &Tree, counts: impl Fn(&str) -> bool) -> u16 {
+        let keys = self.error_keys.iter().filter(|key| counts(key));
+        let codes = keys.filter_map(|key| read::<u16>(tree, key));
+        codes.filter(|&code| code > 0).min().unwrap_or(0)
+    }
+
+    pub fn path(&self, tree: &Tree) -> Option<Path> {
+        read(tree, &self.path_key)
+    }
+
+    pub fn recoveries(&self, tree: &Tree) -> i64 {
+        read(tree, RECOVERIES).unwrap_or(0)
+    }
+
+    pub fn poses_remaining(&self, tree: &Tree) -> usize {
+        let poses = tree.get(&self.goal_key).and_then(Value::as_list);
+        poses.map_or(0, <[Value]>::len)
+    }
+}
+
+fn read<T: PortValue>(tree: &Tree, key: &str) -> Option<T> {
+    T::from_value(tree.get(key)?).ok()
+}

@@ -1,0 +1,284 @@
+//! The parameters of `bt_navigator`. As in Nav2, a change counts from the next configure on.
+
+use std::time::Duration;
+
+use rclrs::{Node, ParameterValue};
+
+use super::goal::Kind;
+use crate::{
+    nav2::Settings,
+    ros::Timeouts,
+    server::{
+        parameter::{
+            Fixed, Live, declare, flag, number, number_within, port, seconds, string, strings,
+            text, texts,
+        },
+        program::Refusal,
+    },
+};
+
+const STOCK_TREES: &str = "package://nav2_bt_navigator/behavior_trees";
+
+pub(super) struct Parameters {
+    global_frame: Live<String>,
+    robot_base_frame: Live<String>,
+    odom_topic: Live<String>,
+    goal_updater_topic: Live<String>,
+    goal_reached_tol: Live<f64>,
+    pub transform_tolerance: Live<Duration>,
+    pub bt_loop_duration: Live<Duration>,
+    default_server_timeout: Live<Duration>,
+    default_cancel_timeout: Live<Duration>,
+    wait_for_service_timeout: Live<Duration>,
+    pub action_server_result_timeout: Live<Duration>,
+    pub bond_heartbeat_period: Live<Option<Duration>>,
+    pub always_reload_bt_xml: Live<bool>,
+    pub autostart_node: Fixed<bool>,
+    pub path_blackboard_id: Live<String>,
+    pub error_code_names: Live<Vec<String>>,
+    pub plugin_lib_names: Live<Vec<String>>,
+    pub leaf_files: Live<Vec<String>>,
+    pub tree_dirs: Live<Vec<String>>,
+    pub servers: Vec<ServerParameters>,
+    _navigators: Fixed<Vec<String>>,
+}
+
+/// Those of one entry in `navigators`.
+pub(super) struct ServerParameters {
+    pub kind: Fixed<Kind>,
+    pub default_tree: Live<String>,
+    pub goal_key: Live<String>,
+    enable_groot_monitoring: Live<bool>,
+    groot_server_port: Live<u16>,
+}
+
+impl Parameters {
+    pub fn declare(node: &Node) -> Result<Self, Refusal> {
+        let name = |name, default, about| declare(name, string(default), text, about).live(node);
+        let list = |name, default, about| declare(name, strings(default), texts, about).live(node);
+        let time = |name, default: f64, about| declare(name, default, seconds, about).live(node);
+        let millis =
+            |name, default: i64, about| declare(name, default, milliseconds, about).live(node);
+        let usual = Settings::default();
+        let navigators = declare(
+            "navigators",
+            strings(&Kind::ALL.map(Kind::action_name)),
+            texts,
+            "The action servers to offer; NAME.plugin says what each is",
+        )
+        .fixed(node)?;
+        let servers = navigators.value.iter();
+        Ok(Self {
+            global_frame: name("global_frame", &usual.global_frame, "The frame of goals")?,
+            robot_base_frame: name(
+                "robot_base_frame",
+                &usual.robot_base_frame,
+                "The robot's frame",
+            )?,
+            odom_topic: name("odom_topic", &usual.odom_topic, "Where speed is read from")?,
+            goal_updater_topic: name(
+                "goal_updater_topic",
+                &usual.goal_updater_topic,
+                "The topic of GoalUpdater",
+            )?,
+            goal_reached_tol: declare(
+                "goal_reached_tol",
+                usual.goal_reached_tol,
+                number,
+                "Metres within which GoalReached succeeds",
+            )
+            .live(node)?,
+            transform_tolerance: time(
+                "transform_tolerance",
+                usual.transform_tolerance,
+                "Seconds for which a missing transform is waited for",
+            )?,
+            bt_loop_duration: declare(
+                "bt_loop_duration",
+                10,
+                loop_duration,
+                "Milliseconds between ticks",
+            )
+            .live(node)?,
+            default_server_timeout: millis(
+                "default_server_timeout",
+                20,
+                "Milliseconds for a goal to be accepted; less than 2000 counts as 2000",
+            )?,
+            default_cancel_timeout: millis(
+                "default_cancel_timeout",
+                20,
+                "Milliseconds for a cancelled goal to end; less than 5000 counts as 5000",
+            )?,
+            wait_for_service_timeout: millis(
+                "wait_for_service_timeout",
+                1000,
+                "Milliseconds for an absent server to appear; less than 10000 counts as 10000",
+            )?,
+            action_server_result_timeout: time(
+                "action_server_result_timeout",
+                900.0,
+                "Seconds after a goal's end for which its result is kept",
+            )?,
+            bond_heartbeat_period: declare(
+                "bond_heartbeat_period",
+                0.1,
+                heartbeat_period,
+                "Seconds between heartbeats; 0 or less turns the bond off",
+            )
+            .live(node)?,
+            always_reload_bt_xml: declare(
+                "always_reload_bt_xml",
+                false,
+                flag,
+                "Whether every goal reads its tree's files again",
+            )
+            .live(node)?,
+            autostart_node: declare(
+                "autostart_node",
+                false,
+                flag,
+                "Whether to configure and activate with no lifecycle manager",
+            )
+            .fixed(node)?,
+            path_blackboard_id: name(
+                "path_blackboard_id",
+                "path",
+                "The key of the path that feedback is measured on",
+            )?,
+            error_code_names: list(
+                "error_code_names",
+                &["follow_path_error_code", "compute_path_error_code"],
+                "The keys whose smallest code above 0 is a goal's error_code",
+            )?,
+            plugin_lib_names: list(
+                "plugin_lib_names",
+                &[],
+                "C++ libraries, which are not loaded; declare their nodes in leaf_files",
+            )?,
+            leaf_files: list("leaf_files", &[], "YAML files that define named leaves")?,
+            tree_dirs: list("tree_dirs", &[], "Folders whose trees can be called by ID")?,
+            servers: (servers.map(|name| ServerParameters::declare(node, name)))
+                .collect::<Result<_, _>>()?,
+            _navigators: navigators,
+        })
+    }
+
+    pub fn robot_settings(&self) -> Settings {
+        Settings {
+            global_frame: self.global_frame.get(),
+            robot_base_frame: self.robot_base_frame.get(),
+            odom_topic: self.odom_topic.get(),
+            goal_updater_topic: self.goal_updater_topic.get(),
+            goal_reached_tol: self.goal_reached_tol.get(),
+            transform_tolerance: self.transform_tolerance.get().as_secs_f64(),
+        }
+    }
+
+    /// Nav2 keeps these short because its tick waits for them, and healthy servers then miss them.
+    /// Here nothing waits, so they can only lengthen the executor's own.
+    pub fn timeouts(&self) -> Timeouts {
+        let least = Timeouts::default();
+        Timeouts {
+            server_wait: self.wait_for_service_timeout.get().max(least.server_wait),
+            goal_ack: self.default_server_timeout.get().max(least.goal_ack),
+            cancel: self.default_cancel_timeout.get().max(least.cancel),
+        }
+    }
+
+    /// The times that Nav2 puts on the blackboard, by key.
+    pub fn blackboard_times(&self) -> [(&'static str, Duration); 4] {
+        let timeouts = self.timeouts();
+        [
+            ("server_timeout", timeouts.goal_ack),
+            ("cancel_timeout", timeouts.cancel),
+            ("wait_for_service_timeout", timeouts.server_wait),
+            ("bt_loop_duration", self.bt_loop_duration.get()),
+        ]
+    }
+}
+
+impl ServerParameters {
+    fn declare(node: &Node, name: &str) -> Result<Self, Refusal> {
+        let namesake = Kind::ALL.into_iter().find(|it| it.action_name() == name);
+        let kind = declare(
+            &format!("{name}.plugin"),
+            string(namesake.map_or("", Kind::plugin)),
+            plugin,
+            "Which of Nav2's two navigators this is",
+        )
+        .fixed(node)?;
+        let (tree_parameter, key_parameter, key, groot_port) = match kind.value {
+            Kind::ToPose => (
+                "default_nav_to_pose_bt_xml",
+                "goal_blackboard_id",
+                "goal",
+                1667,
+            ),
+            Kind::ThroughPoses => (
+                "default_nav_through_poses_bt_xml",
+                "goals_blackboard_id",
+                "goals",
+                1669,
+            ),
+        };
+        let action = kind.value.action_name();
+        let stock_tree = format!("{STOCK_TREES}/{action}_w_replanning_and_recovery.xml");
+        Ok(Self {
+            default_tree: declare(
+                tree_parameter,
+                string(&stock_tree),
+                text,
+                "The tree of a goal that names none: a path or package://PKG/PATH",
+            )
+            .live(node)?,
+            goal_key: declare(key_parameter, string(key), text, "The key of the goal")
+                .live(node)?,
+            enable_groot_monitoring: declare(
+                &format!("{action}.enable_groot_monitoring"),
+                false,
+                flag,
+                "Whether Groot2 can watch this server's trees",
+            )
+            .live(node)?,
+            groot_server_port: declare(
+                &format!("{action}.groot_server_port"),
+                groot_port,
+                port,
+                "The port for Groot2, which also takes the next one",
+            )
+            .live(node)?,
+            kind,
+        })
+    }
+
+    pub fn groot_port(&self) -> Option<u16> {
+        Some(self.groot_server_port.get())
+            .filter(|&port| port > 0 && self.enable_groot_monitoring.get())
+    }
+}
+
+/// Older parameter files have `/` for `::`.
+fn plugin(value: &ParameterValue) -> Result<Kind, String> {
+    let name = text(value).unwrap_or_default().replace('/', "::");
+    let known = Kind::ALL.into_iter().find(|kind| kind.plugin() == name);
+    let choices = Kind::ALL.map(Kind::plugin).join(" or ");
+    known.ok_or_else(|| format!("{choices} (no C++ plugin can be loaded)"))
+}
+
+fn milliseconds(value: &ParameterValue) -> Result<Duration, String> {
+    let number = number_within(value, 0.0, 1e12, "milliseconds")?;
+    Ok(Duration::from_secs_f64(number / 1e3))
+}
+
+fn loop_duration(value: &ParameterValue) -> Result<Duration, String> {
+    number_within(value, 0.01, 1e6, "milliseconds").and_then(|_| milliseconds(value))
+}
+
+fn heartbeat_period(value: &ParameterValue) -> Result<Option<Duration>, String> {
+    if number(value)? <= 0.0 {
+        return Ok(None);
+    }
+    let period = number_within(value, 0.001, 1e6, "seconds")?;
+    Ok(Some(Duration::from_secs_f64(period)))
+}

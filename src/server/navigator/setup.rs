@@ -1,0 +1,133 @@
+//! Everything that configure makes and cleanup drops.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use rclrs::{QoSProfile, log_warn};
+
+use super::{
+    Runs,
+    blackboard::Blackboard,
+    bond::BondTopic,
+    goal::{Goal, Kind},
+    lifecycle::State,
+    parameters::{Parameters, ServerParameters},
+    relay::SharedObserver,
+    tree_log::TreeLog,
+    trees::{Trees, foreign_plugins},
+};
+use crate::{
+    engine::Registry,
+    nav2::{self, Feed, Robot},
+    ros::{ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription},
+    server::program::Refusal,
+    value::Value,
+};
+
+pub(super) struct Setup {
+    pub robot: Robot,
+    pub transform_tolerance: Duration,
+    pub servers: Vec<Server>,
+    pub bond: Option<Arc<BondTopic>>,
+    _goal_pose: Subscription,
+}
+
+/// `navigate_to_pose` or `navigate_through_poses`.
+pub(super) struct Server {
+    pub kind: Kind,
+    pub trees: Trees,
+    pub blackboard: Blackboard,
+    pub observers: Vec<SharedObserver>,
+    action: ActionServer,
+}
+
+impl Setup {
+    pub fn new(
+        runs: &mut Runs,
+        parameters: &Parameters,
+        nodes: &Registry,
+    ) -> Result<Self, Refusal> {
+        runs.set_period(parameters.bt_loop_duration.get());
+        let ros = runs.ros();
+        ros.set_timeouts(parameters.timeouts());
+        if let Some(plugins) = foreign_plugins(parameters) {
+            log_warn!(runs.logger(), "{plugins}");
+        }
+        let log: SharedObserver = Arc::new(Mutex::new(TreeLog::new(ros)?));
+        let robot = Robot::connect(ros, parameters.robot_settings());
+        robot.listen(Feed::Transforms)?;
+        robot.listen(Feed::Odometry)?;
+        let mut nodes = nodes.clone();
+        nav2::register(&mut nodes, &robot);
+        let nodes = Arc::new(nodes);
+        let server = |own: &ServerParameters| {
+            Ok(Server {
+                kind: own.kind.value,
+                trees: Trees::new(ros, &nodes, parameters, own),
+                blackboard: Blackboard::new(parameters, own)?,
+                observers: vec![log.clone()],
+                action: offer(runs, parameters, own.kind.value)?,
+            })
+        };
+        let bond = |period| BondTopic::new(ros, period);
+        Ok(Self {
+            transform_tolerance: parameters.transform_tolerance.get(),
+            servers: (parameters.servers.iter().map(server)).collect::<Result<_, Refusal>>()?,
+            bond: (parameters.bond_heartbeat_period.get().map(bond)).transpose()?,
+            _goal_pose: subscribe_to_goal_pose(runs)?,
+            robot,
+        })
+    }
+
+    pub fn server(&self, kind: Kind) -> Option<&Server> {
+        self.servers.iter().find(|server| server.kind == kind)
+    }
+
+    pub fn server_mut(&mut self, kind: Kind) -> Option<&mut Server> {
+        self.servers.iter_mut().find(|server| server.kind == kind)
+    }
+
+    pub fn owes_results(&self) -> bool {
+        (self.servers.iter()).any(|server| server.action.has_unclaimed_results())
+    }
+}
+
+fn offer(runs: &Runs, parameters: &Parameters, kind: Kind) -> Result<ActionServer, RosError> {
+    let (for_goals, for_cancels) = (runs.remote().clone(), runs.remote().clone());
+    let on_goal = move |request: GoalRequest| {
+        for_goals.with(|navigator, runs| match navigator.lifecycle.state() {
+            State::Active => {
+                let wish = request.goal().clone();
+                navigator.admit(runs, Goal::new(kind, request.accept(), &wish));
+            }
+            state => log_warn!(runs.logger(), "rejected a goal while {}", state.label()),
+        });
+    };
+    let on_cancel = move |id| _ = for_cancels.with(|navigator, runs| navigator.cancel(runs, id));
+    let action = ActionType::load(kind.action_type())?;
+    let server = ActionServer::new(runs.ros(), kind.action_name(), action, on_goal, on_cancel)?;
+    server.keep_results_for(parameters.action_server_result_timeout.get());
+    Ok(server)
+}
+
+/// A pose becomes a goal of the action server, where anyone can follow and cancel it.
+fn subscribe_to_goal_pose(runs: &Runs) -> Result<Subscription, RosError> {
+    let remote = runs.remote().clone();
+    let on_pose = move |pose: Value| {
+        remote.with(|navigator, runs| {
+            let is_active = navigator.lifecycle.state() == State::Active;
+            let setup = navigator.setup.as_ref().filter(|_| is_active);
+            let Some(server) = setup.and_then(|setup| setup.server(Kind::ToPose)) else {
+                return log_warn!(runs.logger(), "ignored goal_pose: nothing active serves it");
+            };
+            let wish = super::message::fields([("pose", pose)]);
+            let goal = Goal::new(Kind::ToPose, server.action.begin_own_goal(), &wish);
+            navigator.admit(runs, goal);
+        });
+    };
+    let pose = MessageType::load("geometry_msgs/msg/PoseStamped")?;
+    let qos = QoSProfile::system_default();
+    runs.ros().subscription("goal_pose", pose, qos, on_pose)
+}

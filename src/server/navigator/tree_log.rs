@@ -1,0 +1,62 @@
+//! The topic `behavior_tree_log`.
+
+use std::time::SystemTime;
+
+use rclrs::{Node, QoSProfile, log_warn};
+
+use super::message::{self, fields};
+use crate::engine::Event;
+use crate::ros::{MessageType, Publisher, Ros, RosError};
+use crate::runtime::{Moment, Observer};
+use crate::value::{PortValue, Value};
+
+/// Publishes the changes of status in each tick.
+pub(super) struct TreeLog {
+    node: Node,
+    publisher: Publisher,
+}
+
+impl TreeLog {
+    pub fn new(ros: &Ros) -> Result<Self, RosError> {
+        let log = MessageType::load("nav2_msgs/msg/BehaviorTreeLog")?;
+        Ok(Self {
+            node: ros.node().clone(),
+            publisher: ros.publisher("behavior_tree_log", log, QoSProfile::topics_default())?,
+        })
+    }
+}
+
+impl Observer for TreeLog {
+    fn is_watching(&self) -> bool {
+        self.publisher.subscriber_count() > 0
+    }
+
+    fn ticked(&mut self, moment: &Moment) {
+        let wall_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let change = |event: &Event| {
+            let Event::Transition { node, from, to, .. } = event else {
+                return None;
+            };
+            // BehaviorTree.CPP counts from 1, in 16 bits.
+            let uid = (node.0 + 1) & u32::from(u16::MAX);
+            Some(fields([
+                ("timestamp", message::time(wall_time)),
+                ("node_name", moment.tree.outline().node(*node).name().into()),
+                ("uid", uid.into_value()),
+                ("previous_status", from.name().into()),
+                ("current_status", to.name().into()),
+            ]))
+        };
+        let changes: Vec<Value> = moment.events.iter().filter_map(change).collect();
+        if changes.is_empty() {
+            return;
+        }
+        let log = fields([
+            ("timestamp", message::time(message::now(&self.node))),
+            ("event_log", Value::List(changes.into())),
+        ]);
+        if let Err(error) = self.publisher.publish(&log) {
+            log_warn!(self.node.logger(), "cannot send the tree's log: {error}");
+        }
+    }
+}

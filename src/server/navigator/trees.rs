@@ -1,0 +1,117 @@
+//! Which tree a goal gets, and when its files are read.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use rclrs::{Logger, log_warn};
+
+use super::parameters::{Parameters, ServerParameters};
+use crate::{
+    engine::{Registry, Tree},
+    ros::Ros,
+    server::library::{Library, Sources},
+    source::Diagnostics,
+};
+
+/// The trees of one action server. Every goal gets a new one, so no node remembers the last goal.
+#[derive(Clone)]
+pub(super) struct Trees {
+    ros: Ros,
+    nodes: Arc<Registry>,
+    /// Those of the default tree.
+    sources: Sources,
+    always_reload: bool,
+    /// The files that were read last.
+    library: Option<Arc<Library>>,
+}
+
+pub(super) struct Loaded {
+    library: Arc<Library>,
+    tree: Tree,
+}
+
+impl Trees {
+    pub fn new(ros: &Ros, nodes: &Arc<Registry>, all: &Parameters, own: &ServerParameters) -> Self {
+        Self {
+            ros: ros.clone(),
+            nodes: nodes.clone(),
+            sources: Sources {
+                tree_file: own.default_tree.get(),
+                tree_dirs: all.tree_dirs.get(),
+                leaf_files: all.leaf_files.get(),
+            },
+            always_reload: all.always_reload_bt_xml.get(),
+            library: None,
+        }
+    }
+
+    /// The file that a goal's `behavior_tree` stands for.
+    pub fn file<'a>(&'a self, requested: &'a str) -> &'a str {
+        match requested {
+            "" => &self.sources.tree_file,
+            file => file,
+        }
+    }
+
+    /// The work of loading a goal's tree, to be done off the tick thread.
+    pub fn load(&self, requested: &str) -> impl FnOnce() -> Result<Loaded, String> + use<> {
+        let mut trees = self.clone();
+        trees.sources.tree_file = self.file(requested).into();
+        move || trees.build().map_err(|problems| explain(&problems))
+    }
+
+    /// Like [`Self::load`], but it always reads the files.
+    pub fn load_default(&self) -> impl FnOnce() -> Result<Loaded, String> + use<> {
+        let forgetful = Self {
+            library: None,
+            ..self.clone()
+        };
+        forgetful.load("")
+    }
+
+    /// Keeps the files for the next goal. Their warnings are logged once for each reading.
+    pub fn adopt(&mut self, Loaded { library, tree }: Loaded, logger: &Logger) -> Tree {
+        let before = self.library.replace(library.clone());
+        if !before.is_some_and(|before| Arc::ptr_eq(&before, &library)) {
+            for warning in tree.warnings().iter() {
+                log_warn!(logger, "{warning}");
+            }
+        }
+        tree
+    }
+
+    fn build(self) -> Result<Loaded, Diagnostics> {
+        let library = match self.library {
+            Some(known) if known.sources == self.sources && !self.always_reload => known,
+            _ => Arc::new(Library::read(self.sources, &self.nodes, &self.ros)?),
+        };
+        let tree = library.build("")?;
+        Ok(Loaded { library, tree })
+    }
+}
+
+const HOW_TO_DECLARE: &str = "Declare each action, service or topic node in a YAML file listed in \
+    the parameter leaf_files, and register any other with bt_executor::run_navigator (docs/nav2.md)";
+
+/// A node that is unknown here most likely comes from a C++ plugin.
+fn explain(problems: &Diagnostics) -> String {
+    let unknown = problems.iter().filter(|it| it.code() == "unknown-node");
+    let ids: BTreeSet<&str> = unknown
+        .filter_map(|problem| problem.message().split('`').nth(1))
+        .collect();
+    if ids.is_empty() {
+        return problems.to_string();
+    }
+    let ids = Vec::from_iter(ids).join(", ");
+    format!("{problems}\nMissing node IDs: {ids}. No C++ plugin can be loaded. {HOW_TO_DECLARE}")
+}
+
+/// A warning about `plugin_lib_names`. Older files list Nav2's own there, whose nodes are built in.
+pub(super) fn foreign_plugins(parameters: &Parameters) -> Option<String> {
+    let mut names = parameters.plugin_lib_names.get();
+    let built_in = ["nav2_", "opennav_dock", "opennav_undock"];
+    names.retain(|name| !built_in.iter().any(|prefix| name.starts_with(prefix)));
+    let names = names.join(", ");
+    (!names.is_empty()).then(|| {
+        format!("plugin_lib_names: the C++ plugins {names} cannot be loaded. {HOW_TO_DECLARE}")
+    })
+}

@@ -1,0 +1,99 @@
+//! `ros2 launch` and `ros2 param`, wherever the real `ros2` exists.
+
+use serde_json::json;
+
+use crate::support::{Graph, Probe, Ros2, Signal, Topic, wait_until};
+
+const LAUNCH: &str = "launch bt_executor bt_executor.launch.py";
+/// Publishes once in each tick, and never ends.
+const METRONOME: &str = r#"
+    <ReactiveSequence>
+      <RosPublish topic_name="tick" type="std_msgs/msg/Empty"/>
+      <Sleep msec="3600000"/>
+    </ReactiveSequence>"#;
+
+fn tree_argument(graph: &Graph, body: &str) -> String {
+    format!("tree:={}", graph.tree_file(body).display())
+}
+
+/// How many ticks one second of simulated time holds, when it passes in steps of 10 ms.
+fn ticks_in_a_second(probe: &Probe, ticks: &Topic, second: u32) -> usize {
+    let clock = probe.topic("/clock", "rosgraph_msgs/msg/Clock");
+    clock.wait_for_subscriber();
+    let before = ticks.messages().len();
+    for step in 0..100 {
+        clock.publish(json!({"clock": {"sec": second, "nanosec": step * 10_000_000}}));
+        probe.get_parameter("/bt_executor", "tick_rate");
+    }
+    ticks.messages().len() - before
+}
+
+#[test]
+fn launch_runs_a_tree_to_its_end() {
+    let graph = Graph::new();
+    let Some(ros2) = Ros2::find(&graph) else {
+        return;
+    };
+    let launch = ros2.start(LAUNCH, &[&tree_argument(&graph, "<AlwaysSuccess/>")]);
+    assert_eq!(launch.wait(), 0);
+    assert!(launch.output().contains("SUCCESS"));
+    assert!(launch.output().contains("process has finished cleanly"));
+}
+
+#[test]
+fn param_set_changes_the_measured_tick_rate() {
+    let graph = Graph::new();
+    let Some(ros2) = Ros2::find(&graph) else {
+        return;
+    };
+    let probe = graph.probe();
+    let ticks = probe.subscribe("/tick", "std_msgs/msg/Empty");
+    let tree = tree_argument(&graph, METRONOME);
+    let launch = ros2.start(LAUNCH, &[&tree, "tick_rate:=5", "use_sim_time:=true"]);
+    let mut second = 0;
+    // A loaded machine can merge ticks, but never adds any.
+    let mut rate_reaches = |expected: std::ops::RangeInclusive<usize>| {
+        wait_until(&format!("{expected:?} ticks in a second"), || {
+            second += 1;
+            expected.contains(&ticks_in_a_second(&probe, &ticks, second))
+        });
+    };
+    rate_reaches(4..=6);
+    let answer = ros2.ask_node("param set /bt_executor tick_rate 30");
+    assert!(answer.contains("Set parameter successful"), "{answer}");
+    rate_reaches(28..=32);
+    let answer = ros2.ask_node("param set /bt_executor tick_rate 0");
+    assert!(answer.contains("Setting parameter failed"), "{answer}");
+    rate_reaches(28..=32);
+
+    launch.signal(Signal::Int);
+    launch.wait();
+    assert!(launch.output().contains("exit code 130"));
+}
+
+#[test]
+fn only_the_arguments_that_are_given_override_the_parameter_file() {
+    for (namespace, node) in [("", "/bt_executor"), ("robot1", "/robot1/bt_executor")] {
+        let graph = Graph::new();
+        let Some(ros2) = Ros2::find(&graph) else {
+            return;
+        };
+        let tree = graph.tree_file(METRONOME);
+        let settings = json!({"tree_file": tree, "tick_rate": 7.0, "use_sim_time": true});
+        let file = json!({node: {"ros__parameters": settings}});
+        let file = graph.file("parameters.yaml", file.to_string());
+        let file = format!("params_file:={}", file.display());
+        let mut arguments = vec![file, "tick_rate:=12.5".into()];
+        arguments.extend((!namespace.is_empty()).then(|| format!("namespace:={namespace}")));
+        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        let _launch = ros2.start(LAUNCH, &arguments);
+
+        let probe = graph.probe();
+        probe
+            .subscribe(&node.replace("bt_executor", "tick"), "std_msgs/msg/Empty")
+            .wait_for_publisher();
+        assert_eq!(probe.get_parameter(node, "tick_rate"), 12.5);
+        assert_eq!(probe.get_parameter(node, "tree_file"), json!(tree));
+        assert_eq!(probe.get_parameter(node, "use_sim_time"), true);
+    }
+}
