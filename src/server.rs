@@ -1,5 +1,6 @@
 //! The ROS nodes: one run loop, and the programs that decide what it runs.
 
+mod arguments;
 mod diagnostics;
 mod events;
 mod executor;

@@ -2,11 +2,19 @@
 
 use std::{error::Error, process::ExitCode, sync::Arc};
 
-use rclrs::{Context, CreateBasicExecutor, Executor, SpinOptions, ToLogParams, log_error};
+use rclrs::{
+    Context, CreateBasicExecutor, Executor, InitOptions, SpinOptions, ToLogParams, log_error,
+};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::run_loop::{Host, Remote, RunLoop, Shared};
-use crate::{ros::Ros, runtime::background};
+use super::{
+    arguments::Arguments,
+    run_loop::{Host, LOG_PERIOD, Remote, RunLoop, Shared},
+};
+use crate::{
+    ros::{Ros, RosError},
+    runtime::background,
+};
 
 const INPUT_REFUSED: u8 = 2;
 
@@ -33,11 +41,13 @@ fn start<H: Host>(
 ) -> Result<(Executor, Shared<H>), Refusal> {
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
-    let context = Context::default_from_env().map_err(crate::ros::RosError::from)?;
+    let words = std::env::args_os().map(|word| word.into_string());
+    let words =
+        (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
+    let arguments = Arguments::for_node(name, words)?;
+    let context = Context::new(arguments.words, InitOptions::new()).map_err(RosError::from)?;
     let executor = context.create_basic_executor();
-    let node = executor
-        .create_node(name)
-        .map_err(crate::ros::RosError::from)?;
+    let node = executor.create_node(name).map_err(RosError::from)?;
     let shared = Shared::new(Ros::new(node)?, Arc::clone(executor.commands()), make_host)?;
     for signal in signals {
         background()?.spawn(forward(signal, shared.remote()));
@@ -72,7 +82,7 @@ fn spin<H: Host>(name: &str, mut executor: Executor, shared: &Shared<H>) -> u8 {
             return status;
         }
         for error in errors {
-            log_error!(name.throttle(super::run_loop::LOG_PERIOD), "{error}");
+            log_error!(name.throttle(LOG_PERIOD), "{error}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
 pub(crate) use serde_saphyr::Spanned;
-use serde_saphyr::{Error, NonFiniteFloatPolicy, UserMessageFormatter};
+use serde_saphyr::{Error, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
 use super::{Diagnostic, Location, Source, did_you_mean};
 
@@ -14,7 +14,21 @@ const MAX_VALUES: usize = 100_000;
 
 /// Reads the one document in `source`.
 pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
-    let options = serde_saphyr::options! {
+    parse_with(source, options())
+}
+
+/// Reads a parameter file, where `yes` is a flag and the last of two equal keys counts.
+#[cfg(feature = "ros")]
+pub(crate) fn parse_as_ros_does(source: &Arc<Source>) -> Result<serde_json::Value, Diagnostic> {
+    let mut options = options();
+    options.strict_booleans = false;
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
+    parse_with(source, options)
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
         with_snippet: false,
         strict_booleans: true,
         // `!ready` is a tag to YAML, and would vanish from an expression without a word.
@@ -26,7 +40,13 @@ pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diag
             max_total_scalar_bytes: super::MAX_FILE_BYTES,
             enforce_alias_anchor_ratio: false,
         },
-    };
+    }
+}
+
+fn parse_with<T: DeserializeOwned>(
+    source: &Arc<Source>,
+    options: Options,
+) -> Result<T, Diagnostic> {
     serde_saphyr::from_str_with_options(source.text(), options).map_err(|error| {
         let place = error.original_error().location().or(error.location());
         let place = place.map_or_else(|| source.locate(0..0), |place| position(source, place));

@@ -65,7 +65,7 @@ impl Run {
         let verdict = self.0.verdict.lock().unwrap().take()?;
         Some(match verdict {
             Verdict::Succeed => Ok(()),
-            Verdict::Fail => fail("the part is missing").map(drop),
+            Verdict::Fail => fail("the part is missing"),
             Verdict::Panic => panic!("a bug in the leaf"),
         })
     }

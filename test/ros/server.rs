@@ -8,7 +8,7 @@ mod time;
 
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Probe, Process, wait_for};
+use crate::support::{Graph, Probe, Process, Topic, wait_for};
 
 const NODE: &str = "/bt_executor";
 /// Runs until the key `go` is true.
@@ -23,9 +23,17 @@ fn start(graph: &Graph, parameters: Value) -> Process {
     )
 }
 
+fn reports(probe: &Probe) -> Topic<'_> {
+    let topic = probe.topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray");
+    match topic.messages().is_empty() {
+        true => topic.subscribe(),
+        false => topic,
+    }
+}
+
 /// Waits for an entry of `node` on `/diagnostics`, and gives its level, message and values.
 fn health(probe: &Probe, node: &str, what: &str, wanted: impl Fn(&Value) -> bool) -> Value {
-    let topic = probe.subscribe("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray");
+    let topic = reports(probe);
     wait_for(what, || {
         let messages = topic.messages();
         let mut entries = messages.iter().map(|message| &message["status"][0]);

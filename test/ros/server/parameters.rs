@@ -103,6 +103,30 @@ fn the_shipped_file_holds_every_parameter_at_its_default() {
 }
 
 #[test]
+fn a_namespaced_node_reads_the_shipped_file_and_a_later_argument_outranks_it() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let mut command = graph.node_command("bt_executor", &json!({"tick_rate": 7}));
+    command
+        .arg("--params-file")
+        .arg(project("config/bt_executor.yaml"));
+    command.args([
+        "-r",
+        "__ns:=/robot",
+        "-p",
+        "cancel_timeout:=9",
+        "-p",
+        "tree_dirs:=[]",
+    ]);
+    let _executor = Process::spawn("bt_executor", &mut command);
+    assert_eq!(probe.get_parameter("/robot/bt_executor", "tick_rate"), 100);
+    assert_eq!(
+        probe.get_parameter("/robot/bt_executor", "cancel_timeout"),
+        9
+    );
+}
+
+#[test]
 fn a_parameter_file_as_people_save_it_works() {
     let graph = Graph::new();
     let tree = graph.file("arbre é.xml", crate::support::tree_xml("<AlwaysSuccess/>"));

@@ -12,7 +12,7 @@ fn set_clock(probe: &Probe, seconds: f64) {
     let clock = json!({"sec": seconds as i32, "nanosec": (seconds.fract() * 1e9).round() as u32});
     let topic = probe.topic("/clock", "rosgraph_msgs/msg/Clock");
     topic.publish_every(0.02, json!({"clock": clock}));
-    let reports = probe.subscribe("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray");
+    let reports = super::reports(probe);
     let seen = reports.messages().len();
     crate::support::wait_until("the node to see the time", || {
         let fresh = &reports.messages()[seen..];

@@ -1,0 +1,221 @@
+//! Makes the command line mean to rclrs what it means to rclcpp.
+//!
+//! rclrs ignores wildcard sections such as `/**/name`, lets a file outrank a later `-p`, and
+//! panics at `[]`. So each parameter file is replaced by one that holds only this node's values.
+
+use std::{io::Write, path::Path};
+
+use serde_json::{Map, Value, json};
+use tempfile::NamedTempFile;
+
+use super::program::Refusal;
+use crate::source::{Diagnostic, Source, yaml};
+
+const SECTION: &str = "ros__parameters";
+
+/// The files must be kept until rcl has read them.
+pub(super) struct Arguments {
+    pub words: Vec<String>,
+    files: Vec<NamedTempFile>,
+}
+
+impl Arguments {
+    pub fn for_node(default_name: &str, words: Vec<String>) -> Result<Self, Refusal> {
+        let node = full_name(default_name, &words);
+        let mut arguments = Self {
+            words,
+            files: Vec::new(),
+        };
+        for next in 1..arguments.words.len() {
+            let word = &arguments.words[next];
+            arguments.words[next] = match &*arguments.words[next - 1] {
+                "--params-file" => {
+                    let file = narrowed(word.as_ref(), &node)?;
+                    let path = file.path().display().to_string();
+                    arguments.files.push(file);
+                    path
+                }
+                "-p" | "--param" => assignment(word)?,
+                _ => continue,
+            };
+        }
+        Ok(arguments)
+    }
+}
+
+/// The node's name after remapping, as its parts.
+fn full_name(default_name: &str, words: &[String]) -> Vec<String> {
+    let remapped = |targets: &[&str]| {
+        let rules = words
+            .windows(2)
+            .filter(|pair| matches!(&*pair[0], "-r" | "--remap"));
+        rules
+            .filter_map(|pair| pair[1].split_once(":="))
+            .find_map(|(from, to)| {
+                let (node, target) = from.split_once(':').unwrap_or((default_name, from));
+                (node == default_name && targets.contains(&target)).then_some(to)
+            })
+    };
+    let name = remapped(&["__node", "__name"]).unwrap_or(default_name);
+    let namespace = parts(remapped(&["__ns"]).unwrap_or_default());
+    namespace.chain([name]).map(Into::into).collect()
+}
+
+fn parts(name: &str) -> impl Iterator<Item = &str> {
+    name.split('/').filter(|part| !part.is_empty())
+}
+
+/// `*` stands for one part of a name, and `**` for any number.
+fn matches(pattern: &[&str], name: &[String]) -> bool {
+    let mut reachable: Vec<bool> = (0..=name.len()).map(|length| length == 0).collect();
+    for &part in pattern {
+        let fits = |length: usize| match (part, length.checked_sub(1)) {
+            ("**", _) => reachable[..=length].contains(&true),
+            (_, Some(last)) => reachable[last] && (part == "*" || part == name[last]),
+            (_, None) => false,
+        };
+        reachable = (0..=name.len()).map(fits).collect();
+    }
+    reachable[name.len()]
+}
+
+fn assignment(word: &str) -> Result<String, String> {
+    match word
+        .split_once(":=")
+        .map(|(name, value)| (name, value.trim()))
+    {
+        Some((name, "[]")) => Ok(format!("{name}:=['']")),
+        Some(("use_sim_time", value)) if value.to_lowercase().parse::<bool>().is_err() => {
+            Err(not_a_flag(value))
+        }
+        _ => Ok(word.into()),
+    }
+}
+
+fn not_a_flag(value: impl std::fmt::Display) -> String {
+    format!("use_sim_time must be true or false, not {value}")
+}
+
+fn narrowed(path: &Path, node: &[String]) -> Result<NamedTempFile, Refusal> {
+    let sections = yaml::parse_as_ros_does(&Source::read(path)?)?;
+    let values = values_for(node, &sections).map_err(|problem| {
+        Diagnostic::error("bad-parameter", format!("{}: {problem}", path.display()))
+    })?;
+    let mut file = NamedTempFile::new()?;
+    write!(file, "{:#}", json!({"/**": {SECTION: values}}))?;
+    Ok(file)
+}
+
+/// A section with the node's own name outranks those with wildcards.
+fn values_for(node: &[String], file: &Value) -> Result<Map<String, Value>, String> {
+    let mut sections = Vec::new();
+    find_sections(file, &[], &mut sections)?;
+    sections.retain(|(pattern, _)| matches(pattern, node));
+    sections.sort_by_key(|(pattern, _)| pattern == node);
+    let mut values = Map::new();
+    for (_, section) in sections {
+        flatten("", section, &mut values)?;
+    }
+    match values.get("use_sim_time") {
+        Some(value) if !value.is_boolean() => Err(not_a_flag(value)),
+        _ => Ok(values),
+    }
+}
+
+fn find_sections<'a>(
+    level: &'a Value,
+    pattern: &[&'a str],
+    found: &mut Vec<(Vec<&'a str>, &'a Value)>,
+) -> Result<(), String> {
+    for (key, inner) in level.as_object().into_iter().flatten() {
+        if key == SECTION && !pattern.is_empty() {
+            found.push((pattern.into(), inner));
+        } else if inner.is_object() || inner.is_null() {
+            find_sections(
+                inner,
+                &[pattern, &parts(key).collect::<Vec<_>>()].concat(),
+                found,
+            )?;
+        } else {
+            return Err(format!(
+                "`{key}` must be under a node's name and then `{SECTION}:` (two underscores)"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn flatten(name: &str, value: &Value, values: &mut Map<String, Value>) -> Result<(), String> {
+    let value = match value {
+        Value::Object(members) => {
+            let dot = if name.is_empty() { "" } else { "." };
+            return (members.iter())
+                .try_for_each(|(key, inner)| flatten(&format!("{name}{dot}{key}"), inner, values));
+        }
+        // A heading whose lines are all commented out.
+        Value::Null => return Ok(()),
+        Value::Array(items) if items.is_empty() => json!([""]),
+        // rcl wants a list's items to be of one kind.
+        Value::Array(items)
+            if items.iter().all(Value::is_number) && items.iter().any(Value::is_f64) =>
+        {
+            items.iter().map(Value::as_f64).collect()
+        }
+        Value::Array(items) if !is_of_one_kind(items) => {
+            return Err(format!(
+                "`{name}` must list only numbers, only texts or only flags"
+            ));
+        }
+        other => other.clone(),
+    };
+    values.insert(name.into(), value);
+    Ok(())
+}
+
+fn is_of_one_kind(items: &[Value]) -> bool {
+    [Value::is_number, Value::is_string, Value::is_boolean]
+        .iter()
+        .any(|is_kind| items.iter().all(is_kind))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(remaps: &str, file: &str) -> Result<Value, String> {
+        let words: Vec<String> = remaps.split(' ').map(Into::into).collect();
+        let file = yaml::parse_as_ros_does(&Source::new("p.yaml", file).unwrap()).unwrap();
+        values_for(&full_name("node", &words), &file).map(Value::Object)
+    }
+
+    #[test]
+    fn a_section_applies_if_its_pattern_fits_the_remapped_name() {
+        let remaps = "-r other:__ns:=/no -r __ns:=/a/b --remap node:__node:=c";
+        for (pattern, applies) in [
+            ("/**", true),
+            ("/**/c", true),
+            ("/a/*/c", true),
+            ("a/b/c", true),
+            ("/*/c", false),
+            ("c", false),
+            ("node", false),
+        ] {
+            let found = values(remaps, &format!("{pattern}: {{{SECTION}: {{x: 1}}}}"));
+            assert_eq!(found.unwrap() == json!({"x": 1}), applies, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn the_node_s_own_section_outranks_wildcards() {
+        let file = "a:\n  node:\n    ros__parameters: {x: 1, y: {z: yes}}\n\
+                    /**:\n  ros__parameters: {x: 2, w: [1, 2.5], v: [], u: '3'}";
+        let expected = json!({"x": 1, "y.z": true, "w": [1.0, 2.5], "v": [""], "u": "3"});
+        assert_eq!(values("-r __ns:=/a", file), Ok(expected));
+    }
+
+    #[test]
+    fn a_misspelt_section_is_refused() {
+        let problem = values("", "node:\n  ros_parameters:\n    x: 1").unwrap_err();
+        assert!(problem.contains("two underscores"), "{problem}");
+    }
+}
