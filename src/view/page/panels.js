@@ -43,7 +43,9 @@ function nodePanel({ nodes }, state, node) {
     goal && [
       h("h2", {}, "Goal"),
       h("div", {},
-        valueView("state", goal.state), valueView("id", goal.id),
+        // A halted leaf hears no more of its goal, so "canceling" would stay there.
+        valueView("state", goal.state === "canceling" ? "asked to cancel" : goal.state),
+        valueView("id", goal.id),
         goal.feedback != null && valueView("feedback", goal.feedback, "feedback", 2)),
     ],
     node.ports.length > 0 && [
