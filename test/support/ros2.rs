@@ -23,14 +23,15 @@ impl<'a> Ros2<'a> {
             "",
         );
         let link = |original: PathBuf, folder: &str| {
-            let folder = prefix.join(folder).join("bt_executor");
+            let folder = prefix.join(folder);
             std::fs::create_dir_all(&folder).unwrap();
             symlink(&original, folder.join(original.file_name().unwrap())).unwrap();
         };
-        link(binary("bt_executor"), "lib");
-        link(binary("bt_navigator"), "lib");
-        for folder in ["config", "launch", "trees"] {
-            link(project(folder), "share");
+        link(binary("bt_executor"), "lib/bt_executor");
+        link(binary("bt_navigator"), "lib/bt_executor");
+        // `ros2 launch` does not look inside a folder that is a link.
+        for file in project("launch").read_dir().unwrap() {
+            link(file.unwrap().path(), "share/bt_executor/launch");
         }
         Some(Self {
             graph,
