@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod graph;
+mod log;
 mod nodes;
 mod options;
 mod output;
@@ -27,6 +28,7 @@ enum Command {
     Nodes(nodes::Nodes),
     Graph(graph::Draw),
     Bench(bench::Bench),
+    Log(log::Log),
 }
 
 /// Runs `btx` with the process's arguments.
@@ -37,6 +39,7 @@ pub fn main() -> ExitCode {
         Command::Nodes(command) => command.run(),
         Command::Graph(command) => command.run(),
         Command::Bench(command) => command.run(),
+        Command::Log(command) => command.run(),
     };
     outcome.unwrap_or_else(output::Refusal::report)
 }

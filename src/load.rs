@@ -5,11 +5,13 @@ mod bind;
 mod expansion;
 mod format;
 mod model;
+mod model_xml;
 mod package;
 mod project;
 mod structure;
 mod subtree;
 
+pub(crate) use model_xml::ModelXml;
 pub(crate) use package::Resource;
 pub use project::Project;
 pub(crate) use {

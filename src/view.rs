@@ -2,11 +2,15 @@
 
 mod digest;
 mod graph;
+#[cfg(feature = "groot2")]
+mod groot2;
 mod page;
 mod story;
 #[cfg(feature = "viewer")]
 mod web;
 
+#[cfg(feature = "groot2")]
+pub(crate) use groot2::Groot2;
 #[cfg(feature = "viewer")]
 pub(crate) use web::Viewer;
 pub(crate) use {

@@ -7,12 +7,12 @@ use super::{
     output::{self, Outcome, Refusal},
 };
 use crate::{
-    engine::{Manifest, Origin, Registry},
+    engine::{Kind, Manifest, Origin, Registry},
+    load::ModelXml,
     source::{Diagnostic, Diagnostics, did_you_mean},
 };
 
 mod listing;
-mod model;
 
 /// List the known nodes and their ports
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ impl Nodes {
         match self.format {
             Format::Text => output::print(listing::Text(&manifests)),
             Format::Json => output::print_json(&listing::json(&manifests)),
-            Format::Xml => output::print(model::Model(&manifests)),
+            Format::Xml => output::print(model(manifests)),
             Format::Markdown => output::print(listing::Markdown(&manifests)),
         }?;
         Ok(ExitCode::SUCCESS)
@@ -68,4 +68,14 @@ impl Nodes {
             .filter(|manifest| !(self.no_built_in && is_built_in(manifest.origin)))
             .collect())
     }
+}
+
+fn model(mut manifests: Vec<&Manifest>) -> String {
+    // An editor would take the SubTree node for a tree called SubTree.
+    manifests
+        .retain(|manifest| manifest.origin != Origin::Format3 && manifest.kind != Kind::SubTree);
+    format!(
+        "<root BTCPP_format=\"4\">\n{}</root>\n",
+        ModelXml(&manifests)
+    )
 }

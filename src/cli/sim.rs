@@ -13,7 +13,8 @@ use super::{
     output::{self, Outcome, TextOrJson},
 };
 use crate::{
-    runtime::background,
+    record::Transcript,
+    runtime::{Observer, background},
     sim::{Report, Scenario, Simulation},
     source::{Diagnostic, Diagnostics},
 };
@@ -29,6 +30,9 @@ pub(super) struct Sim {
     /// Show the timeline even if the run is as expected
     #[arg(long)]
     timeline: bool,
+    /// Record the run for `btx log` and Groot2. FILE.btlog.jsonl is written beside it
+    #[arg(long, value_name = "FILE.btlog")]
+    record: Option<PathBuf>,
     /// How to write the result
     #[arg(long, value_enum, default_value = "text")]
     format: TextOrJson,
@@ -51,7 +55,12 @@ impl Sim {
         let simulation = Simulation::new(&scenario, &project, registry, tree_id)?;
         output::warn(&relevant(simulation.warnings()));
         notice_signals();
-        let report = simulation.run(None, &INTERRUPTED);
+        let mut transcript = self.record.clone().map(Transcript::new);
+        let observer = transcript
+            .as_mut()
+            .map(|observer| observer as &mut dyn Observer);
+        let report = simulation.run(observer, &INTERRUPTED);
+        transcript.map(Transcript::finish).transpose()?;
         self.show(&report)?;
         Ok(ExitCode::from(report.exit_status()))
     }

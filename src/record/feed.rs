@@ -123,6 +123,9 @@ impl Tap {
 
     /// For when no tick may follow. The reader only ever holds the lock to swap two buffers.
     fn send(&mut self) {
+        if !self.is_watching() {
+            self.unsent = Queue::default();
+        }
         let mut shared = lock(&self.shared);
         shared.append(&mut self.unsent);
         self.waiting = shared.weight;

@@ -15,7 +15,7 @@ use crate::{
     runtime::Ending,
 };
 
-/// Rises when a reader of the version before would misread. New fields and types do not raise it.
+/// Rises when a reader of the version before would misread. New fields do not raise it.
 pub(crate) const VERSION: u32 = 1;
 
 /// Each `time` is in seconds from the start of the run, on the tree's clock.

@@ -1,24 +1,24 @@
 //! Attaches the live views and the recorder that the parameters ask for.
 
-use std::net::{IpAddr, SocketAddr};
+use std::{net::{IpAddr, SocketAddr}, sync::Arc};
 
-use rclrs::{log_error, log_info};
+use rclrs::{log_error, log_info, log_warn};
 
 use super::{
     events::EventTopic,
-    parameter::{self, Fixed, Live, declare, string},
+    parameter::{self, Fixed, declare, string},
     program::Refusal,
     run_loop::{Host, RunLoop},
 };
-use crate::view::Viewer;
+use crate::{record::{Destination, Recorder, Tap}, view::{Groot2, Viewer}};
 
 /// Keeps the views open, and their parameters declared.
 pub(super) struct Views {
     _ports: [Fixed<u16>; 2],
     _address: Fixed<IpAddr>,
-    _record_dir: Live<String>,
     _events: EventTopic,
     _viewer: Option<Viewer>,
+    _groot2: Option<Groot2>,
 }
 
 impl Views {
@@ -34,21 +34,15 @@ impl Views {
             "The address on which the web viewer and Groot2's protocol listen",
         )
         .fixed(&node)?;
-        let record_dir = declare(
-            "record_dir",
-            string(""),
-            parameter::text,
-            "A folder that gets one .btlog per run, from the next run on; empty turns it off",
-        )
-        .live(&node)?;
+        attach_recorder(runs)?;
         let (events, observer) = EventTopic::offer(runs.ros())?;
         runs.add_observer(observer);
         Ok(Self {
             _events: events,
             _viewer: open_viewer(runs, (address.value, viewer_port.value).into()),
+            _groot2: open_groot2(runs, (address.value, groot2_port.value).into()),
             _ports: [viewer_port, groot2_port],
             _address: address,
-            _record_dir: record_dir,
         })
     }
 }
@@ -73,4 +67,54 @@ fn open_viewer<H: Host>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option<Vi
             None
         }
     }
+}
+
+fn open_groot2<H: Host>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option<Groot2> {
+    let (groot2, observer) = listen_for_groot2(runs, address)?;
+    runs.add_observer(observer);
+    Some(groot2)
+}
+
+/// Logs the outcome. Port 0 means off.
+pub(super) fn listen_for_groot2<H: Host>(runs: &RunLoop<H>, address: SocketAddr) -> Option<(Groot2, Tap)> {
+    if address.port() == 0 {
+        return None;
+    }
+    let outcome = Groot2::listen(address);
+    match &outcome {
+        Ok(_) => log_info!(runs.logger(), "Groot2 can connect to {address}"),
+        Err(error) => log_error!(
+            runs.logger(),
+            "Groot2's protocol is off: cannot listen on {address}: {error}; \
+             check its port and monitor_address"
+        ),
+    }
+    outcome.ok()
+}
+
+fn attach_recorder<H: Host>(runs: &mut RunLoop<H>) -> Result<(), Refusal> {
+    let (node, logger) = (runs.ros().node(), runs.logger().clone());
+    let folder = declare(
+        "record_dir",
+        string(""),
+        parameter::text,
+        "A folder that gets one .btlog per run, from the next run on; empty turns it off",
+    )
+    .live(node)?;
+    let limit = declare(
+        "record_limit_mb",
+        500,
+        |value| parameter::number_within(value, 0.01, 1e9, "megabytes"),
+        "How much room the recordings in record_dir may take; the oldest are deleted",
+    )
+    .live(node)?;
+    let setting = move || {
+        Some(Destination {
+            folder: Some(folder.get()).filter(|folder| !folder.is_empty())?.into(),
+            limit: (limit.get() * 1e6) as u64,
+        })
+    };
+    let warn = move |warning: &str| log_warn!(&logger, "{warning}");
+    runs.add_observer(Recorder::new(setting, Arc::new(warn)));
+    Ok(())
 }

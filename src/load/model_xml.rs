@@ -5,20 +5,17 @@ use std::fmt::{Display, Formatter, Result};
 use quick_xml::escape::escape;
 
 use crate::{
-    engine::{Direction, Kind, Manifest, Origin, Port},
+    engine::{Direction, Manifest, Port},
     source::printable,
 };
 
-pub(super) struct Model<'a>(pub &'a [&'a Manifest]);
+/// The element alone, without a `<root>`.
+pub(crate) struct ModelXml<'a>(pub &'a [&'a Manifest]);
 
-impl Display for Model<'_> {
+impl Display for ModelXml<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        writeln!(f, "<root BTCPP_format=\"4\">\n  <TreeNodesModel>")?;
-        // An editor would take the SubTree node for a tree called SubTree.
-        let is_listed = |manifest: &&&Manifest| {
-            manifest.origin != Origin::Format3 && manifest.kind != Kind::SubTree
-        };
-        for manifest in self.0.iter().filter(is_listed) {
+        writeln!(f, "  <TreeNodesModel>")?;
+        for manifest in self.0 {
             let tag = manifest.kind.name();
             writeln!(f, "    <{tag} ID=\"{}\">", xml(&manifest.id))?;
             if !manifest.description.is_empty() {
@@ -29,7 +26,7 @@ impl Display for Model<'_> {
             ports.try_for_each(|port| write_port(port, f))?;
             writeln!(f, "    </{tag}>")?;
         }
-        writeln!(f, "  </TreeNodesModel>\n</root>")
+        writeln!(f, "  </TreeNodesModel>")
     }
 }
 
@@ -49,5 +46,5 @@ fn write_port(port: &Port, f: &mut Formatter<'_>) -> Result {
 
 /// XML cannot hold most control characters, not even as entities.
 fn xml(text: &str) -> String {
-    escape(printable(&text.replace('\n', " "))).into_owned()
+    escape(printable(&text.replace('\n', " "))).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -1,0 +1,167 @@
+//! A recording as text. The ending comes last, where a terminal leaves it in view.
+
+use std::{
+    fmt::{self, Formatter},
+    time::{Duration, UNIX_EPOCH},
+};
+
+use super::{Log, timeline::Timeline};
+use crate::{
+    record::{Recording, Summary, Verdict},
+    source::printable,
+};
+
+const DEEPEST_INDENT: usize = 30;
+/// The start of the year 10000, which RFC 3339 cannot write.
+const END_OF_TIME_US: u64 = 253_402_300_800_000_000;
+
+pub(super) struct Report<'a> {
+    options: &'a Log,
+    recording: &'a Recording,
+    summary: &'a Summary<'a>,
+    /// How each node is named.
+    labels: Vec<String>,
+}
+
+/// Users' text for one line of a terminal.
+pub(super) fn clipped(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", printable(&text[..end])),
+        None => printable(text).into(),
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(options: &'a Log, recording: &'a Recording, summary: &'a Summary) -> Self {
+        let labels = recording.shape.nodes.iter().map(|node| {
+            let mut label = clipped(&node.type_id, 80);
+            if node.name != node.type_id {
+                label += &format!(" \"{}\"", clipped(&node.name, 80));
+            }
+            let file = node.file.rsplit('/').next().unwrap_or_default();
+            if !file.is_empty() {
+                label += &format!(" ({}:{})", clipped(file, 80), node.line);
+            }
+            label
+        });
+        Self {
+            options,
+            recording,
+            summary,
+            labels: labels.collect(),
+        }
+    }
+
+    fn heading(&self, f: &mut Formatter) -> fmt::Result {
+        write!(
+            f,
+            "Tree {}",
+            clipped(&self.recording.shape.scopes[0].tree_id, 80)
+        )?;
+        if let Some(start) = self
+            .summary
+            .start_unix_us
+            .filter(|start| *start < END_OF_TIME_US)
+        {
+            let start = UNIX_EPOCH + Duration::from_micros(start);
+            write!(f, ", started {}", humantime::format_rfc3339_millis(start))?;
+        }
+        if self.summary.from > 0.0 {
+            write!(
+                f,
+                ". This part of the run begins at {:.3} s",
+                self.summary.from
+            )?;
+        }
+        writeln!(f)
+    }
+
+    fn table(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "\nTime per node")?;
+        writeln!(f, "   running    longest  success  failure  halted  node")?;
+        let mut depths = Vec::<usize>::new();
+        for (node, tally) in self.recording.shape.nodes.iter().zip(&self.summary.tallies) {
+            let depth = node.parent.map_or(0, |parent| depths[parent] + 1);
+            write!(f, "{:10.3} {:10.3}", tally.seconds, tally.longest_seconds)?;
+            write!(
+                f,
+                "{:9}{:9}{:8}",
+                tally.successes, tally.failures, tally.halts
+            )?;
+            let indent = 2 + 2 * depth.min(DEEPEST_INDENT);
+            writeln!(f, "{:indent$}{}", "", self.labels[depths.len()])?;
+            depths.push(depth);
+        }
+        if self.summary.lost > 0 {
+            writeln!(
+                f,
+                "{} events were lost, so these figures are incomplete.",
+                self.summary.lost
+            )?;
+        }
+        Ok(())
+    }
+
+    fn ending(&self, f: &mut Formatter) -> fmt::Result {
+        let time = self.summary.until;
+        let Some(end) = &self.summary.ending else {
+            writeln!(
+                f,
+                "\nNo ending is recorded. The last event is at {time:.3} s."
+            )?;
+            writeln!(
+                f,
+                "  The run is still going, goes on in a later part, or was killed."
+            )?;
+            return self.unfinished(f, "Still running");
+        };
+        let verdict = match end.verdict {
+            Verdict::Success => "SUCCESS",
+            Verdict::Failure => "FAILURE",
+            Verdict::Skipped => "SKIPPED",
+            Verdict::Fault => "a fault",
+            Verdict::Halted => "a halt",
+        };
+        writeln!(f, "\nEnded with {verdict} after {time:.3} s.")?;
+        if let Some(node) = end.node {
+            // A .btlog alone does not say which node decided.
+            let role = if end.reason.is_some() {
+                "Cause"
+            } else {
+                "Last leaf to fail"
+            };
+            writeln!(f, "  {role}: {}", self.labels[node])?;
+            if let Some(reason) = end.reason {
+                writeln!(f, "  Reason: {}", printable(reason))?;
+            }
+            let nodes = &self.recording.shape.nodes;
+            let upwards = std::iter::successors(Some(node), |&node| nodes[node].parent);
+            let mut path = Vec::from_iter(upwards.map(|node| clipped(&nodes[node].name, 80)));
+            path.reverse();
+            writeln!(f, "  Path: {}", path.join(" > "))?;
+        }
+        self.unfinished(f, "Halted")
+    }
+
+    /// Names the deepest of them, since their parents only wait.
+    fn unfinished(&self, f: &mut Formatter, role: &str) -> fmt::Result {
+        let (nodes, unfinished) = (&self.recording.shape.nodes, &self.summary.unfinished);
+        let parents = unfinished.iter().filter_map(|&node| nodes[node].parent);
+        let parents = foldhash::HashSet::from_iter(parents);
+        let mut deepest = unfinished.iter().filter(|node| !parents.contains(node));
+        deepest.try_for_each(|&node| writeln!(f, "  {role}: {}", self.labels[node]))
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.heading(f)?;
+        if !self.options.summary {
+            writeln!(f, "\nTimeline")?;
+            Timeline::new(&self.recording.shape, &self.labels, self.options.all)
+                .write(f, &self.recording.lines)?;
+        }
+        self.table(f)?;
+        self.ending(f)
+    }
+}

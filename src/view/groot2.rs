@@ -1,0 +1,128 @@
+//! Groot2's live protocol. It has a thread of its own, and meets the tick only through a feed.
+
+mod answers;
+mod zmtp;
+
+use std::{
+    io,
+    net::SocketAddr,
+    sync::{Arc, Mutex},
+    thread::JoinHandle,
+    time::Duration,
+};
+
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::oneshot,
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+
+use self::{answers::Answers, zmtp::Link};
+use crate::{
+    record::{Feed, Tap, feed},
+    runtime::lock,
+};
+
+const MAX_CLIENTS: usize = 16;
+/// How long a client may take to greet, or to accept an answer.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A client that has vanished must not keep its place. One that is only quiet reconnects.
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+
+/// Answers Groot2 until it is dropped.
+pub(crate) struct Groot2 {
+    stop: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Groot2 {
+    /// Listens on `address`, and shows what the returned observer sees.
+    pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let requests = runtime.block_on(TcpListener::bind(address))?;
+        // Clients subscribe to breakpoints on the next port. None is ever announced, so all is
+        // well if that port is taken.
+        let next = address.port().checked_add(1);
+        let notices = next.and_then(|port| {
+            runtime
+                .block_on(TcpListener::bind((address.ip(), port)))
+                .ok()
+        });
+        let ((tap, feed), (stop, stopped)) = (feed(), oneshot::channel());
+        let thread = std::thread::Builder::new()
+            .name("bt-groot2".into())
+            .spawn(move || runtime.block_on(serve(requests, notices, feed, stopped)))?;
+        let stop = Some((stop, thread));
+        Ok((Self { stop }, tap))
+    }
+}
+
+impl Drop for Groot2 {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.stop.take() {
+            drop(stop);
+            // A panic there has been printed already.
+            let _ = thread.join();
+        }
+    }
+}
+
+async fn serve(
+    requests: TcpListener,
+    notices: Option<TcpListener>,
+    feed: Feed,
+    stop: oneshot::Receiver<()>,
+) {
+    let answers = Arc::new(Mutex::new(Answers::new(feed)));
+    let follow = async {
+        loop {
+            lock(&answers).catch_up();
+            sleep(Feed::PERIOD).await;
+        }
+    };
+    if let Some(notices) = notices {
+        tokio::spawn(accept(notices, keep_subscribed));
+    }
+    tokio::select! {
+        _ = stop => {}
+        () = follow => {}
+        () = accept(requests, |stream| answer(stream, answers.clone())) => {}
+    }
+}
+
+/// An error ends the connection that it happens on, and nothing else.
+async fn accept<F>(listener: TcpListener, converse: impl Fn(TcpStream) -> F)
+where
+    F: Future<Output = io::Result<()>> + Send + 'static,
+{
+    let mut clients = JoinSet::new();
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Such as having too many open files, which may pass.
+            sleep(Feed::PERIOD).await;
+            continue;
+        };
+        while clients.try_join_next().is_some() {}
+        if clients.len() < MAX_CLIENTS {
+            clients.spawn(converse(stream));
+        }
+    }
+}
+
+async fn answer(stream: TcpStream, answers: Arc<Mutex<Answers>>) -> io::Result<()> {
+    let mut link = timeout(PATIENCE, Link::greet(stream, "REP")).await??;
+    loop {
+        let request = timeout(LONGEST_SILENCE, link.receive()).await??;
+        let reply = lock(&answers).reply_to(request.frames.as_deref());
+        timeout(PATIENCE, link.reply(&request, &reply)).await??;
+    }
+}
+
+async fn keep_subscribed(stream: TcpStream) -> io::Result<()> {
+    let mut link = timeout(PATIENCE, Link::greet(stream, "PUB")).await??;
+    loop {
+        timeout(LONGEST_SILENCE, link.receive()).await??;
+    }
+}

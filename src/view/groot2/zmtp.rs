@@ -1,0 +1,131 @@
+//! The listening side of ZeroMQ's transport, ZMTP 3.0, without authentication.
+//!
+//! libzmq can limit the size of a frame, but not that of a message of many frames, nor the number
+//! of its peers. This runs inside a robot's executor, so it needs both limits.
+
+use std::io;
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt, BufStream},
+    net::TcpStream,
+};
+
+/// A larger request is read, dropped and answered with an error.
+pub(super) const MAX_REQUEST_BYTES: u64 = 64 << 10;
+/// A larger one is not worth reading, and ends the connection.
+const MAX_DROPPED_BYTES: u64 = 16 << 20;
+/// What a frame counts for besides its content, so that empty ones add up too.
+const FRAME_COST: u64 = 32;
+
+const MORE: u8 = 1;
+const LONG: u8 = 2;
+const COMMAND: u8 = 4;
+
+pub(super) type Frame = Vec<u8>;
+
+pub(super) struct Request {
+    /// The frames up to the first empty one, which route the reply.
+    envelope: Vec<Frame>,
+    /// None if it is too large.
+    pub frames: Option<Vec<Frame>>,
+}
+
+pub(super) struct Link(BufStream<TcpStream>);
+
+impl Link {
+    /// Makes sure that the peer speaks this protocol, and tells it our type of socket.
+    pub async fn greet(stream: TcpStream, socket_type: &str) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        let mut link = Self(BufStream::new(stream));
+        let mut ours = [0; 64];
+        ours[..16].copy_from_slice(b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL");
+        link.0.write_all(&ours).await?;
+        link.0.flush().await?;
+        // One byte is enough to turn away a browser, which would wait for an answer.
+        let mut theirs = [link.0.read_u8().await?; 64];
+        require(theirs[0] == 0xff)?;
+        link.0.read_exact(&mut theirs[1..]).await?;
+        let (major_version, mechanism) = (theirs[10], &theirs[12..32]);
+        require(theirs[9] & 1 == 1 && major_version >= 3 && mechanism == &ours[12..32])?;
+        let length = (socket_type.len() as u32).to_be_bytes();
+        let ready = [
+            b"\x05READY\x0bSocket-Type",
+            &length[..],
+            socket_type.as_bytes(),
+        ];
+        link.command(&ready.concat()).await?;
+        Ok(link)
+    }
+
+    pub async fn receive(&mut self) -> io::Result<Request> {
+        let (mut frames, mut total) = (Vec::new(), 0_u64);
+        loop {
+            let flags = self.0.read_u8().await?;
+            let size = match flags & LONG {
+                0 => self.0.read_u8().await?.into(),
+                _ => self.0.read_u64().await?,
+            };
+            if flags & COMMAND != 0 {
+                self.obey(size).await?;
+                continue;
+            }
+            total = total.saturating_add(size).saturating_add(FRAME_COST);
+            require(total <= MAX_DROPPED_BYTES)?;
+            if total <= MAX_REQUEST_BYTES {
+                frames.push(self.content(size).await?);
+            } else {
+                tokio::io::copy(&mut (&mut self.0).take(size), &mut tokio::io::sink()).await?;
+            }
+            if flags & MORE == 0 {
+                let body = frames.iter().position(Vec::is_empty).map_or(0, |at| at + 1);
+                return Ok(Request {
+                    envelope: frames.drain(..body).collect(),
+                    frames: Some(frames).filter(|_| total <= MAX_REQUEST_BYTES),
+                });
+            }
+        }
+    }
+
+    pub async fn reply(&mut self, request: &Request, frames: &[Frame]) -> io::Result<()> {
+        let all = Vec::from_iter(request.envelope.iter().chain(frames));
+        for (index, frame) in all.iter().enumerate() {
+            let flags = if index + 1 < all.len() { MORE } else { 0 };
+            self.write(flags, frame).await?;
+        }
+        self.0.flush().await
+    }
+
+    /// Only a heartbeat needs an answer.
+    async fn obey(&mut self, size: u64) -> io::Result<()> {
+        require(size <= MAX_REQUEST_BYTES)?;
+        match self.content(size).await?.strip_prefix(b"\x04PING") {
+            Some([_, _, context @ ..]) => self.command(&[b"\x04PONG", context].concat()).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn content(&mut self, size: u64) -> io::Result<Frame> {
+        let mut frame = vec![0; size as usize];
+        self.0.read_exact(&mut frame).await?;
+        Ok(frame)
+    }
+
+    async fn command(&mut self, content: &[u8]) -> io::Result<()> {
+        self.write(COMMAND, content).await?;
+        self.0.flush().await
+    }
+
+    async fn write(&mut self, flags: u8, content: &[u8]) -> io::Result<()> {
+        if let Ok(size) = u8::try_from(content.len()) {
+            self.0.write_all(&[flags, size]).await?;
+        } else {
+            self.0.write_u8(flags | LONG).await?;
+            self.0.write_u64(content.len() as u64).await?;
+        }
+        self.0.write_all(content).await
+    }
+}
+
+fn require(holds: bool) -> io::Result<()> {
+    holds.then_some(()).ok_or(io::ErrorKind::InvalidData.into())
+}
