@@ -9,4 +9,5 @@ mod endpoints;
 mod isolation;
 mod launch;
 mod server;
+mod leaves;
 mod viewer;
