@@ -24,7 +24,7 @@ use definition::Definition;
 /// Reads the node's timeouts as they are now.
 pub(super) type LiveTimeouts = Arc<dyn Fn() -> Timeouts + Send + Sync>;
 
-const VERSION: i128 = 1;
+const VERSION: f64 = 1.0;
 const NAV2_LEAVES: &str = include_str!("../../config/nav2_leaves.yaml");
 
 /// Adds the leaves of a file, or none of them if anything in it is wrong.
@@ -75,7 +75,7 @@ pub(crate) fn add_nav2_leaves(registry: &mut Registry, ros: Option<&Ros>) {
 fn read(source: &Arc<Source>) -> Result<(Vec<Definition>, Diagnostics), Diagnostics> {
     let refusal = |problem: String| Diagnostic::error("bad-version", problem);
     match yaml::parse::<Option<format::Versioned>>(source)?.and_then(|file| file.version) {
-        Some(version) if version.value.as_integer() == Some(VERSION) => {}
+        Some(version) if version.value.parse() == Ok(VERSION) => {}
         Some(version) => {
             let problem = refusal(format!(
                 "this program cannot read version {} of leaf files",

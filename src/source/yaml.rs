@@ -50,13 +50,25 @@ fn parse_with<T: DeserializeOwned>(
     serde_saphyr::from_str_with_options(source.text(), options).map_err(|error| {
         let place = error.original_error().location().or(error.location());
         let place = place.map_or_else(|| source.locate(0..0), |place| position(source, place));
-        explain(error.original_error()).at(place)
+        let problem = explain(error.original_error());
+        // It looks like a space and is none to YAML, which then stumbles over something else.
+        match place.excerpt().0.contains('\u{a0}') {
+            true => problem.help("this line has a no-break space; type a plain one instead"),
+            false => problem,
+        }
+        .at(place)
     })
 }
 
 /// Where a value is written: for an alias, at its anchor.
 pub(crate) fn locate<T>(source: &Arc<Source>, value: &Spanned<T>) -> Location {
     position(source, value.defined)
+}
+
+/// A value as it is typed: `1.10`, where YAML sees 1.1.
+pub(crate) fn spelling<'a, T>(source: &'a Arc<Source>, value: &Spanned<T>) -> &'a str {
+    let typed = source.text().get(locate(source, value).span.range());
+    typed.unwrap_or_default()
 }
 
 fn position(source: &Arc<Source>, place: serde_saphyr::Location) -> Location {
@@ -84,10 +96,18 @@ fn explain(error: &Error) -> Diagnostic {
             let (message, help) = msg.rsplit_once(Mistake::JOINT).unwrap_or_default();
             problem(message.into()).help(help)
         }
+        Error::InvalidBooleanStrict { .. } => {
+            problem("this is neither true nor false".into()).help("write `true` or `false`")
+        }
+        Error::SerdeInvalidType { unexpected, expected, .. } if unexpected == "unit value" => {
+            problem(format!("a value is missing: expected {expected}"))
+                .help("write one after the colon; a key in braces needs quotes, as in \"{goal}\"")
+        }
         Error::Budget { .. } => Diagnostic::error(
             "file-too-large",
             format!(
-                "YAML may nest {MAX_DEPTH} levels deep and hold {MAX_VALUES} values, counting those that aliases repeat"
+                "YAML may nest {MAX_DEPTH} levels deep and hold {MAX_VALUES} values in {} MiB, counting those that aliases repeat",
+                super::MAX_FILE_BYTES >> 20
             ),
         )
         .help("split it into several files"),

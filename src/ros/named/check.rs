@@ -71,7 +71,7 @@ pub(super) fn bad(problem: String) -> Diagnostic {
 }
 
 pub(super) struct Checker<'a> {
-    source: &'a Arc<Source>,
+    pub source: &'a Arc<Source>,
     problems: &'a mut Diagnostics,
     is_sound: bool,
     pub role: Option<Role>,

@@ -15,7 +15,7 @@ pub(super) type Text = Spanned<String>;
 /// Read on its own first, so that a newer file is refused for its version and not for a new key.
 #[derive(Deserialize)]
 pub(super) struct Versioned {
-    pub version: Option<Spanned<Value>>,
+    pub version: Option<Text>,
 }
 
 #[derive(Deserialize)]

@@ -26,13 +26,13 @@ pub(super) fn node_type(
     let (manifest, runs_offline) = (definition.manifest.clone(), definition.runs_offline());
     let node_type = NodeType::new(manifest, move |build| {
         let untyped;
-        let installed = match (definition.installed(), definition.missing_package()) {
-            (Ok(installed), _) => installed,
-            (Err(_), Some(_)) if forgives_missing_package => {
+        let installed = match definition.installed() {
+            Ok(installed) => installed,
+            Err(_) if forgives_missing_package && definition.missing_package().is_some() => {
                 untyped = definition.untyped();
                 &untyped
             }
-            (Err(problems), _) => return Err(unusable(&definition, &problems[0])),
+            Err(problems) => return Err(unusable(&definition, &problems[0])),
         };
         let (wires, values) = bind(build, &definition, installed);
         let mapping = Scripted::new(&definition, installed, wires, values, timeouts.clone());

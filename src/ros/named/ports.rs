@@ -6,6 +6,7 @@ use super::format::{self, PortOrType, Text};
 use super::port_type::PortType;
 use crate::engine::{self, Direction, Format, Need, pointer};
 use crate::source::Diagnostic;
+use crate::source::yaml::{self, Spanned};
 use crate::value::Value;
 
 impl Checker<'_> {
@@ -58,10 +59,15 @@ impl Checker<'_> {
         if let Some(input) = declared.iter_mut().find(|port| port.name == name) {
             return self.make_two_way(input, &port_type);
         }
+        let as_typed =
+            |default: &Spanned<Value>| match default.value.is_number() && port_type.is_text() {
+                true => yaml::spelling(self.source, default).to_owned(),
+                false => as_in_tree(&default.value),
+            };
         let default = written
             .default
             .as_ref()
-            .map(|default| (default, as_in_tree(&default.value)));
+            .map(|default| (default, as_typed(default)));
         let mut constant = None;
         if let Some((default, text)) = &default
             && pointer(text, name, Format::Four).is_none()

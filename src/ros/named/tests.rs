@@ -218,6 +218,31 @@ fn each_mistake_in_a_leaf_has_a_place_and_a_fix() {
 }
 
 #[test]
+fn a_file_reads_the_same_however_it_was_typed_or_says_why_not() {
+    let leaves = "  Tag: {inputs: {id: {type: string, default: 007}}, outputs: {out: string}, on_start: out := id}";
+    let mut tree = tree(leaves, r#"<Tag out="{out}"/>"#).unwrap();
+    tick(&mut tree);
+    assert_eq!(tree.get("out"), Some(&"007".into()));
+    for text in [
+        "version: '1'\nleaves:",
+        "\u{feff}# é\r\nversion: 1.0\r\nleaves: {}\r\n",
+    ] {
+        assert!(read(&Source::new("f", text).unwrap()).is_ok(), "{text}");
+    }
+    for (leaves, expected) in [
+        ("  A:\u{a0}{}", "no-break space"),
+        (
+            "  A: {inputs: {a: {optional: yes}}}",
+            "write `true` or `false`",
+        ),
+        ("  A: {inputs: {a: {default: {goal}}}}", "needs quotes"),
+    ] {
+        let told = told(registry(leaves));
+        assert!(told[0].contains(expected), "{told:?}");
+    }
+}
+
+#[test]
 fn a_file_states_its_version() {
     for (text, expected) in [
         ("", "does not say"),
