@@ -1,6 +1,9 @@
 //! Attaches the live views and the recorder that the parameters ask for.
 
-use std::{net::{IpAddr, SocketAddr}, sync::Arc};
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
 
 use rclrs::{log_error, log_info, log_warn};
 
@@ -10,7 +13,10 @@ use super::{
     program::Refusal,
     run_loop::{Host, RunLoop},
 };
-use crate::{record::{Destination, Recorder, Tap}, view::{Groot2, Viewer}};
+use crate::{
+    record::{Destination, Recorder, Tap},
+    view::{Groot2, Viewer},
+};
 
 /// Keeps the views open, and their parameters declared.
 pub(super) struct Views {
@@ -76,7 +82,10 @@ fn open_groot2<H: Host>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option<Gr
 }
 
 /// Logs the outcome. Port 0 means off.
-pub(super) fn listen_for_groot2<H: Host>(runs: &RunLoop<H>, address: SocketAddr) -> Option<(Groot2, Tap)> {
+pub(super) fn listen_for_groot2<H: Host>(
+    runs: &RunLoop<H>,
+    address: SocketAddr,
+) -> Option<(Groot2, Tap)> {
     if address.port() == 0 {
         return None;
     }
@@ -110,7 +119,9 @@ fn attach_recorder<H: Host>(runs: &mut RunLoop<H>) -> Result<(), Refusal> {
     .live(node)?;
     let setting = move || {
         Some(Destination {
-            folder: Some(folder.get()).filter(|folder| !folder.is_empty())?.into(),
+            folder: Some(folder.get())
+                .filter(|folder| !folder.is_empty())?
+                .into(),
             limit: (limit.get() * 1e6) as u64,
         })
     };

@@ -8,6 +8,6 @@ mod demo;
 mod endpoints;
 mod isolation;
 mod launch;
-mod server;
 mod leaves;
+mod server;
 mod viewer;

@@ -14,12 +14,28 @@ use crate::value::Value;
 /// after this many polls means that it is never counted late because this process was held up.
 const POLLS_OF_DOUBT: u8 = 4;
 
+/// A server's queue holds 10 requests unless it chose otherwise, and drops the oldest after that.
+const MOST_UNANSWERED: usize = 8;
+
+/// The client that all leaves of one service share.
+struct Shared {
+    client: ServiceClient,
+    /// Each unanswered request holds a clone.
+    turns: Arc<()>,
+}
+
 pub(super) fn leaf(
     ros: &Ros,
     service: &'static ServiceType,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let open = move |ros: &Ros, name: &str| ros.service_client(name, service);
+    let open = move |ros: &Ros, name: &str| {
+        let client = ros.service_client(name, service)?;
+        Ok(Shared {
+            client,
+            turns: Arc::default(),
+        })
+    };
     let client = Endpoint::new(ros, &*mapping, service.name().into(), open)?;
     Ok(Box::new(ServiceLeaf {
         mapping,
@@ -30,7 +46,7 @@ pub(super) fn leaf(
 
 struct ServiceLeaf {
     mapping: Box<dyn Mapping>,
-    client: Endpoint<ServiceClient>,
+    client: Endpoint<Shared>,
     /// The only strong reference, so that dropping it calls the exchange off.
     exchange: Option<Arc<Mutex<Exchange>>>,
 }
@@ -42,12 +58,13 @@ impl ServiceLeaf {
         mapping.update_message(cx)?;
         let usual = self.client.ros().timeouts().server_wait;
         let exchange = Arc::new(Mutex::new(Exchange {
-            client: self.client.get(mapping, cx)?,
+            shared: self.client.get(mapping, cx)?,
             request: mapping.message().clone(),
             server_wait: mapping.seconds(Setting::ServerWait, cx)?.unwrap_or(usual),
             response_wait: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
             since: Instant::now(),
             call: None,
+            turn: None,
             doubts: 0,
             outcome: None,
             waker: cx.waker().clone(),
@@ -103,7 +120,8 @@ impl Behavior for ServiceLeaf {
 
 /// One request and its response. It is polled on the steady clock, whether or not the tree ticks.
 struct Exchange {
-    client: Arc<ServiceClient>,
+    shared: Arc<Shared>,
+    turn: Option<Arc<()>>,
     request: Value,
     server_wait: Duration,
     response_wait: Duration,
@@ -125,15 +143,19 @@ impl Exchange {
         if exchange.outcome.is_none()
             && let Err(problem) = exchange.step(this)
         {
-            let reason = format!("service `{}` {problem}", exchange.client.name());
+            let reason = format!("service `{}` {problem}", exchange.shared.client.name());
             exchange.end(Err(reason));
         }
         exchange.outcome.is_some()
     }
 
     fn step(&mut self, this: &Weak<Mutex<Self>>) -> Result<(), String> {
-        let (is_ready, waited) = (self.client.is_ready(), self.since.elapsed());
+        let (is_ready, waited) = (self.shared.client.is_ready(), self.since.elapsed());
         match self.call {
+            None if is_ready && Arc::strong_count(&self.shared.turns) > MOST_UNANSWERED => {
+                self.since = Instant::now();
+                Ok(())
+            }
             None if is_ready => self
                 .send(this.clone())
                 .map_err(|why| format!("was not called: {why}")),
@@ -159,16 +181,18 @@ impl Exchange {
     }
 
     fn send(&mut self, this: Weak<Mutex<Self>>) -> Result<(), RosError> {
-        self.call = Some(self.client.call(&self.request, move |response| {
+        self.call = Some(self.shared.client.call(&self.request, move |response| {
             if let Some(exchange) = this.upgrade() {
                 lock(&exchange).end(Ok(response));
             }
         })?);
+        self.turn = Some(self.shared.turns.clone());
         self.since = Instant::now();
         Ok(())
     }
 
     fn end(&mut self, outcome: Result<Value, String>) {
+        self.turn = None;
         self.outcome.get_or_insert(outcome);
         self.waker.wake_by_ref();
     }

@@ -41,7 +41,10 @@ impl Navigator {
             ),
             ("estimated_time_remaining", message::time(time_left)),
             ("number_of_recoveries", int16(blackboard.recoveries(tree))),
-            ("distance_remaining", Value::Real(distance.min(f32::MAX.into()))),
+            (
+                "distance_remaining",
+                Value::Real(distance.min(f32::MAX.into())),
+            ),
         ];
         let poses = poses.map(|count| ("number_of_poses_remaining", int16(count)));
         Some(fields(common.into_iter().chain(poses)))

@@ -77,7 +77,7 @@ fn a_steady_tick_of_every_ros_leaf_allocates_nothing() {
     let level = r#"<RosSubscribe topic_name="level" type="std_msgs/msg/Int32" qos.durability="transient_local"
                      max_age="1000" message="{all}" message.data="{level}" error="{fine}"/>"#;
     let body = format!(
-        r#"<Sequence><Script code="x := 0; order := 5"/>{}<Counted><ReactiveSequence>
+        r#"<Sequence><Script code="x := 0.0; order := 5"/>{}<Counted><ReactiveSequence>
              {level}<IsHigh level="{{level}}"/>
              <Inverter><RosSubscribe topic_name="silent" type="std_msgs/msg/Empty" error="{{why}}"/></Inverter>
              <Script code="x += 0.5"/>
