@@ -300,7 +300,7 @@ impl<H: Host> RunLoop<H> {
 
     fn report_leftovers(&self, has_jobs: bool) {
         let (goals, waited) = (self.ros.goals(), self.ros.timeouts().cancel);
-        let count = goals.in_flight + goals.stopping;
+        let count = goals.in_flight;
         if count > 0 {
             log_error!(
                 self.logger(),

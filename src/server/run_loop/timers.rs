@@ -137,10 +137,11 @@ impl<H: Host> Timers<H> {
         if comes_sooner(&self.periodic) || self.deadline.as_ref().is_some_and(comes_sooner) {
             return;
         }
+        let waker = self.waker();
         // Without it, the next periodic tick meets the deadline.
         self.deadline = self
             .node
-            .create_timer_oneshot(wait.clock(&self.clock), ticker(&self.remote))
+            .create_timer_oneshot(wait.clock(&self.clock), move || waker.wake())
             .ok();
     }
 }
