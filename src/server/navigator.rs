@@ -69,7 +69,7 @@ struct Navigator {
     preemption: Preemption,
     relay: Relay,
     _services: Vec<ServiceServer>,
-    _views: Views,
+    views: Views,
 }
 
 impl Navigator {
@@ -98,7 +98,7 @@ impl Navigator {
             log_info!(runs.logger(), "waiting for a lifecycle manager");
         }
         Ok(Self {
-            _views: Views::attach(runs)?,
+            views: Views::attach(runs)?,
             transition: None,
             setup: None,
             bond: None,

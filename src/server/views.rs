@@ -21,7 +21,7 @@ use crate::{
 /// Keeps the views open, and their parameters declared.
 pub(super) struct Views {
     _ports: [Fixed<u16>; 2],
-    _address: Fixed<IpAddr>,
+    pub address: Fixed<IpAddr>,
     _events: EventTopic,
     _viewer: Option<Viewer>,
     _groot2: Option<Groot2>,
@@ -48,7 +48,7 @@ impl Views {
             _viewer: open_viewer(runs, (address.value, viewer_port.value).into()),
             _groot2: open_groot2(runs, (address.value, groot2_port.value).into()),
             _ports: [viewer_port, groot2_port],
-            _address: address,
+            address,
         })
     }
 }

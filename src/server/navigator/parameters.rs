@@ -252,9 +252,12 @@ impl ServerParameters {
         })
     }
 
-    pub fn groot_port(&self) -> Option<u16> {
-        Some(self.groot_server_port.get())
-            .filter(|&port| port > 0 && self.enable_groot_monitoring.get())
+    /// 0 if monitoring is off.
+    pub fn groot_port(&self) -> u16 {
+        match self.enable_groot_monitoring.get() {
+            true => self.groot_server_port.get(),
+            false => 0,
+        }
     }
 }
 

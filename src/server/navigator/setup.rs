@@ -8,7 +8,7 @@ use std::{
 use rclrs::{QoSProfile, log_warn};
 
 use super::{
-    Runs,
+    Navigator, Runs,
     blackboard::Blackboard,
     bond::BondTopic,
     goal::{Goal, Kind},
@@ -19,10 +19,10 @@ use super::{
     trees::{Trees, foreign_plugins},
 };
 use crate::{
-    engine::Registry,
     nav2::{self, Feed, Robot},
     ros::{ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription},
-    server::program::Refusal,
+    server::{program::Refusal, views::listen_for_groot2},
+view::Groot2,
     value::Value,
 };
 
@@ -41,14 +41,12 @@ pub(super) struct Server {
     pub blackboard: Blackboard,
     pub observers: Vec<SharedObserver>,
     action: ActionServer,
+    _groot2: Option<Groot2>,
 }
 
 impl Setup {
-    pub fn new(
-        runs: &mut Runs,
-        parameters: &Parameters,
-        nodes: &Registry,
-    ) -> Result<Self, Refusal> {
+    pub fn new(navigator: &Navigator, runs: &mut Runs) -> Result<Self, Refusal> {
+        let parameters = &navigator.parameters;
         runs.set_period(parameters.bt_loop_duration.get());
         let ros = runs.ros();
         ros.set_timeouts(parameters.timeouts());
@@ -59,15 +57,19 @@ impl Setup {
         let robot = Robot::connect(ros, parameters.robot_settings());
         robot.listen(Feed::Transforms)?;
         robot.listen(Feed::Odometry)?;
-        let mut nodes = nodes.clone();
+        let mut nodes = navigator.registry.clone();
         nav2::register(&mut nodes, &robot);
         let nodes = Arc::new(nodes);
         let server = |own: &ServerParameters| {
+            let address = (navigator.views.address.value, own.groot_port());
+            let (_groot2, tap) = listen_for_groot2(runs, address.into()).unzip();
+            let tap = tap.map(|tap| Arc::new(Mutex::new(tap)) as SharedObserver);
             Ok(Server {
                 kind: own.kind.value,
                 trees: Trees::new(ros, &nodes, parameters, own),
                 blackboard: Blackboard::new(parameters, own)?,
-                observers: vec![log.clone()],
+                observers: [log.clone()].into_iter().chain(tap).collect(),
+_groot2,
                 action: offer(runs, parameters, own.kind.value)?,
             })
         };

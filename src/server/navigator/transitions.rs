@@ -22,7 +22,7 @@ impl Navigator {
     pub(super) fn perform(&mut self, runs: &mut Runs, transition: Transition) {
         match transition.state() {
             State::Configuring => {
-                let setup = Setup::new(runs, &self.parameters, &self.registry);
+                let setup = Setup::new(self, runs);
                 let outcome = setup.map(|setup| self.setup = Some(setup));
                 self.conclude(runs, transition, outcome);
             }
