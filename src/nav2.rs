@@ -86,6 +86,7 @@ const NODES: [fn(&Robot) -> NodeType; 26] = [
 
 /// Adds all of Nav2's nodes.
 pub(crate) fn register(registry: &mut Registry, robot: &Robot) {
+    crate::ros::add_nav2_leaves(registry, robot.ros());
     for node_type in NODES {
         registry.add(node_type(robot));
     }

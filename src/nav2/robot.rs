@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     engine::{Behavior, Build, Cx, Kind, NodeType, Ports, Status, Tick},
-    ros::RosError,
+    ros::{Ros, RosError},
     runtime::lock,
     source::Diagnostic,
     value::Value,
@@ -71,6 +71,8 @@ pub(crate) enum Feed {
 
 /// The way to ROS. As a trait object it keeps rclrs out of programs that never connect.
 trait Link: Send + Sync {
+    fn ros(&self) -> &Ros;
+
     fn open(&self, feed: Feed) -> Result<(), RosError>;
 
     /// Whether TF was subscribed to so recently that its publishers may not have been found yet.
@@ -171,6 +173,10 @@ impl Robot {
     /// The smoothed speed over the floor, in metres per second.
     pub fn speed(&self) -> f64 {
         lock(&self.senses).odometry.speed()
+    }
+
+    pub(super) fn ros(&self) -> Option<&Ros> {
+        Some(self.link.as_ref()?.ros())
     }
 
     pub(super) fn settings(&self) -> &Settings {

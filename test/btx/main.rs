@@ -14,4 +14,5 @@ mod graph;
 mod limits;
 mod lints;
 mod models;
+mod nav2;
 mod node_list;

@@ -26,7 +26,10 @@ fn read_model(xml: &str) -> BTreeMap<String, String> {
         } else if let Some(port) = get("name") {
             let type_name = plain_type(&get("type").unwrap_or_default());
             let default = get("default").map(|text| plain_default(&text));
-            model.insert(format!("{id}.{port}"), format!("{kind} {type_name} {default:?}"));
+            model.insert(
+                format!("{id}.{port}"),
+                format!("{kind} {type_name} {default:?}"),
+            );
         }
     }
 }
@@ -44,7 +47,9 @@ fn plain_type(name: &str) -> String {
 }
 
 fn plain_default(text: &str) -> String {
-    let text = text.trim_matches('"').replace("numeric_limits<double>::infinity()", "inf");
+    let text = text
+        .trim_matches('"')
+        .replace("numeric_limits<double>::infinity()", "inf");
     text.parse().map_or(text, |number: f64| number.to_string())
 }
 
@@ -55,7 +60,11 @@ fn all_65_nodes_have_jazzys_ports_types_and_defaults() {
     };
     let theirs = read_model(&fs::read_to_string(file).unwrap());
     let listed = |options: &[&str]| {
-        read_model(&Folder::new().btx(&[&["nodes", "--format", "xml"], options].concat()).stdout)
+        read_model(
+            &Folder::new()
+                .btx(&[&["nodes", "--format", "xml"], options].concat())
+                .stdout,
+        )
     };
     let (mut ours, others) = (listed(&["--nav2"]), listed(&[]));
     ours.retain(|name, _| !others.contains_key(name));
@@ -65,7 +74,10 @@ fn all_65_nodes_have_jazzys_ports_types_and_defaults() {
         .map(|name| (name, (theirs.get(name), ours.get(name))))
         .filter(|(_, (theirs, ours))| theirs != ours)
         .collect();
-    assert!(differences.is_empty(), "Nav2's, then ours: {differences:#?}");
+    assert!(
+        differences.is_empty(),
+        "Nav2's, then ours: {differences:#?}"
+    );
 }
 
 #[test]
@@ -74,7 +86,9 @@ fn the_trees_of_jazzy_and_humble_pass_the_check_without_ros() {
         let Some(folder) = shared(&format!("nav2/{distribution}/trees")) else {
             return;
         };
-        let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let files = fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
         let files: Vec<_> = files.collect();
         assert_eq!(files.len(), 12);
         for file in &files {

@@ -38,12 +38,20 @@ impl Stage {
         let servers = graph.python("test/nav2/nodes/servers.py", &[]);
         for (name, type_name) in offered {
             let is_action = type_name.contains("/action/");
-            let operation = if is_action { "offer_action" } else { "offer_service" };
+            let operation = if is_action {
+                "offer_action"
+            } else {
+                "offer_service"
+            };
             servers.request(operation, json!({"name": name, "type_name": type_name}));
         }
         let parameters = json!({"node_sets": ["nav2"], "server_wait_timeout": 60, "goal_ack_timeout": 60, "cancel_timeout": 60});
         let executor = graph.executor(&format!("<Sequence>{steps}</Sequence>"), parameters);
-        Some(Self { executor, servers, _graph: graph })
+        Some(Self {
+            executor,
+            servers,
+            _graph: graph,
+        })
     }
 
     /// Polls until `attempt` gives a value, and shows the executor's output if it ends first.
@@ -59,7 +67,10 @@ impl Stage {
 
     fn requests(&self, server: &str) -> Vec<Value> {
         let events = self.servers.events(|event| event["server"] == server);
-        events.into_iter().map(|event| event["request"].clone()).collect()
+        events
+            .into_iter()
+            .map(|event| event["request"].clone())
+            .collect()
     }
 
     /// Waits for a server's request number `index`, and checks the fields that `expected` has.
@@ -67,23 +78,30 @@ impl Stage {
     fn expect(&self, server: &str, index: usize, expected: Value) -> &Self {
         let what = format!("request {index} to {server}");
         let request = self.wait_for(&what, || self.requests(server).into_iter().nth(index));
-        assert!(includes(&request, &expected), "{what} is {request}, not {expected}");
+        assert!(
+            includes(&request, &expected),
+            "{what} is {request}, not {expected}"
+        );
         self
     }
 
     fn cancels(&self) -> usize {
-        self.servers.events(|event| event["cancel"].is_string()).len()
+        self.servers
+            .events(|event| event["cancel"].is_string())
+            .len()
     }
 
     #[track_caller]
     fn end(&self, server: &str, how: &str, result: Value) -> &Self {
-        self.servers.request("end", json!({"name": server, "how": how, "result": result}));
+        self.servers
+            .request("end", json!({"name": server, "how": how, "result": result}));
         self
     }
 
     #[track_caller]
     fn respond(&self, server: &str, response: Value) -> &Self {
-        self.servers.request("respond", json!({"name": server, "response": response}));
+        self.servers
+            .request("respond", json!({"name": server, "response": response}));
         self
     }
 
@@ -99,7 +117,8 @@ impl Stage {
     /// Waits until the tree is at its [`meeting`] number `index`, and lets it go on.
     #[track_caller]
     fn meet(&self, index: usize) -> &Self {
-        self.expect(MEETING.0, index, json!({})).respond(MEETING.0, json!({}))
+        self.expect(MEETING.0, index, json!({}))
+            .respond(MEETING.0, json!({}))
     }
 
     #[track_caller]
@@ -112,11 +131,17 @@ const MEETING: (&str, &str) = ("meet", "std_srvs/srv/Empty");
 
 /// A step at which the tree waits for [`Stage::meet`].
 fn meeting() -> String {
-    format!(r#"<RosService service_name="{}" type="{}"/>"#, MEETING.0, MEETING.1)
+    format!(
+        r#"<RosService service_name="{}" type="{}"/>"#,
+        MEETING.0, MEETING.1
+    )
 }
 
 fn check(code: &str) -> String {
-    format!(r#"<ScriptCondition code="{}"/>"#, quick_xml::escape::escape(code))
+    format!(
+        r#"<ScriptCondition code="{}"/>"#,
+        quick_xml::escape::escape(code)
+    )
 }
 
 /// Ticks `steps` until they all succeed.
@@ -128,11 +153,16 @@ fn until(steps: &str) -> String {
 
 fn includes(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
-        (_, Value::Object(fields)) => fields.iter().all(|(name, field)| includes(&actual[name], field)),
+        (_, Value::Object(fields)) => fields
+            .iter()
+            .all(|(name, field)| includes(&actual[name], field)),
         (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, b)| includes(a, b))
+            actual.len() == expected.len()
+                && actual.iter().zip(expected).all(|(a, b)| includes(a, b))
         }
-        (Value::Number(a), Value::Number(b)) => (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-6,
+        (Value::Number(a), Value::Number(b)) => {
+            (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-6
+        }
         _ => actual == expected,
     }
 }

@@ -120,6 +120,10 @@ impl RosLink {
 }
 
 impl Link for RosLink {
+    fn ros(&self) -> &Ros {
+        &self.ros
+    }
+
     fn open(&self, feed: Feed) -> Result<(), RosError> {
         let mut open = lock(&self.open);
         if let std::collections::hash_map::Entry::Vacant(entry) = open.entry(feed) {

@@ -11,7 +11,10 @@ fn calls(id: &str, type_name: &str, ports: &str, request: Value, recoveries: u8)
         check(&format!("number_recoveries == {recoveries}"))
     );
     let stage = stage!(&[("serve", type_name)], &steps);
-    stage.expect("serve", 0, request).respond("serve", json!({})).succeeds();
+    stage
+        .expect("serve", 0, request)
+        .respond("serve", json!({}))
+        .succeeds();
 }
 
 #[track_caller]
@@ -31,16 +34,30 @@ fn clear_costmap_except_region() {
 
 #[test]
 fn clear_costmap_around_robot() {
-    clears("ClearCostmapAroundRobot", r#"reset_distance="2.5""#, json!({"reset_distance": 2.5}));
+    clears(
+        "ClearCostmapAroundRobot",
+        r#"reset_distance="2.5""#,
+        json!({"reset_distance": 2.5}),
+    );
 }
 
 #[test]
 fn clear_costmap_around_pose() {
     let request = json!({"pose": pose(1, 2), "reset_distance": 1});
-    clears("ClearCostmapAroundPose", &format!(r#"pose="{POSE}""#), request);
+    clears(
+        "ClearCostmapAroundPose",
+        &format!(r#"pose="{POSE}""#),
+        request,
+    );
 }
 
 #[test]
 fn reinitialize_global_localization() {
-    calls("ReinitializeGlobalLocalization", "std_srvs/srv/Empty", "", json!({}), 0);
+    calls(
+        "ReinitializeGlobalLocalization",
+        "std_srvs/srv/Empty",
+        "",
+        json!({}),
+        0,
+    );
 }

@@ -18,7 +18,10 @@ fn selects(id: &str, what: &str) {
     ];
     let stage = stage!(&[MEETING], &steps.concat());
     let (topic, message) = (format!("{what}_selector"), json!({"data": "Asked"}));
-    stage.meet(0).publish(&topic, "std_msgs/msg/String", LATCHED, message).succeeds();
+    stage
+        .meet(0)
+        .publish(&topic, "std_msgs/msg/String", LATCHED, message)
+        .succeeds();
 }
 
 #[test]
@@ -50,10 +53,21 @@ fn progress_checker_selector() {
 #[track_caller]
 fn follows_the_battery(condition: &str, yes: Value, no: Value) {
     let negated = format!("<Inverter>{condition}</Inverter>");
-    let steps = [negated.clone(), meeting(), until(condition), meeting(), until(&negated)];
+    let steps = [
+        negated.clone(),
+        meeting(),
+        until(condition),
+        meeting(),
+        until(&negated),
+    ];
     let stage = stage!(&[MEETING], &steps.concat());
     for (index, message) in [yes, no].into_iter().enumerate() {
-        stage.meet(index).publish("/battery_status", "sensor_msgs/msg/BatteryState", OFTEN, message);
+        stage.meet(index).publish(
+            "/battery_status",
+            "sensor_msgs/msg/BatteryState",
+            OFTEN,
+            message,
+        );
     }
     stage.succeeds();
 }
@@ -82,23 +96,46 @@ fn poses_come_from_tf_and_tf_static_however_late_they_are_discovered() {
         r#"<ComputePathToPose goal="{here}"/>"#,
     ];
     let planner = "compute_path_to_pose";
-    let stage = stage!(&[(planner, "nav2_msgs/action/ComputePathToPose")], &steps.concat());
-    for (topic, period, parent, child, x) in [("/tf_static", LATCHED, "map", "odom", 10), ("/tf", OFTEN, "odom", "base_link", 1)] {
+    let stage = stage!(
+        &[(planner, "nav2_msgs/action/ComputePathToPose")],
+        &steps.concat()
+    );
+    for (topic, period, parent, child, x) in [
+        ("/tf_static", LATCHED, "map", "odom", 10),
+        ("/tf", OFTEN, "odom", "base_link", 1),
+    ] {
         let header = json!({"frame_id": parent, "stamp": {"sec": 5}});
         let transform = json!({"header": header, "child_frame_id": child, "transform": {"translation": {"x": x}}});
-        stage.publish(topic, "tf2_msgs/msg/TFMessage", period, json!({"transforms": [transform]}));
+        stage.publish(
+            topic,
+            "tf2_msgs/msg/TFMessage",
+            period,
+            json!({"transforms": [transform]}),
+        );
     }
-    stage.expect(planner, 0, json!({"goal": pose(11, 0)})).end(planner, "succeed", json!({})).succeeds();
+    stage
+        .expect(planner, 0, json!({"goal": pose(11, 0)}))
+        .end(planner, "succeed", json!({}))
+        .succeeds();
 }
 
 #[test]
 fn goal_updater_listens_on_goal_update() {
     let updated = check("goal.pose.position.x == 3");
-    let steps = until(&format!(r#"<GoalUpdater input_goal="{POSE}" output_goal="{{goal}}">{updated}</GoalUpdater>"#));
+    let steps = until(&format!(
+        r#"<GoalUpdater input_goal="{POSE}" output_goal="{{goal}}">{updated}</GoalUpdater>"#
+    ));
     let stage = stage!(&[], &steps);
     let mut update = pose(3, 4);
     update["header"]["stamp"] = json!({"sec": 1});
-    stage.publish("goal_update", "geometry_msgs/msg/PoseStamped", OFTEN, update).succeeds();
+    stage
+        .publish(
+            "goal_update",
+            "geometry_msgs/msg/PoseStamped",
+            OFTEN,
+            update,
+        )
+        .succeeds();
 }
 
 #[test]

@@ -1,0 +1,6 @@
+//! Nav2's nodes and `bt_navigator`, on real ROS against rclpy.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod nodes;
