@@ -22,8 +22,8 @@ use crate::{
     nav2::{self, Feed, Robot},
     ros::{ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription},
     server::{program::Refusal, views::listen_for_groot2},
-view::Groot2,
     value::Value,
+    view::Groot2,
 };
 
 pub(super) struct Setup {
@@ -69,7 +69,7 @@ impl Setup {
                 trees: Trees::new(ros, &nodes, parameters, own),
                 blackboard: Blackboard::new(parameters, own)?,
                 observers: [log.clone()].into_iter().chain(tap).collect(),
-_groot2,
+                _groot2,
                 action: offer(runs, parameters, own.kind.value)?,
             })
         };
