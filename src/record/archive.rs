@@ -19,6 +19,8 @@ const LARGEST_PART: u64 = 64 << 20;
 const PARTS: u64 = 8;
 /// How long a run goes unrecorded after a write has failed.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+/// How often a lasting problem is reported again.
+const REMINDER_PERIOD: Duration = Duration::from_secs(600);
 
 /// Where recordings go.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,8 +42,8 @@ pub(super) struct Archive {
     parts: u32,
     failed: Option<Instant>,
     warn: Warn,
-    /// So that a lasting problem is reported once, and not for every run.
-    last_warning: String,
+    /// The recent warnings, and when each was given.
+    warned: Vec<(String, Instant)>,
 }
 
 struct Part {
@@ -61,7 +63,7 @@ impl Archive {
             parts: 0,
             failed: None,
             warn,
-            last_warning: String::new(),
+            warned: Vec::new(),
         }
     }
 
@@ -87,9 +89,11 @@ impl Archive {
             }
             _ => {}
         }
-        if self
-            .failed
-            .is_some_and(|failed| failed.elapsed() < RETRY_AFTER)
+        let is_end = matches!(update, Update::End { .. });
+        if !is_end
+            && self
+                .failed
+                .is_some_and(|failed| failed.elapsed() < RETRY_AFTER)
         {
             return Ok(());
         }
@@ -100,7 +104,7 @@ impl Archive {
             _ => self.begin_part(chunk.size())?,
         };
         part.files.append(&chunk)?;
-        if matches!(update, Update::End { .. }) {
+        if is_end {
             self.close()?;
         }
         Ok(())
@@ -164,9 +168,11 @@ impl Archive {
     }
 
     fn report(&mut self, warning: String) {
-        if warning != self.last_warning {
+        self.warned
+            .retain(|(_, time)| time.elapsed() < REMINDER_PERIOD);
+        if self.warned.iter().all(|(given, _)| *given != warning) {
             (self.warn)(&warning);
-            self.last_warning = warning;
+            self.warned.push((warning, Instant::now()));
         }
     }
 }

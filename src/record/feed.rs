@@ -248,3 +248,120 @@ impl Feed {
         Some(Vec::from_iter(updates)).filter(|updates| is_open || !updates.is_empty())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Project, Registry, record::Mirror, runtime::Runner};
+
+    /// A tree with over 1,000 events per tick, which counts its ticks in `n`.
+    fn busy_tree() -> Tree {
+        let xml = format!(
+            r#"<root BTCPP_format="4"><BehaviorTree ID="Main"><ReactiveSequence>
+            <Script code="n += 1"/>{}<Sleep msec="3600000"/>
+            </ReactiveSequence></BehaviorTree></root>"#,
+            "<AlwaysSuccess/>".repeat(500)
+        );
+        let project = Project::parse("tree.xml", &xml).unwrap();
+        let mut tree = project.build(&Registry::new(), None).unwrap();
+        tree.set("n", 0);
+        tree
+    }
+
+    fn running() -> (Runner, Feed) {
+        let ((tap, feed), mut runner) = (feed(), Runner::default());
+        runner.add_observer(tap);
+        runner.start(busy_tree(), Duration::ZERO);
+        (runner, feed)
+    }
+
+    fn tick(runner: &mut Runner, times: usize) {
+        for _ in 0..times {
+            assert!(runner.tick(Duration::ZERO).is_none());
+        }
+    }
+
+    /// Applies what is waiting, and tells how many events were given and how many were lost.
+    fn read(feed: &mut Feed, mirror: &mut Mirror) -> (usize, u64) {
+        let (mut given, mut missed) = (0, 0);
+        for update in feed.take().unwrap() {
+            mirror.apply(&update);
+            match update {
+                Update::Tick { events, .. } => given += events.len(),
+                Update::Sync { lost, .. } => missed += lost,
+                _ => {}
+            }
+        }
+        (given, missed)
+    }
+
+    fn count_in(mirror: &Mirror) -> Option<f64> {
+        match mirror.blackboard.values().next()? {
+            Event::Write { value, .. } => value.as_ref()?.as_f64(),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn a_slow_reader_is_told_what_it_lost_and_catches_up() {
+        let ((mut runner, mut feed), mut mirror) = (running(), Mirror::default());
+        tick(&mut runner, 200);
+        let (given, _) = read(&mut feed, &mut mirror);
+        assert!((CAPACITY - 1000..CAPACITY + 1100).contains(&given));
+
+        tick(&mut runner, 1);
+        let (_, lost) = read(&mut feed, &mut mirror);
+        assert_eq!(given as u64 + lost, 201 * 1003 + 2);
+        assert_eq!(mirror.states, runner.tree().unwrap().states());
+        assert_eq!(count_in(&mirror), Some(201.0));
+
+        tick(&mut runner, 1);
+        assert_eq!(read(&mut feed, &mut mirror), (1003, 0));
+    }
+
+    #[test]
+    fn the_end_of_a_run_reaches_a_reader_that_is_behind() {
+        let ((mut runner, mut feed), mut mirror) = (running(), Mirror::default());
+        tick(&mut runner, 200);
+        drop((runner.halt(Duration::ZERO), runner));
+        let updates = feed.take().unwrap();
+        updates.iter().for_each(|update| mirror.apply(update));
+        assert!(matches!(updates.last(), Some(Update::End { .. })));
+        assert!(mirror.states.iter().all(|state| *state == State::Idle));
+        assert_eq!(count_in(&mirror), Some(200.0));
+        assert!(feed.take().is_none());
+    }
+
+    #[test]
+    fn runs_do_not_pile_up_for_an_absent_reader() {
+        let ((mut tap, mut feed), tree) = (feed(), busy_tree());
+        for _ in 0..3000 {
+            tap.started(&tree);
+            tap.ended(&Ending::Succeeded);
+        }
+        assert!(feed.take().unwrap().len() <= 4 * (2 * CAPACITY / TREE_WEIGHT + 1));
+    }
+
+    #[test]
+    fn a_tick_does_not_wait_for_the_lock() {
+        let ((mut runner, mut feed), mut mirror) = (running(), Mirror::default());
+        let held = lock(&feed.shared);
+        tick(&mut runner, 2);
+        drop(held);
+        tick(&mut runner, 1);
+        assert_eq!(read(&mut feed, &mut mirror), (3 * 1003 + 2, 0));
+    }
+
+    #[test]
+    fn a_steady_tick_allocates_nothing() {
+        let (mut runner, mut feed) = running();
+        for _ in 0..4 {
+            tick(&mut runner, 4);
+            feed.take();
+        }
+        assert_eq!(
+            allocation_counter::measure(|| tick(&mut runner, 3)).count_total,
+            0
+        );
+    }
+}

@@ -16,3 +16,4 @@ mod lints;
 mod models;
 mod nav2;
 mod node_list;
+mod recording;

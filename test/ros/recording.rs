@@ -1,0 +1,188 @@
+//! `record_dir` on a running `bt_executor`, read back with `btx log`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::{Value, json};
+
+use crate::support::{Graph, Process, Signal, binary, skip, wait_for, wait_until};
+
+const WAITS: &str = r#"<Sequence><Script code="x := 1"/><Sleep msec="3600000"/></Sequence>"#;
+
+/// It counts to `ticks` in `n`, and then succeeds.
+fn counter(ticks: u32) -> String {
+    format!(
+        r#"<Sequence><Script code="n := 0"/><Inverter><KeepRunningUntilFailure>
+          <Sequence><Script code="n += 1"/><ScriptCondition code="n &lt; {ticks}"/></Sequence>
+        </KeepRunningUntilFailure></Inverter></Sequence>"#
+    )
+}
+
+/// Oldest first.
+fn btlogs(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    let mut found = Vec::from_iter(paths.filter(|path| path.extension() == Some("btlog".as_ref())));
+    found.sort();
+    found
+}
+
+/// Null while the file has no tree yet.
+fn log(path: &Path) -> Value {
+    let mut command = Command::new(binary("btx"));
+    let output = command
+        .args(["log", "--format", "json"])
+        .arg(path)
+        .output()
+        .unwrap();
+    match output.status.success() {
+        true => serde_json::from_slice(&output.stdout).unwrap(),
+        false => Value::Null,
+    }
+}
+
+fn wait_until_recorded_asleep(folder: &Path) -> PathBuf {
+    wait_for("a recording of the sleep", || {
+        btlogs(folder)
+            .pop()
+            .filter(|path| log(path)["unfinished"] == json!([0, 2]))
+    })
+}
+
+#[test]
+fn the_ending_is_on_disk_when_the_process_exits() {
+    let graph = Graph::new();
+    let folder = graph.folder().join("new/runs");
+    let body =
+        r#"<Sequence><Sleep msec="50"/><ScriptCondition name="ready" code="1 > 2"/></Sequence>"#;
+    assert_eq!(
+        graph.executor(body, json!({"record_dir": folder})).wait(),
+        1
+    );
+    let [path] = &btlogs(&folder)[..] else {
+        panic!("{:?}", btlogs(&folder))
+    };
+    assert!(path.to_str().unwrap().ends_with("Z_Main.btlog"));
+    let report = log(path);
+    assert_eq!(
+        (&report["ending"]["verdict"], &report["ending"]["node"]),
+        (&json!("FAILURE"), &json!(2))
+    );
+    assert!(report["nodes"][1]["totals"]["seconds"].as_f64() >= Some(0.049));
+}
+
+#[test]
+fn a_killed_run_reads_up_to_the_kill() {
+    let graph = Graph::new();
+    let folder = graph.folder().join("runs");
+    let executor = graph.executor(WAITS, json!({"record_dir": folder}));
+    let path = wait_until_recorded_asleep(&folder);
+    executor.signal(Signal::Kill);
+    assert_eq!(executor.wait(), -9);
+    let report = log(&path);
+    assert_eq!(
+        (&report["ending"], &report["unfinished"]),
+        (&Value::Null, &json!([0, 2]))
+    );
+}
+
+#[test]
+fn a_change_of_folder_counts_from_the_next_run() {
+    let graph = Graph::new();
+    let (first, second) = (graph.folder().join("first"), graph.folder().join("second"));
+    let executor = graph.executor(WAITS, json!({"record_dir": first, "on_finish": "stay"}));
+    let (probe, path) = (graph.probe(), wait_until_recorded_asleep(&first));
+    probe
+        .set_parameter("/bt_executor", "record_dir", json!(second))
+        .unwrap();
+    probe.trigger("/bt_executor/halt").unwrap();
+    wait_until("the halt", || log(&path)["ending"]["verdict"] == "HALTED");
+    assert!(!second.exists());
+
+    probe.trigger("/bt_executor/start").unwrap();
+    let path = wait_until_recorded_asleep(&second);
+    executor.signal(Signal::Int);
+    assert_eq!(executor.wait(), 130);
+    assert_eq!(log(&path)["ending"]["verdict"], "HALTED");
+    assert_eq!(btlogs(&first).len(), 1);
+}
+
+#[test]
+fn a_long_run_keeps_its_newest_parts_within_the_limit() {
+    let graph = Graph::new();
+    let folder = graph.folder().join("runs");
+    let theirs = graph.file("runs/theirs.btlog", "");
+    let parameters = json!({"record_dir": folder, "record_limit_mb": 0.1, "tick_rate": 1000});
+    assert_eq!(graph.executor(&counter(600), parameters).wait(), 0);
+    fs::remove_file(theirs).unwrap();
+    let sizes = fs::read_dir(&folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().metadata().unwrap().len());
+    let total: u64 = sizes.sum();
+    assert!((50_000..=100_000).contains(&total), "{total}");
+
+    let parts = Vec::from_iter(btlogs(&folder).iter().map(|path| log(path)));
+    assert_eq!(parts.last().unwrap()["ending"]["verdict"], "SUCCESS");
+    assert!(parts[0]["timeline"][0]["blackboard"][0]["value"].as_f64() > Some(1.0));
+    for pair in parts.windows(2) {
+        assert_eq!(pair[0]["until"], pair[1]["from"]);
+        assert_eq!(pair[0]["start_unix_us"], pair[1]["start_unix_us"]);
+    }
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_reported_once() {
+    let graph = Graph::new();
+    let folder = graph.file("a-file", "").join("runs");
+    let executor = graph.executor(&counter(20), json!({"record_dir": folder}));
+    assert_eq!(executor.wait(), 0);
+    assert_eq!(executor.output().matches("cannot record in").count(), 1);
+}
+
+#[test]
+fn a_full_disk_does_not_harm_the_run_and_recording_resumes() {
+    let graph = Graph::new();
+    let folder = graph.folder().join("disk");
+    fs::create_dir(&folder).unwrap();
+    // A small disk that only the executor's own mount namespace has.
+    let on_small_disk = || {
+        let mut command = graph.command("unshare");
+        let script = r#"mount -t tmpfs -o size=1m disk "$0" && head -c 1000000 /dev/zero >"$0/ballast" && exec "$@""#;
+        command
+            .args(["--map-root-user", "--mount", "sh", "-c", script])
+            .arg(&folder);
+        command
+    };
+    if !on_small_disk()
+        .arg("true")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        return skip("this user cannot mount a tmpfs in a namespace");
+    }
+    let parameters =
+        json!({"record_dir": folder, "tree_file": graph.tree_file(&counter(u32::MAX))});
+    let node = graph.node_command("bt_executor", &parameters);
+    let mut command = on_small_disk();
+    let executor = Process::spawn(
+        "bt_executor",
+        command.arg(node.get_program()).args(node.get_args()),
+    );
+    executor.wait_for_line("No space left on device");
+
+    let disk = PathBuf::from(format!("/proc/{}/root{}", executor.pid(), folder.display()));
+    let cut = log(&btlogs(&disk)[0])["until"].as_f64().unwrap();
+    fs::remove_file(disk.join("ballast")).unwrap();
+    wait_until("a later part", || {
+        btlogs(&disk)
+            .iter()
+            .any(|part| log(part)["from"].as_f64() > Some(cut))
+    });
+    executor.signal(Signal::Int);
+    assert_eq!(executor.wait(), 130);
+}
