@@ -36,10 +36,6 @@ pub struct FitError {
 }
 
 impl FitError {
-    pub(crate) fn problem(&self) -> &str {
-        &self.problem
-    }
-
     /// The same error as seen from one level up, where `step` is a field's name or `[index]`.
     pub(crate) fn within(mut self, step: &str) -> Self {
         let joined = self.path.is_empty() || self.path.starts_with('[');

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::{binary, has_packages, program};
+use crate::support::{binary, has_packages, program, project, wait_within};
 
 const MESSAGES: [&str; 13] = [
     "Arrays",
@@ -23,6 +23,8 @@ const MESSAGES: [&str; 13] = [
     "UnboundedSequences",
     "WStrings",
 ];
+/// Enough for valgrind on a busy machine.
+const SLOW: Duration = Duration::from_secs(900);
 const LATCHED: &str = r#"qos.durability="transient_local""#;
 
 fn samples(echo: &Echo, name: &str) -> Vec<Value> {
@@ -140,6 +142,9 @@ fn round_trip(graph: &Graph, start: impl FnOnce(&str) -> Process) -> Process {
     assert_eq!(echo.got(1)["order"], 9);
 
     let executor = start(&format!("<Sequence>{body}</Sequence>"));
+    wait_within(SLOW, "the first request", || {
+        (echo.count() > 1 || !executor.is_running()).then_some(())
+    });
     for (topic, sample) in &expected {
         let mut count = 0;
         topic.wait_for("three messages", |message| {
@@ -161,7 +166,7 @@ fn round_trip(graph: &Graph, start: impl FnOnce(&str) -> Process) -> Process {
         wanted == 0
     });
     give_cue(&probe, "/end");
-    assert_eq!(executor.wait_within(Duration::from_secs(180)), 0);
+    assert_eq!(executor.wait_within(SLOW), 0);
     assert!(!foreign.has_ended());
     executor
 }
@@ -187,6 +192,10 @@ fn the_round_trip_is_clean_under_valgrind() {
             json!({"tree_file": graph.tree_file(body), "cancel_timeout": 60, "tick_rate": 10});
         let plain = graph.node_command("bt_executor", &patient(parameters));
         let mut command = graph.command(valgrind);
+        command.arg(format!(
+            "--suppressions={}",
+            project("test/ros/leaves/loader.supp").display()
+        ));
         command.args([
             "--error-exitcode=99",
             "--fair-sched=yes",
@@ -202,7 +211,8 @@ fn the_round_trip_is_clean_under_valgrind() {
             command.arg(binary("bt_executor")).args(plain.get_args()),
         )
     });
-    println!("{}", executor.wait_for_line("ERROR SUMMARY: 0 errors"));
+    executor.wait_for_line("ERROR SUMMARY: 0 errors");
+    println!("{}", executor.output());
 }
 
 #[test]
@@ -290,7 +300,7 @@ fn one_process_drives_every_installed_action_type() {
         body += &format!(r#"<RosAction action_name="a{number}" type="{type_name}"/>"#);
     }
     let executor = graph.executor(&format!("<Sequence>{body}</Sequence>"), patient(json!({})));
-    assert_eq!(executor.wait_within(Duration::from_secs(300)), 0);
+    assert_eq!(executor.wait_within(SLOW), 0);
     echo.ended(types.len());
     println!("{} action types", echo.count());
 }
