@@ -28,3 +28,4 @@
     groot2_port: 0              # Groot2's live protocol; 0 turns it off
     monitor_address: 127.0.0.1  # where both listen
     record_dir: ""              # one .btlog per run; "" turns it off
+    record_limit_mb: 500        # the oldest recordings are deleted to stay below this

@@ -120,13 +120,23 @@ fn read_node(
             direction: None,
             keys: Vec::new(),
         });
+    // A call's name is only kept as the end of its path, where a nameless call has `ID::uid`.
+    let call_name = element
+        .get("_fullpath")
+        .and_then(|path| path.rsplit('/').next());
+    let call_name = call_name.filter(|name| !name.contains("::"));
     ShapeNode {
         parent,
         type_id: type_id.unwrap_or(tag).into(),
         kind: tagged_kind
             .or(kinds.get(tag).copied())
             .unwrap_or(Kind::Action),
-        name: element.get("name").or(id).unwrap_or(tag).into(),
+        name: element
+            .get("name")
+            .or(call_name)
+            .or(id)
+            .unwrap_or(tag)
+            .into(),
         scope,
         file: String::new(),
         line: 0,

@@ -14,7 +14,7 @@ const DELIVERY: &str = r#"<root BTCPP_format="4" main_tree_to_execute="Deliver">
         <Script code="place := 'store'"/>
         <Fallback>
           <Timeout msec="1000"><Sleep name="drive" msec="5000"/></Timeout>
-          <SubTree ID="Recover"/>
+          <SubTree ID="Recover" name="recovery"/>
         </Fallback>
       </Sequence>
     </ReactiveSequence>
@@ -69,7 +69,7 @@ fn the_report_has_a_timeline_times_and_the_cause() {
             "Ended with FAILURE after 1.500 s.
   Cause: AlwaysSuccess \"retry\" (tree.xml:17)
   Reason: its `_failureIf` is true
-  Path: ReactiveSequence > Sequence > Fallback > Recover > Sequence > retry\n",
+  Path: ReactiveSequence > Sequence > Fallback > recovery > Sequence > retry\n",
         ],
     );
 }

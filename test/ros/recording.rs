@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Process, Signal, binary, skip, wait_for, wait_until};
+use crate::support::{Graph, Process, Signal, binary, has_packages, skip, wait_for, wait_until};
 
 const WAITS: &str = r#"<Sequence><Script code="x := 1"/><Sleep msec="3600000"/></Sequence>"#;
 
@@ -185,4 +185,64 @@ fn a_full_disk_does_not_harm_the_run_and_recording_resumes() {
     });
     executor.signal(Signal::Int);
     assert_eq!(executor.wait(), 130);
+}
+
+#[test]
+fn a_goal_is_recorded_with_its_id_states_and_feedback() {
+    if !has_packages(&["patrol_msgs"]) {
+        return;
+    }
+    let graph = Graph::new();
+    let _robot = graph.python("examples/patrol/robot.py", &[]);
+    let body = r#"<RosAction action_name="drive" type="patrol_msgs/action/Drive" goal.place="near"
+        goal.x="2" feedback="{progress}" server_wait_timeout="60" goal_ack_timeout="60"/>"#;
+    let folder = graph.folder().join("runs");
+    assert_eq!(
+        graph.executor(body, json!({"record_dir": folder})).wait(),
+        0
+    );
+
+    let path = &btlogs(&folder)[0];
+    let report = log(path);
+    let lines = report["timeline"].as_array().unwrap().iter();
+    let events = lines.filter_map(|line| line["events"].as_array()).flatten();
+    let goal = Vec::from_iter(events.filter(|event| event["event"] == "goal"));
+    assert!(
+        goal.iter()
+            .any(|event| event["feedback"]["__type"] == "patrol_msgs/action/Drive_Feedback")
+    );
+    let text = Command::new(binary("btx"))
+        .arg("log")
+        .arg(path)
+        .output()
+        .unwrap()
+        .stdout;
+    let (text, id) = (
+        String::from_utf8(text).unwrap(),
+        goal[0]["id"].as_str().unwrap(),
+    );
+    let states = Vec::from_iter(
+        text.lines()
+            .filter_map(|row| Some(row.split_once(id)?.1.trim())),
+    );
+    assert_eq!(
+        (states.first(), states.last()),
+        (Some(&"sent"), Some(&"succeeded"))
+    );
+    assert!(states.len() <= 4, "feedback makes no rows: {states:?}");
+}
+
+#[test]
+fn a_tree_too_large_for_groot2_is_recorded_without_a_btlog() {
+    let graph = Graph::new();
+    let body = format!("<Fallback>{}</Fallback>", "<AlwaysSuccess/>".repeat(65_535));
+    let folder = graph.folder().join("runs");
+    let executor = graph.executor(&body, json!({"record_dir": folder, "on_finish": "stay"}));
+    executor.wait_for_line("the tree has 65536 nodes, and Groot2's formats hold at most 65535");
+    let first_file = || Some(fs::read_dir(&folder).ok()?.next()?.ok()?.path());
+    let lines = wait_for("the file", first_file);
+    wait_until("the ending", || {
+        String::from_utf8_lossy(&fs::read(&lines).unwrap()).ends_with("\"verdict\":\"SUCCESS\"}\n")
+    });
+    assert_eq!(btlogs(&folder), [] as [PathBuf; 0]);
 }
