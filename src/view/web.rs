@@ -16,7 +16,7 @@ use tokio::{
     io::AsyncWriteExt,
     net::{TcpListener, TcpStream},
     sync::{Notify, Semaphore, oneshot, watch},
-    task::JoinSet,
+    task::{JoinSet, yield_now},
     time::{sleep, timeout},
 };
 
@@ -84,26 +84,24 @@ async fn serve(
     listener: TcpListener,
     site: Arc<Site>,
     mut feed: Feed,
-    stop: oneshot::Receiver<()>,
+    mut stop: oneshot::Receiver<()>,
 ) {
-    let mut catch_up = || {
-        for update in feed.take().into_iter().flatten() {
-            lock(&site.story).add(&Line::from(&update));
-        }
-    };
     let follow = async {
-        loop {
-            catch_up();
-            sleep(Feed::PERIOD).await;
+        let mut is_last = false;
+        while !is_last {
+            is_last = timeout(Feed::PERIOD, &mut stop).await.is_ok();
+            for update in feed.take().into_iter().flatten() {
+                lock(&site.story).add(&Line::from(&update));
+                // A long backlog must not starve the pages.
+                yield_now().await;
+            }
         }
     };
     let mut connections = JoinSet::new();
     tokio::select! {
-        _ = stop => {}
         () = follow => {}
         () = accept(listener, &site, &mut connections) => {}
     }
-    catch_up();
     site.is_closing.send_replace(true);
     let _ = timeout(FAREWELL, connections.join_all()).await;
 }

@@ -7,6 +7,7 @@ const TEXT_LEFT = 27;
 const TEXT_RIGHT = 12;
 const LONGEST_TEXT = 215;
 const KNOB_RADIUS = 7;
+const LEGIBLE_SCALE = 0.35;
 
 const SIGNS = Object.fromEntries(
   Object.entries(LOOKS).map(([status, { sign }]) => [status, new Path2D(sign)]));
@@ -102,7 +103,29 @@ function paint(canvas, { visible }, camera, { state, selected, found, blamed }) 
   for (const node of cards) {
     const ring = node === selected ? "ink" : found.has(node) ? "found" : null;
     if (ring) paintRing(pen, node, colour(ring), scale);
-    (scale < 0.3 ? paintChip : paintCard)(pen, node, state.statusOf(node), colour);
+    (scale < LEGIBLE_SCALE ? paintChip : paintCard)(pen, node, state.statusOf(node), colour);
+  }
+  if (scale < LEGIBLE_SCALE) paintLandmarks(pen, cards, scale, colour);
+}
+
+/** Names the largest branches while the cards are too small for text. */
+function paintLandmarks(pen, cards, scale, colour) {
+  const isLandmark = (node) => node.blockHeight * scale > 50 && node.parent?.children.length !== 1;
+  const taken = [];
+  pen.scale(1 / scale, 1 / scale);
+  pen.font = `600 11px ${FONT}`;
+  pen.fillStyle = colour("ink");
+  pen.strokeStyle = colour("paper");
+  pen.lineWidth = 4;
+  for (const node of cards.filter(isLandmark).slice(0, 200)) {
+    const [name] = node.lines;
+    const { width } = pen.measureText(name);
+    const [x, y] = [node.x * scale, (node.y - CARD_HEIGHT / 2) * scale - 4];
+    const overlaps = (other) => Math.abs(other.y - y) < 13 && other.x < x + width && x < other.x + other.width;
+    if (taken.some(overlaps)) continue;
+    taken.push({ x, y, width });
+    pen.strokeText(name, x, y);
+    pen.fillText(name, x, y);
   }
 }
 

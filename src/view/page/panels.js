@@ -6,6 +6,8 @@ const folds = new Map();
 
 const toNode = (node) =>
   h("button", { class: "to-node", onclick: () => select(node, true) }, node.name);
+const callsAbove = (node) =>
+  pathTo(node).filter((step) => step.kind === "SubTree").map((step) => step.name).join(" › ");
 const placeOf = ({ file, line }) => `${file.split("/").at(-1)}:${line}`;
 const reasonOf = (failure) => failure.reason ?? "It returned FAILURE and gave no reason.";
 
@@ -70,14 +72,13 @@ function portView({ name, text, keys = [], is_default }, state) {
 }
 
 function blackboardPanel({ nodes, scopes }, state, query) {
-  const nameOf = (scope) => pathTo(nodes[scopes[scope]?.caller])
-    .filter((node) => node.kind === "SubTree").map((node) => node.name).join(" › ");
   const all = [...state.entries.values()];
   const matching = query ? all.filter((entry) => entry.name.toLowerCase().includes(query)) : [];
   const entries = (matching.length ? matching : all)
     .sort((a, b) => a.scope - b.scope || (a.name < b.name ? -1 : 1));
   const rows = entries.slice(0, ENTRIES_SHOWN).flatMap((entry, at) => [
-    entry.scope !== (entries[at - 1]?.scope ?? 0) && h("p", { class: "scope" }, nameOf(entry.scope)),
+    entry.scope !== (entries[at - 1]?.scope ?? 0)
+      && h("p", { class: "scope" }, callsAbove(nodes[scopes[entry.scope]?.caller])),
     valueView(entry.name, entry.value, `key ${entry.key}`),
   ]);
   const hidden = all.length - Math.min(entries.length, ENTRIES_SHOWN);

@@ -38,7 +38,7 @@ function describe(row, nodes) {
     case "end":
       return [row.status, "The run ended", why];
     default:
-      return [row.status, nodes[row.node].name, why];
+      return [row.status, nodes[row.node].name, why || callsAbove(nodes[row.node].parent)];
   }
 }
 

@@ -10,7 +10,7 @@ use crate::support::{Graph, PATIENCE, wait_until};
 
 const COUNTING: &str = r#"<Sequence>
     <Script code="count := 0"/>
-    <Repeat num_cycles="-1"><Sequence><Script code="count += 1"/><Sleep msec="1"/></Sequence></Repeat>
+    <Repeat num_cycles="-1"><Sequence><Script code="count += 1"/><Sleep msec="25"/></Sequence></Repeat>
   </Sequence>"#;
 /// In HTTP/1.0 the answer is not cut into chunks.
 const WATCH: &str = "GET /updates HTTP/1.0\r\nHost: localhost\r\n\r\n";
