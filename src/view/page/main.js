@@ -75,10 +75,11 @@ function runningLeaf(state) {
 }
 
 function receive({ tree, missed, earlier, changes }) {
-  if (earlier) {
-    adopt(tree ?? NO_TREE);
-    page.story = new Story(earlier);
+  if (earlier) adopt(tree ?? NO_TREE);
+  for (const change of changes.concat(earlier ?? [])) {
+    change.isOfCondition = page.tree.nodes[change.node]?.kind === "Condition";
   }
+  if (earlier) page.story = new Story(earlier);
   for (const change of changes) page.story.add(change);
   if (missed) page.story.add({ is: "gap", time: page.story.latest.time });
   if (earlier || changes.length) refresh();
@@ -146,13 +147,15 @@ function selectMatch(step) {
   if (found.length) select(found.at((at < 0 ? Math.min(step, 0) : at + step) % found.length), true);
 }
 
+/** Goes back to the previous failure, and there to the row of the node that decided it. */
 function seekFailure() {
   const { rows, cursor } = page.story;
-  const at = rows.findLastIndex((row, index) =>
-    index < (cursor ?? rows.length) && isFailure(row) && row.cause === row.node);
-  if (at < 0) return;
-  seek(at);
-  select(page.tree.nodes[rows[at].node], true);
+  const last = rows.findLastIndex((row, at) => at < (cursor ?? rows.length) && isSetback(row) && row.cause != null);
+  if (last < 0) return;
+  const { cause, time } = rows[last];
+  const origin = rows.findLastIndex((row, at) => at <= last && row.node === cause && isFailure(row));
+  seek(rows[origin]?.time === time ? origin : last);
+  select(page.tree.nodes[cause], true);
 }
 
 /** Moves the selection to the node that `next` gives for the present one. */

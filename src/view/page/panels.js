@@ -8,7 +8,8 @@ const toNode = (node) =>
   h("button", { class: "to-node", onclick: () => select(node, true) }, node.name);
 const callsAbove = (node) =>
   pathTo(node).filter((step) => step.kind === "SubTree").map((step) => step.name).join(" › ");
-const placeOf = ({ file, line }) => `${file.split("/").at(-1)}:${line}`;
+const placeOf = ({ file, line }) =>
+  `${file.split("/").at(-1).replace(/^(.{16}).{3,}(.{20})$/u, "$1…$2")}:${line}`;
 const reasonOf = (failure) => failure.reason ?? "It returned FAILURE and gave no reason.";
 
 function failurePanel({ nodes }, { lastFailure: failure }) {
@@ -64,7 +65,7 @@ function portView({ name, text, keys = [], is_default }, state) {
   const entries = keys.map((key) => state.entries.get(key)).filter(Boolean);
   const isPointer = /^\s*\{[^{}]*\}\s*$/.test(text);
   if (isPointer && entries.length === 1) return valueView(name, entries[0].value, `port ${name}`, 0, text);
-  const remark = isPointer ? " not set" : is_default && " (default)";
+  const remark = isPointer ? "not set" : is_default && " (default)";
   return h("div", { class: "value" },
     h("span", { class: "name" }, name), h("span", { class: isPointer ? "key" : null }, text),
     remark && h("span", { class: "faint" }, remark),

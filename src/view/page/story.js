@@ -3,6 +3,8 @@
 /** Changes of these kinds are rows of the timeline. The others only give values. */
 const ROW_KINDS = new Set(["start", "status", "pause", "gap", "end"]);
 const isFailure = (change) => change.status === "FAILURE" || change.status === "FAULT";
+/** A condition's FAILURE is only an answer, until it makes the node above it fail. */
+const isSetback = (change) => isFailure(change) && !(change.isOfCondition && change.status === "FAILURE");
 
 /** The latest change of each sort, by node or by key. */
 class State {
@@ -31,7 +33,8 @@ class State {
       case "status":
         this.statuses.set(change.node, change);
         if (change.status === "RUNNING") this.starts.set(change.node, change);
-        if (isFailure(change)) this.failures.set(change.node, (this.lastFailure = change));
+        if (isFailure(change)) this.failures.set(change.node, change);
+        if (isSetback(change)) this.lastFailure = change;
         break;
       case "again":
         this.failures.set(change.node, change);

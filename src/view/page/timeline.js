@@ -48,7 +48,7 @@ function paintMarks(rows) {
   const [pen, colour] = [cleared(canvas), palette()];
   const { clientWidth: width, clientHeight: height } = canvas;
   const heightOf = (row) =>
-    (row.is !== "status" ? 24 : isFailure(row) ? 20 : { HALTED: 14, RUNNING: 9 }[row.status] ?? 6);
+    (row.is !== "status" ? 24 : isSetback(row) ? 20 : { HALTED: 14, FAILURE: 10, RUNNING: 9 }[row.status] ?? 6);
   const tallest = new Map();
   rows.forEach((row, at) => {
     const x = Math.round((at / Math.max(1, rows.length - 1)) * (width - 4));

@@ -143,6 +143,23 @@ fn the_page_follows_a_reload_a_new_run_and_a_new_process() {
 }
 
 #[test]
+fn a_guard_of_the_recovery_does_not_hide_the_failure_that_led_to_it() {
+    let graph = Graph::new();
+    let body = r#"<Fallback>
+        <Timeout name="in time" msec="10"><Sleep msec="9000000"/></Timeout>
+        <ReactiveFallback>
+          <ScriptCondition name="called off" code="false"/><Sleep name="recover" msec="9000000"/>
+        </ReactiveFallback>
+      </Fallback>"#;
+    let Some((_executor, mut browser)) = open(&graph, body, json!({})) else {
+        return;
+    };
+    browser.wait_for_text("#node", "recover RUNNING");
+    browser.wait_for_text("#transitions", "FAILURE called off");
+    assert_eq!(browser.text("#failure .path"), "Fallback › in time");
+}
+
+#[test]
 fn a_page_waits_for_the_first_tree() {
     let graph = Graph::new();
     let address = free_address();
