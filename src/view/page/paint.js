@@ -7,7 +7,9 @@ const TEXT_LEFT = 27;
 const TEXT_RIGHT = 12;
 const LONGEST_TEXT = 215;
 const KNOB_RADIUS = 7;
-const LEGIBLE_SCALE = 0.35;
+/** The scales from which a card's first and second lines can be read. */
+const NAME_SCALE = 0.4;
+const DETAIL_SCALE = 0.55;
 
 const SIGNS = Object.fromEntries(
   Object.entries(LOOKS).map(([status, { sign }]) => [status, new Path2D(sign)]));
@@ -101,11 +103,11 @@ function paint(canvas, { visible }, camera, { state, selected, found, blamed }) 
     pen.stroke();
   }
   for (const node of cards) {
-    const ring = node === selected ? "ink" : found.has(node) ? "found" : null;
-    if (ring) paintRing(pen, node, colour(ring), scale);
-    (scale < LEGIBLE_SCALE ? paintChip : paintCard)(pen, node, state.statusOf(node), colour);
+    if (node === selected || found.has(node)) paintRing(pen, node, colour("ink"), scale, node !== selected);
+    (scale < NAME_SCALE ? paintChip : paintCard)(pen, node, state.statusOf(node), colour);
   }
-  if (scale < LEGIBLE_SCALE) paintLandmarks(pen, cards, scale, colour);
+  if (scale < NAME_SCALE) paintLandmarks(pen, cards, scale, colour);
+  else paintTexts(pen, cards, state, scale >= DETAIL_SCALE, colour);
 }
 
 /** Names the largest branches while the cards are too small for text. */
@@ -136,11 +138,13 @@ function traceCard(pen, node, margin) {
     node.width + 2 * margin, CARD_HEIGHT + 2 * margin, radius);
 }
 
-function paintRing(pen, node, colour, scale) {
+function paintRing(pen, node, colour, scale, isDashed) {
   pen.strokeStyle = colour;
-  pen.lineWidth = Math.max(2.5, 2 / scale);
-  traceCard(pen, node, pen.lineWidth);
+  pen.lineWidth = Math.max(2, 1.5 / scale);
+  pen.setLineDash(isDashed ? [2 * pen.lineWidth, 2.5 * pen.lineWidth] : []);
+  traceCard(pen, node, 1.25 * pen.lineWidth);
   pen.stroke();
+  pen.setLineDash([]);
 }
 
 /** From afar there is no room for signs, so the statuses also differ in lightness. */
@@ -155,7 +159,6 @@ function paintChip(pen, node, status, colour) {
 function paintCard(pen, node, status, colour) {
   const look = LOOKS[status];
   const isFilled = look && !node.isOld;
-  const onFill = status === "RUNNING" ? "on-running" : null;
   pen.fillStyle = colour(isFilled ? `${look.colour}-fill` : "panel");
   pen.strokeStyle = colour(isFilled ? look.colour : "edge");
   pen.lineWidth = 1;
@@ -165,19 +168,26 @@ function paintCard(pen, node, status, colour) {
 
   pen.save();
   pen.translate(node.x + 9, node.y - 6);
-  pen.strokeStyle = colour(onFill ?? look?.colour ?? "faint");
+  pen.strokeStyle = colour(status === "RUNNING" ? "on-running" : look?.colour ?? "faint");
   pen.lineWidth = look ? 2 : 1.1;
   pen.stroke(SIGNS[status] ?? KIND_SIGNS[node.kind]);
   pen.restore();
+}
 
-  const [name, detail] = node.lines;
+/** One pass for each font, because changing it is slow. */
+function paintTexts(pen, cards, state, withDetails, colour) {
+  const write = (node, line, ink, y) => {
+    pen.fillStyle = colour(state.statusOf(node) === "RUNNING" ? "on-running" : ink);
+    pen.fillText(node.lines[line], node.x + TEXT_LEFT, node.y + y);
+  };
   pen.font = NAME_FONT;
-  pen.fillStyle = colour(onFill ?? "ink");
-  pen.fillText(name, node.x + TEXT_LEFT, node.y + (detail ? -1.5 : 4.5));
+  for (const node of cards) write(node, 0, "ink", withDetails && node.lines[1] ? -1.5 : 4.5);
   pen.font = DETAIL_FONT;
-  pen.fillStyle = colour(onFill ?? "faint");
-  pen.fillText(detail, node.x + TEXT_LEFT, node.y + 11);
-  if (node.children.length) paintKnob(pen, node, colour);
+  pen.lineWidth = 1.1;
+  for (const node of cards) {
+    if (withDetails) write(node, 1, "faint", 11);
+    if (node.children.length) paintKnob(pen, node, colour);
+  }
 }
 
 /** The handle that collapses and expands, with the number of nodes that it hides. */
