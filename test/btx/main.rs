@@ -17,3 +17,4 @@ mod models;
 mod nav2;
 mod node_list;
 mod recording;
+mod saved_page;
