@@ -62,6 +62,7 @@ fn json_is_one_value_even_for_a_tree_that_is_refused() {
 fn an_awkward_name_cannot_reach_the_terminal_or_leave_its_mermaid_label() {
     let folder = Folder::with_tree(AWKWARD_TREE);
     assert!(draw(&folder, &[]).contains(AWKWARD));
+    assert!(!draw(&folder, &["--format", "json"]).contains('\u{9b}'));
 
     let chart = draw(&folder, &["--format", "mermaid"]);
     let line = chart.lines().nth(1).unwrap();
@@ -76,7 +77,7 @@ fn an_awkward_name_cannot_reach_the_terminal_or_leave_its_mermaid_label() {
         decoded.push(char::from_u32(code.parse().unwrap()).unwrap());
         decoded += rest;
     }
-    assert_eq!(decoded, AWKWARD);
+    assert_eq!(decoded, AWKWARD.replace("\\n", "\\\u{2060}n"));
 }
 
 #[test]

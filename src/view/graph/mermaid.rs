@@ -50,6 +50,10 @@ fn escaped(text: &str) -> String {
             true => label.push(character),
             false => label += &format!("#{};", u32::from(character)),
         }
+        // Even as entities, `$$` begins a formula and `\n` a line. An invisible joiner parts them.
+        if let ('$', Some('$')) | ('\\', Some('n')) = (character, characters.get(at + 1)) {
+            label += "#8288;";
+        }
     }
     label
 }

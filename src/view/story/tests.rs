@@ -124,12 +124,12 @@ fn a_reader_that_falls_behind_is_told_and_gets_the_whole_state() {
 #[test]
 fn lost_events_leave_a_gap_and_then_the_true_state() {
     let body = r#"<Sequence>
-        <Repeat num_cycles="40000"><Sleep msec="10"/></Repeat>
+        <Repeat num_cycles="50000"><Sleep msec="10"/></Repeat>
         <Script code="late := 1"/><Sleep msec="100000000"/>
       </Sequence>"#;
     let mut watch = Watch::new(1 << 20, body);
     let mut place = None;
-    watch.tick(100_000);
+    watch.tick(110_000);
     watch.news(&mut place);
     watch.tick(1);
     let changes = &watch.news(&mut place)["changes"];
