@@ -88,7 +88,15 @@ pub(super) fn print(text: impl Display) -> Result<(), Diagnostic> {
 
 pub(super) fn print_json(value: &impl Serialize) -> Result<(), Diagnostic> {
     let json = serde_json::to_string_pretty(value).map_err(unwritable)?;
-    print(format_args!("{json}\n"))
+    // JSON may hold the C1 controls as they are, but a terminal would obey them.
+    let mut plain = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => plain += &format!("\\u{:04x}", u32::from(character)),
+            _ => plain.push(character),
+        }
+    }
+    print(format_args!("{plain}\n"))
 }
 
 fn unwritable(error: impl Display) -> Diagnostic {
