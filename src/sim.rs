@@ -5,6 +5,8 @@ mod cast;
 mod expect;
 mod journal;
 mod outputs;
+#[cfg(test)]
+mod properties;
 mod report;
 mod scenario;
 mod select;

@@ -20,7 +20,7 @@ use crate::{
     },
     runtime::lock,
     source::yaml::Entries,
-    value::{Record, Value},
+    value::{Record, Type, Value},
 };
 
 /// The port that receives the reason for a FAILURE.
@@ -184,8 +184,9 @@ impl Actor {
             .as_deref()
             .unwrap_or("the scenario makes it fail");
         let reason_port = self.outlets.iter().find(|port| *port.name == *REASON_PORT);
-        if let Some(port) = reason_port.filter(|_| status == Status::Failure) {
-            cx.write(port.key, reason.into());
+        if let Some(port) = reason_port.filter(|port| port.declared == Type::Text) {
+            let reason = if status == Status::Failure { reason } else { "" };
+            cx.write_as(port.key, reason.into(), Type::Text);
         }
         let written = self.write(&run.outputs, cx);
         let answer = Some((status, written.clone()));

@@ -18,6 +18,7 @@ pub(crate) struct Report {
     pub(super) outline: Arc<Outline>,
     /// Whether the scenario has `ticks`.
     pub(super) counts_ticks: bool,
+    pub(super) period: Duration,
     pub(super) verdict: Verdict,
     pub(super) ending: Ending,
     pub(super) cut_short: Option<CutShort>,

@@ -338,6 +338,7 @@ impl Performance<'_, '_> {
         let mut report = Report {
             outline: tree.outline().clone(),
             counts_ticks: self.counts_ticks(),
+            period: self.period,
             verdict: self.verdict,
             ending,
             cut_short: outcome.unwrap_or_default(),

@@ -1,6 +1,11 @@
 //! A simulation as text.
 
-use std::fmt::{self, Write};
+use std::{
+    fmt::{self, Write},
+    time::Duration,
+};
+
+use foldhash::HashMap;
 
 use super::{
     Report,
@@ -14,6 +19,13 @@ use crate::{source::printable, value::Value};
 const LINES_AT_EACH_END: usize = 150;
 const LONGEST_VALUE: usize = 60;
 const WIDEST_NAME: usize = 40;
+
+/// An entry, with the like ones that follow it without a break.
+struct Line<'a> {
+    first: &'a Entry,
+    until: Duration,
+    count: usize,
+}
 
 impl Report {
     /// What happened and when, and then the blackboard.
@@ -47,24 +59,57 @@ impl Report {
     }
 
     fn write_entries(&self, text: &mut String) -> fmt::Result {
-        let is_news =
-            |entry: &&Entry| !matches!(entry.what, What::Stub(_, Step::Running | Step::Tick));
-        let shown = || self.entries.iter().filter(is_news);
-        let ends = shown().take(LINES_AT_EACH_END);
-        let ends = ends.chain(shown().rev().take(LINES_AT_EACH_END));
-        let widest = ends.map(|entry| self.who(entry).chars().count()).max();
+        let lines = self.folded_entries();
+        let ends = lines.iter().take(LINES_AT_EACH_END);
+        let ends = ends.chain(lines.iter().rev().take(LINES_AT_EACH_END));
+        let widest = ends.map(|line| self.who(line.first).chars().count()).max();
         let width = widest.unwrap_or(0).min(WIDEST_NAME);
-        write_ends(text, shown(), shown().count(), |entry| {
-            let what = match entry.what {
+        write_ends(text, lines.iter(), lines.len(), |line| {
+            let what = match line.first.what {
                 What::Leaf(_, step) | What::Stub(_, step) => step.name(),
                 What::Set => "set",
                 What::Command(Command::Halt) => "halt",
                 What::Command(Command::Pause) => "pause",
                 What::Command(Command::Resume) => "resume",
             };
-            let (time, who) = (entry.time.as_secs_f64(), self.who(entry));
-            format!("{time:>9.3}  {who:<width$}  {what:<8} {}", values(entry))
+            let mut details = values(line.first);
+            if line.count > 1 {
+                let until = line.until.as_secs_f64();
+                details += &format!(" ({} times, until {until:.3})", line.count);
+            }
+            let (time, who) = (line.first.time.as_secs_f64(), self.who(line.first));
+            format!("{time:>9.3}  {who:<width$}  {what:<8} {}", details.trim())
         })
+    }
+
+    /// What a leaf does on tick after tick becomes one line, so that it cannot bury the rest.
+    fn folded_entries(&self) -> Vec<Line<'_>> {
+        let mut lines: Vec<Line> = Vec::new();
+        let mut latest: HashMap<_, usize> = HashMap::default();
+        for entry in &self.entries {
+            if matches!(entry.what, What::Stub(_, Step::Running | Step::Tick)) {
+                continue;
+            }
+            let earlier = entry.step().and_then(|step| latest.get(&step));
+            match earlier.map(|&index| &mut lines[index]) {
+                // An action that takes one tick starts on every other tick.
+                Some(line)
+                    if entry.time <= line.until + 2 * self.period
+                        && entry.values == line.first.values =>
+                {
+                    (line.until, line.count) = (entry.time, line.count + 1);
+                }
+                _ => {
+                    latest.extend(entry.step().map(|step| (step, lines.len())));
+                    lines.push(Line {
+                        first: entry,
+                        until: entry.time,
+                        count: 1,
+                    });
+                }
+            }
+        }
+        lines
     }
 
     fn who(&self, entry: &Entry) -> String {

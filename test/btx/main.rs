@@ -18,3 +18,4 @@ mod nav2;
 mod node_list;
 mod recording;
 mod saved_page;
+mod sim;

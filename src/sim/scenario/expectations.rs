@@ -67,7 +67,7 @@ impl Serialize for Verdict {
 }
 
 /// A step in the life of a scripted leaf.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     Start,
     Success,
