@@ -192,6 +192,7 @@ impl Project {
             .flat_map(Element::children)
             .filter(|model| model.name() == "SubTree")
         {
+            self.problems.extend(nameless_parts(model));
             let ports = model.descendants();
             let entry = SubtreeModel {
                 document: index,
@@ -205,7 +206,7 @@ impl Project {
     }
 
     fn add_tree(&mut self, tree: Element, document: u32, is_alone: bool) {
-        let id: Arc<str> = match tree.get("ID") {
+        let id: Arc<str> = match tree.get("ID").filter(|id| !id.is_empty()) {
             Some(id) => id.into(),
             None if is_alone => format!("BehaviorTree_{}", self.trees.len()).into(),
             None => {
@@ -313,7 +314,8 @@ impl Project {
         if let Some(id) = chosen {
             return self.find(id).ok_or_else(|| placed(self.unknown_tree(id)));
         }
-        if let Some(declared) = root.and_then(|root| root.attribute("main_tree_to_execute")) {
+        let declared = root.and_then(|root| root.attribute("main_tree_to_execute"));
+        if let Some(declared) = declared.filter(|declared| !declared.value().is_empty()) {
             let id = declared.value();
             return self
                 .find(id)
@@ -356,6 +358,19 @@ impl Project {
             )),
         }
     }
+}
+
+/// What lacks a name in a subtree's entry of a `TreeNodesModel`.
+fn nameless_parts(model: Element<'_>) -> impl Iterator<Item = Diagnostic> {
+    let ports = model.children().filter(|port| port.name().ends_with("_port"));
+    let parts = std::iter::once((model, "ID")).chain(ports.map(|port| (port, "name")));
+    parts
+        .filter(|(part, name)| part.get(name).is_none_or(str::is_empty))
+        .map(|(part, name)| {
+            Diagnostic::error("bad-model", format!("<{}> has no {name}", part.name()))
+                .at(part.location())
+                .help(format!("add {name}=\"...\""))
+        })
 }
 
 /// The same for every spelling of a path. A file that is missing is reported when it is read.

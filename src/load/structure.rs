@@ -130,7 +130,6 @@ fn check_id(tree: &TreeDefinition, format: Format, registry: &Registry) -> Optio
         .chars()
         .find(|&letter| letter.is_control() || "<>&\"'/\\:*?|.".contains(letter));
     let message = match forbidden {
-        _ if id.is_empty() => "a tree's ID may not be empty".into(),
         _ if format == Format::Three => return None,
         Some(letter) => format!("a tree's ID may not hold `{letter}`"),
         None if registry.get(id, format).is_some() => {

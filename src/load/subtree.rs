@@ -91,7 +91,9 @@ fn pass(
     attribute: Option<Attribute>,
     always_remaps: bool,
 ) {
-    if let Some(outer) = pointer(text, name, build.format).or(always_remaps.then_some(text)) {
+    // A node's port takes a bare `=` for `{=}`, but a call does not.
+    let braced = pointer(text, name, build.format).filter(|_| text != "=");
+    if let Some(outer) = braced.or(always_remaps.then_some(text)) {
         let key = build.key(outer, attribute, Access::Remap);
         build.workshop.blackboard.remap(scope, name, key);
     } else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Build, Cx, Direction, Handle, In, Need, Port, ScopeId, Stop},
+    engine::{Behavior, Build, Cx, Direction, Faulty, Handle, In, Need, Port, ScopeId, Stop},
     script::Script,
     source::Diagnostic,
 };
@@ -25,6 +25,22 @@ impl Code {
         Port::new::<Arc<str>>(name, Direction::Input)
             .needed(Need::AtLoad)
             .described(description)
+    }
+
+    /// Whether the port is there but empty, as editors leave it. BehaviorTree.CPP loads that.
+    pub fn warn_if_empty(port: &str, build: &mut Build) -> bool {
+        let is_empty = build.literal(port) == Some("");
+        if is_empty {
+            let problem = Diagnostic::warning("bad-script", "this script is empty");
+            let at = build.location(port);
+            build.report(problem.at(at).help("write the script, or remove the node"));
+        }
+        is_empty
+    }
+
+    /// Stands in for a node whose test is empty.
+    pub fn nothing_to_test() -> Box<dyn Behavior> {
+        Box::new(Faulty("its script is empty".into()))
     }
 
     pub fn new(port: &'static str, build: &mut Build) -> Result<Self, Diagnostic> {

@@ -118,6 +118,7 @@ impl<'a> Lexer<'a> {
             self.skip(|byte| byte.is_ascii_hexdigit());
             i64::from_str_radix(&self.text[start + 2..self.at], 16)
                 .ok()
+                .filter(|_| self.peek(0) != b'.')
                 .map(Token::Int)
         } else {
             self.decimal()
@@ -149,7 +150,7 @@ impl<'a> Lexer<'a> {
         let digits = &self.text[start..self.at];
         match self.at == integer_end {
             true => digits.parse().ok().map(Token::Int),
-            false => digits.parse().ok().map(Token::Real),
+            false => digits.parse().ok().filter(|real: &f64| real.is_finite()).map(Token::Real),
         }
     }
 

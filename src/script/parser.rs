@@ -196,6 +196,10 @@ impl<'a> Parser<'a> {
             "a choice is written `condition ? a : b`",
         )?;
         let otherwise = self.expression(CHOICE)?;
+        if matches!(self.token, Token::Assign(_)) {
+            let help = "put brackets round an assignment inside a choice";
+            return Err(self.unexpected("the end of the choice", help));
+        }
         self.push(
             Expr::Choose(condition.id, then.id, otherwise.id),
             &[condition, then, otherwise],

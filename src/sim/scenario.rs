@@ -12,7 +12,7 @@ use serde::Deserialize;
 pub(super) use {
     expectations::{Expect, Happening, Step, Verdict, When},
     leaves::{Run, Runs, Stub, StubKind},
-    quantity::{Count, Seconds},
+    quantity::{Count, Hertz, Seconds},
 };
 
 use crate::{
@@ -40,7 +40,7 @@ pub(crate) struct Scenario {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Keys {
     version: Option<Spanned<Count>>,
-    tick_rate: Option<Spanned<f64>>,
+    tick_rate: Option<Hertz>,
     time_limit: Option<Seconds>,
     pub blackboard: Entries<Value>,
     pub leaves: Entries<Runs>,
@@ -90,7 +90,6 @@ impl Scenario {
     fn check_numbers(&self) -> Result<(), Diagnostic> {
         let Keys {
             version,
-            tick_rate,
             ticks,
             halt_after,
             ..
@@ -102,13 +101,6 @@ impl Scenario {
                 message,
                 format!("this btx reads version {VERSION}"),
             ));
-        }
-        if let Some(rate) = tick_rate
-            .as_ref()
-            .filter(|rate| !(1e-3..=1e6).contains(&rate.value))
-        {
-            let help = "give it in hertz, from 0.001 to 1000000";
-            return Err(self.problem(rate, "this is no usable tick rate", help));
         }
         if let Some(ticks) = ticks.as_ref().filter(|ticks| ticks.value.0 > MAX_TICKS) {
             let message = format!("this is more than the limit of {MAX_TICKS} ticks");
@@ -122,7 +114,7 @@ impl Scenario {
 
     /// The time between two ticks that nothing has asked for.
     pub(super) fn period(&self) -> Duration {
-        let rate = self.keys.tick_rate.as_ref().map(|rate| rate.value);
+        let rate = self.keys.tick_rate.map(|rate| rate.0);
         Duration::from_secs_f64(rate.unwrap_or(DEFAULT_TICK_RATE).recip())
     }
 

@@ -4,11 +4,14 @@
 mod support;
 
 mod folder;
+mod replay;
 
 mod actions;
 mod bench;
 mod check;
 mod corpus;
+mod differences;
+mod format_3;
 mod found_files;
 mod graph;
 mod limits;

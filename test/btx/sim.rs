@@ -130,6 +130,7 @@ expect: {verdict: SKIPPED, halted: [{leaf: spin, at: 2.01}], counts: {'spin:feed
 #[test]
 fn a_named_leaf_is_scripted_by_its_own_ports() {
     let leaves = "
+version: 1
 leaves:
   Turn:
     action: nav2_msgs/action/Spin
@@ -257,7 +258,7 @@ fn each_unmet_expectation_is_named_beside_the_timeline() {
         ("counts: {Close: 0}", "is 1, not 0"),
         ("blackboard: {n: 2}", "`n` is 1, not 2"),
         ("blackboard: {n: null}", "`n` is 1, not unset"),
-        ("blackboard: {m: 1}", "did you mean `n`?"),
+        ("blackboard: {m: 1}", "`m` is unset, not 1"),
     ] {
         let run = sim(tree, &format!("{leaves}\nexpect: {{{expect}}}"));
         assert_eq!(run.code, 1, "{expect}: {run:#?}");

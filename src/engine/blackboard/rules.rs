@@ -97,7 +97,8 @@ impl Blackboard {
         {
             (value, origin) = (self.convert(key, &value, entry.declared)?, entry.declared);
         }
-        if let Some(held) = &entry.value {
+        let becomes_text = entry.declared == Type::Text && value.as_str().is_some();
+        if let Some(held) = entry.value.as_ref().filter(|_| !becomes_text) {
             value = same_kind(held, &value, entry.origin == Type::Untyped).ok_or_else(|| {
                 let (name, held, value) = (self.name(key), held.describe(), value.describe());
                 let fix = if held.starts_with("the number") {

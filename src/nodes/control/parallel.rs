@@ -2,7 +2,7 @@
 
 use super::threshold;
 use crate::{
-    engine::{Control, Cx, In, Kind, Node, NodeType, State, Status, Tick, control},
+    engine::{Control, Cx, Format, In, Kind, Node, NodeType, State, Status, Tick, control},
     ports,
     value::Value,
 };
@@ -26,6 +26,9 @@ pub fn types() -> Vec<NodeType> {
             {
                 let all = build.workshop.blackboard.anonymous(Some(Value::Int(-1)));
                 ports.failure_count = crate::engine::Handle::new("failure_count", all);
+            }
+            if build.format == Format::Three {
+                return Ok(control(OldParallel(ports)));
             }
             Ok(control(Parallel {
                 ports,
@@ -85,5 +88,37 @@ impl Control for Parallel {
 
     fn rewind(&mut self) {
         (self.successes, self.failures) = (0, 0);
+    }
+}
+
+/// Format 3 counts afresh on each tick, so a child that ended earlier only counts once the children
+/// before it have been ticked. A threshold of 0 is never reached.
+struct OldParallel(Thresholds);
+
+impl Control for OldParallel {
+    fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
+        let count = children.len();
+        let needed = threshold::resolve("success_threshold", cx.get(self.0.success_count)?, count)?;
+        let tolerated = threshold::resolve("failure_threshold", cx.get(self.0.failure_count)?, count)?;
+        let (mut successes, mut failures) = (0, 0);
+        for child in children.iter_mut() {
+            // A subtree in format 4 may be skipped, which must not hold this node for ever.
+            let is_skipped = !child.state().is_done() && child.tick(cx)? == Status::Skipped;
+            let has_failed = child.state() == State::Failure;
+            let is_decided = if has_failed {
+                failures += 1;
+                failures > count - needed || failures == tolerated
+            } else if is_skipped || child.state() == State::Success {
+                successes += 1;
+                successes == needed
+            } else {
+                false
+            };
+            if is_decided {
+                Node::reset_all(children, cx)?;
+                return Ok((!has_failed).into());
+            }
+        }
+        Ok(Status::Running)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Control, Cx, Direction, Key, Kind, Manifest, Node, NodeType, Port, State, Status, Tick,
+        Control, Cx, Direction, Format, Key, Kind, Manifest, Node, NodeType, Port, State, Status, Tick,
         control,
     },
     value::{Value, text},
@@ -33,6 +33,7 @@ fn switch(cases: &'static [&'static str]) -> NodeType {
         Ok(control(Switch {
             variable: build.port("variable"),
             cases,
+            is_by_text: build.format == Format::Three,
             running: None,
         }))
     })
@@ -43,6 +44,8 @@ fn switch(cases: &'static [&'static str]) -> NodeType {
 struct Switch {
     variable: Key,
     cases: Box<[Key]>,
+    /// Format 3 tells `1` from `1.0`.
+    is_by_text: bool,
     running: Option<usize>,
 }
 
@@ -51,7 +54,10 @@ impl Control for Switch {
         let matching = cx.value(self.variable).and_then(|variable| {
             self.cases.iter().position(|&case| {
                 cx.value(case)
-                    .is_some_and(|case| matches(variable, case, cx))
+                    .is_some_and(|case| match (variable, case) {
+                        (Value::Text(a), Value::Text(b)) if self.is_by_text => a == b,
+                        _ => matches(variable, case, cx),
+                    })
             })
         });
         let chosen = matching.unwrap_or(self.cases.len());

@@ -19,6 +19,9 @@ pub fn types() -> Vec<NodeType> {
         "Precondition",
         Kind::Decorator,
         |ports: Otherwise, build| {
+            if Code::warn_if_empty("if", build) {
+                return Ok(Code::nothing_to_test());
+            }
             Ok(decorator(Precondition {
                 test: Code::new("if", build)?,
                 otherwise: ports.r#else,

@@ -9,10 +9,16 @@ pub fn types() -> Vec<NodeType> {
     let manifest = |id, kind| Manifest::new(id, kind, vec![Code::port("code", "The script.")]);
     vec![
         NodeType::new(manifest("Script", Kind::Action), |build| {
+            if Code::warn_if_empty("code", build) {
+                return Ok(Box::new(Nothing));
+            }
             Ok(Box::new(Run(Code::new("code", build)?)))
         })
         .described("Runs a script and succeeds."),
         NodeType::new(manifest("ScriptCondition", Kind::Condition), |build| {
+            if Code::warn_if_empty("code", build) {
+                return Ok(Code::nothing_to_test());
+            }
             Ok(Box::new(Test(Code::new("code", build)?)))
         })
         .described("Succeeds if a script's last value is true."),
@@ -24,6 +30,14 @@ struct Run(Code);
 impl Behavior for Run {
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         self.0.run(cx).map(|()| Status::Success)
+    }
+}
+
+struct Nothing;
+
+impl Behavior for Nothing {
+    fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
+        Ok(Status::Success)
     }
 }
 

@@ -45,6 +45,25 @@ impl<'de> Deserialize<'de> for Seconds {
     }
 }
 
+/// A tick rate: `50` or `50 Hz`.
+#[derive(Clone, Copy)]
+pub struct Hertz(pub f64);
+
+impl<'de> Deserialize<'de> for Hertz {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let typed = || value.as_str()?.trim_end_matches("Hz").trim().parse().ok();
+        let rate = value.as_f64().or_else(typed);
+        let usable = rate.filter(|rate| (1e-3..=1e6).contains(rate));
+        usable.map(Self).ok_or_else(|| {
+            D::Error::custom(Mistake {
+                message: format!("{} is not a tick rate", value.describe()),
+                help: "give it in hertz, from 0.001 to 1000000".into(),
+            })
+        })
+    }
+}
+
 /// A whole number, which may be written `3.0`.
 #[derive(Clone, Copy, Debug)]
 pub struct Count(pub u64);
