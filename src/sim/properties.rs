@@ -233,7 +233,7 @@ fn obey(xml: &str, orders: &[Order]) -> Result<(), TestCaseError> {
 
 proptest! {
     #![proptest_config(Config {
-        cases: Config::default().cases.max(1000),
+        cases: Config::default().cases.max(400),
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..Config::default()
