@@ -264,8 +264,8 @@ fn unknown_port(build: &Build, attribute: Attribute, renamed: Option<&Port>) -> 
         }
     };
     // BehaviorTree.CPP passes over what cannot be a port's name, such as `xml:space`.
-    let is_passed_over = !name.starts_with(|letter: char| letter.is_ascii_alphabetic())
-        || name.contains([':', '.']);
+    let is_passed_over =
+        !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) || name.contains([':', '.']);
     let takes_paths = manifest.ports.iter().any(|port| port.is_family);
     match is_passed_over && !takes_paths {
         true => problem.with_severity(Severity::Warning),

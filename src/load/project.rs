@@ -362,7 +362,9 @@ impl Project {
 
 /// What lacks a name in a subtree's entry of a `TreeNodesModel`.
 fn nameless_parts(model: Element<'_>) -> impl Iterator<Item = Diagnostic> {
-    let ports = model.children().filter(|port| port.name().ends_with("_port"));
+    let ports = model
+        .children()
+        .filter(|port| port.name().ends_with("_port"));
     let parts = std::iter::once((model, "ID")).chain(ports.map(|port| (port, "name")));
     parts
         .filter(|(part, name)| part.get(name).is_none_or(str::is_empty))

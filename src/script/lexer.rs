@@ -150,7 +150,11 @@ impl<'a> Lexer<'a> {
         let digits = &self.text[start..self.at];
         match self.at == integer_end {
             true => digits.parse().ok().map(Token::Int),
-            false => digits.parse().ok().filter(|real: &f64| real.is_finite()).map(Token::Real),
+            false => digits
+                .parse()
+                .ok()
+                .filter(|real: &f64| real.is_finite())
+                .map(Token::Real),
         }
     }
 

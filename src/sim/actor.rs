@@ -185,7 +185,11 @@ impl Actor {
             .unwrap_or("the scenario makes it fail");
         let reason_port = self.outlets.iter().find(|port| *port.name == *REASON_PORT);
         if let Some(port) = reason_port.filter(|port| port.declared == Type::Text) {
-            let reason = if status == Status::Failure { reason } else { "" };
+            let reason = if status == Status::Failure {
+                reason
+            } else {
+                ""
+            };
             cx.write_as(port.key, reason.into(), Type::Text);
         }
         let written = self.write(&run.outputs, cx);

@@ -66,7 +66,10 @@ const CONTROLS: &[&str] = &[
 ];
 const SWITCH: &str = r#"Switch2 variable="{flag}" case_1="1" case_2="0""#;
 
-fn element(opening: impl Strategy<Value = String>, children: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+fn element(
+    opening: impl Strategy<Value = String>,
+    children: impl Strategy<Value = String>,
+) -> impl Strategy<Value = String> {
     let condition = prop_oneof![3 => Just(""), 1 => select(CONDITIONS)];
     (opening, condition, children).prop_map(|(opening, condition, children)| {
         let tag = opening.split(' ').next().unwrap();
@@ -82,7 +85,10 @@ fn node(other_leaves: &'static [&str]) -> impl Strategy<Value = String> {
     let letter = prop_oneof![24 => Just('R'), 10 => Just('S'), 6 => Just('F'), 1 => Just('!')];
     let work = vec(letter, 1..6)
         .prop_map(|letters| format!(r#"Work returns="{}""#, String::from_iter(letters)));
-    let leaf = element(prop_oneof![3 => work, 1 => one_of(other_leaves)], Just(String::new()));
+    let leaf = element(
+        prop_oneof![3 => work, 1 => one_of(other_leaves)],
+        Just(String::new()),
+    );
     leaf.prop_recursive(5, 40, 3, |inner| {
         let several = |count| vec(inner.clone(), count).prop_map(|nodes| nodes.concat());
         prop_oneof![
@@ -94,7 +100,11 @@ fn node(other_leaves: &'static [&str]) -> impl Strategy<Value = String> {
 }
 
 fn document() -> impl Strategy<Value = String> {
-    const CALL: &[&str] = &[r#"SubTree ID="Sub" _autoremap="true""#, OTHER_LEAVES[2], OTHER_LEAVES[3]];
+    const CALL: &[&str] = &[
+        r#"SubTree ID="Sub" _autoremap="true""#,
+        OTHER_LEAVES[2],
+        OTHER_LEAVES[3],
+    ];
     (node(CALL), node(OTHER_LEAVES)).prop_map(|(main, sub)| {
         format!(
             r#"<root BTCPP_format="4" main_tree_to_execute="Main">
@@ -198,7 +208,9 @@ fn obey(xml: &str, orders: &[Order]) -> Result<(), TestCaseError> {
     for (step, &order) in (0..).zip(orders) {
         let before = tree.states();
         let is_over = match order {
-            Order::Tick => tree.tick(Duration::from_millis(10 * step)).ok() != Some(Status::Running),
+            Order::Tick => {
+                tree.tick(Duration::from_millis(10 * step)).ok() != Some(Status::Running)
+            }
             Order::SetFlag(flag) => {
                 tree.set("flag", flag);
                 continue;

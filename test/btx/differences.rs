@@ -48,7 +48,9 @@ fn a_skipped_test_skips_if_then_else_and_while_do_else() {
 #[test]
 fn a_precondition_asks_again_after_a_halt_or_a_skip() {
     let guarded = |child| {
-        format!(r#"<Sequence>{COUNTER}<Precondition if="(n += 1) == 1">{child}</Precondition></Sequence>"#)
+        format!(
+            r#"<Sequence>{COUNTER}<Precondition if="(n += 1) == 1">{child}</Precondition></Sequence>"#
+        )
     };
     let halted = replay(&guarded("<A/>"), "A=R", "tht");
     assert_eq!(halted.trace, "R A:start, H A:halted, F");
@@ -73,7 +75,10 @@ fn scripts_give_the_plain_answer_where_upstream_slips() {
     assert_eq!(result_of("z := '0' ? 1 : 2"), 1);
     assert_eq!(result_of("z := '' ? 1 : 2"), 2);
     assert_eq!(result_of("z := 1 .. 2"), "12");
-    assert_eq!(result_of("n := 0/0; z := n < 1 || n > 1 || n <= 1 || n >= 1"), 0.0);
+    assert_eq!(
+        result_of("n := 0/0; z := n < 1 || n > 1 || n <= 1 || n >= 1"),
+        0.0
+    );
     assert_eq!(result_of("z := -0.5 && true"), 1.0);
     let too_large = replay(r#"<Script code="z := 9223372036854775808"/>"#, "", "t");
     assert!(too_large.run.stderr.contains("must fit in 64 bits"));
@@ -87,9 +92,18 @@ fn the_long_form_of_a_node_may_stand_under_a_reactive_sequence() {
 
 #[test]
 fn an_include_cycle_and_a_bottomless_tree_are_refused() {
-    let cycle = replay(r#"<root BTCPP_format="4"><include path="tree.xml"/></root>"#, "", "t");
+    let cycle = replay(
+        r#"<root BTCPP_format="4"><include path="tree.xml"/></root>"#,
+        "",
+        "t",
+    );
     assert!(cycle.run.code == 2 && cycle.run.stderr.contains("include-cycle"));
-    let call = |n| format!(r#"<BehaviorTree ID="T{n}"><SubTree ID="T{}"/></BehaviorTree>"#, n + 1);
+    let call = |n| {
+        format!(
+            r#"<BehaviorTree ID="T{n}"><SubTree ID="T{}"/></BehaviorTree>"#,
+            n + 1
+        )
+    };
     let calls: String = (0..100_000).map(call).collect();
     let deep = format!(
         r#"<root BTCPP_format="4" main_tree_to_execute="T0">{calls}<BehaviorTree ID="T100000"><AlwaysSuccess/></BehaviorTree></root>"#
@@ -100,7 +114,10 @@ fn an_include_cycle_and_a_bottomless_tree_are_refused() {
 
 #[test]
 fn nodes_past_the_65536th_keep_their_identity() {
-    let tree = format!("<Sequence>{}<A/></Sequence>", "<AlwaysSuccess/>".repeat(66_000));
+    let tree = format!(
+        "<Sequence>{}<A/></Sequence>",
+        "<AlwaysSuccess/>".repeat(66_000)
+    );
     assert_eq!(replay(&tree, "A=R", "th").trace, "R A:start, H A:halted");
 }
 
@@ -111,12 +128,16 @@ fn a_remapping_to_a_root_key_creates_that_key() {
         r#"<SubTree ID="Sub" p="{@made}" q="{@set}"/>"#,
         r#"<Sequence><Script code="p := 1"/><SetBlackboard value="x" output_key="q"/></Sequence>"#,
     );
-    assert_eq!(replay(&tree, "", "t").blackboard, json!({"made": 1, "set": "x"}));
+    assert_eq!(
+        replay(&tree, "", "t").blackboard,
+        json!({"made": 1, "set": "x"})
+    );
 }
 
 #[test]
 fn a_timeout_fails_even_if_its_child_was_not_running_when_it_expired() {
-    let tree = r#"<Timeout msec="15"><KeepRunningUntilFailure><A/></KeepRunningUntilFailure></Timeout>"#;
+    let tree =
+        r#"<Timeout msec="15"><KeepRunningUntilFailure><A/></KeepRunningUntilFailure></Timeout>"#;
     assert_eq!(replay(tree, "A=S", "ttt").trace, "R A:start, R A:start, F");
 }
 
@@ -133,14 +154,19 @@ fn files_that_older_versions_load_still_load() {
 #[test]
 fn rare_forms_load_or_are_refused_as_upstream() {
     let modelled = |entry| {
-        format!(r#"<root><BehaviorTree ID="M"><A/></BehaviorTree><TreeNodesModel>{entry}</TreeNodesModel></root>"#)
+        format!(
+            r#"<root><BehaviorTree ID="M"><A/></BehaviorTree><TreeNodesModel>{entry}</TreeNodesModel></root>"#
+        )
     };
     for (tree, trace) in [
         (r#"<Script code=""/>"#, "S"),
         (r#"<ScriptCondition code=""/>"#, "E"),
         (r#"<Precondition if=""><A/></Precondition>"#, "E"),
         (r#"<A xml:space="preserve"/>"#, "S A:start"),
-        (r#"<root main_tree_to_execute=""><BehaviorTree ID=""><A/></BehaviorTree></root>"#, "S A:start"),
+        (
+            r#"<root main_tree_to_execute=""><BehaviorTree ID=""><A/></BehaviorTree></root>"#,
+            "S A:start",
+        ),
         (r#"<Script code="a := 1e400"/>"#, ""),
         (r#"<Script code="a := 0x10..'x'"/>"#, ""),
         (r#"<Script code="a := 1; true ? a : a = 2"/>"#, ""),
@@ -160,6 +186,10 @@ fn a_key_that_a_port_declares_as_a_string_takes_one_after_a_number() {
 
 #[test]
 fn a_bare_equals_sign_is_a_constant_of_a_subtree() {
-    let tree = two_trees("4", r#"<SubTree ID="Sub" op="="/>"#, r#"<Script code="@z := op"/>"#);
+    let tree = two_trees(
+        "4",
+        r#"<SubTree ID="Sub" op="="/>"#,
+        r#"<Script code="@z := op"/>"#,
+    );
     assert_eq!(replay(&tree, "", "t").blackboard, json!({"z": "="}));
 }

@@ -26,7 +26,10 @@ fn declared(main: &str, stubs: &str, turns: &str) -> Replay {
 #[test]
 fn sequence_star_keeps_its_place_after_a_failure_but_not_after_a_halt() {
     let replay = undeclared("<SequenceStar><A/><B/></SequenceStar>", "A=S B=FR", "ttht");
-    assert_eq!(replay.trace, "F A:start B:start, R B:start, H B:halted, F A:start B:start");
+    assert_eq!(
+        replay.trace,
+        "F A:start B:start, R B:start, H B:halted, F A:start B:start"
+    );
 }
 
 #[test]
@@ -48,7 +51,10 @@ fn an_endless_loop_still_ends_its_tick() {
 fn parallel_takes_its_old_ports_and_counts_in_the_order_of_its_children() {
     let parallel = |ports| format!("<Parallel {ports}><A/><B/><D/></Parallel>");
     let two = undeclared(&parallel(r#"success_threshold="2""#), "A=RS B=R D=S", "tt");
-    assert_eq!(two.trace, "R A:start B:start D:start, S A:running B:running B:halted");
+    assert_eq!(
+        two.trace,
+        "R A:start B:start D:start, S A:running B:running B:halted"
+    );
     for (ports, status) in [
         (r#"success_threshold="1""#, "F"),
         (r#"success_threshold="1" failure_threshold="3""#, "S"),
@@ -97,7 +103,10 @@ fn each_form_of_call_shares_what_it_used_to() {
     assert_eq!(after(r#"<SubTree ID="Sub"/>"#), nothing);
     assert_eq!(after("<Sub/>"), nothing);
     assert_eq!(after(r#"<SubTree ID="Sub" p="k"/>"#), k);
-    assert_eq!(after(r#"<SubTree ID="Sub" __shared_blackboard="true"/>"#), p);
+    assert_eq!(
+        after(r#"<SubTree ID="Sub" __shared_blackboard="true"/>"#),
+        p
+    );
     assert_eq!(after(r#"<SubTreePlus ID="Sub" p="k"/>"#), nothing);
     assert_eq!(after(r#"<SubTreePlus ID="Sub" p="{k}"/>"#), k);
     assert_eq!(after(r#"<SubTreePlus ID="Sub" __autoremap="true"/>"#), p);
@@ -110,7 +119,10 @@ fn an_old_call_shows_the_format() {
         r#"<SubTreePlus ID="Sub" __autoremap="1"/>"#,
     ] {
         let replay = undeclared(call, "", "t");
-        assert_eq!((replay.blackboard, &*replay.run.stderr), (json!({"p": "set"}), ""));
+        assert_eq!(
+            (replay.blackboard, &*replay.run.stderr),
+            (json!({"p": "set"}), "")
+        );
     }
 }
 
@@ -118,7 +130,10 @@ fn an_old_call_shows_the_format() {
 fn a_remapping_without_braces_shows_the_format_if_the_file_uses_that_key() {
     let tree = r#"<Sequence><SetBlackboard output_key="k" value="old"/><SubTree ID="Sub" p="k"/></Sequence>"#;
     let replay = undeclared(tree, "", "t");
-    assert_eq!((replay.blackboard, &*replay.run.stderr), (json!({"k": "set"}), ""));
+    assert_eq!(
+        (replay.blackboard, &*replay.run.stderr),
+        (json!({"k": "set"}), "")
+    );
 }
 
 #[test]
@@ -126,7 +141,10 @@ fn where_nothing_decides_it_asks_for_the_format() {
     let replay = undeclared(r#"<SubTree ID="Sub" p="k"/>"#, "", "t");
     assert_eq!(replay.blackboard, json!({}));
     let stderr = replay.run.stderr;
-    assert!(stderr.contains("ambiguous-format") && stderr.contains("BTCPP_format"), "{stderr}");
+    assert!(
+        stderr.contains("ambiguous-format") && stderr.contains("BTCPP_format"),
+        "{stderr}"
+    );
 }
 
 #[test]
@@ -150,7 +168,11 @@ fn format_4_refuses_each_old_name_with_the_new_one() {
 
 #[test]
 fn format_4_warns_that_a_shared_blackboard_is_ignored() {
-    let tree = two_trees("4", r#"<SubTree ID="Sub" __shared_blackboard="true"/>"#, SET_P);
+    let tree = two_trees(
+        "4",
+        r#"<SubTree ID="Sub" __shared_blackboard="true"/>"#,
+        SET_P,
+    );
     let replay = replay(&tree, "", "t");
     assert_eq!(replay.blackboard, json!({}));
     assert!(replay.run.stderr.contains("`_autoremap`"));
@@ -173,13 +195,26 @@ fn every_tree_of_nav2_humble_runs() {
     };
     let scenario = "time_limit: 60\nleaves: {}";
     let folder_with_scenario = Folder::new().file("s.yaml", scenario);
-    let trees: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let trees: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert_eq!(trees.len(), 12);
     for tree in trees {
         let path = tree.to_str().unwrap();
-        let run = folder_with_scenario.btx(&["sim", path, "--nav2", "--scenario=s.yaml", "--format=json"]);
+        let run = folder_with_scenario.btx(&[
+            "sim",
+            path,
+            "--nav2",
+            "--scenario=s.yaml",
+            "--format=json",
+        ]);
         // Following a point has no end.
-        let verdict = if path.ends_with("follow_point.xml") { "RUNNING" } else { "SUCCESS" };
+        let verdict = if path.ends_with("follow_point.xml") {
+            "RUNNING"
+        } else {
+            "SUCCESS"
+        };
         assert_eq!(run.json()["verdict"], verdict, "{path}: {}", run.stderr);
     }
 }

@@ -18,16 +18,25 @@ pub struct Replay {
 pub fn replay(tree: &str, stubs: &str, turns: &str) -> Replay {
     let stub = |text: &str| {
         let (id, letters) = text.split_once('=').unwrap();
-        let kind = if id.starts_with('C') { "condition" } else { "action" };
+        let kind = if id.starts_with('C') {
+            "condition"
+        } else {
+            "action"
+        };
         let returns = letters.chars().map(|letter| match letter {
             'S' => "SUCCESS",
             'F' => "FAILURE",
             _ => "RUNNING",
         });
-        (id.to_owned(), json!({"kind": kind, "returns": returns.collect::<Vec<_>>()}))
+        (
+            id.to_owned(),
+            json!({"kind": kind, "returns": returns.collect::<Vec<_>>()}),
+        )
     };
     let ticks_in = |turns: &str| turns.matches('t').count();
-    let halts = turns.match_indices('h').map(|(at, _)| ticks_in(&turns[..at]));
+    let halts = turns
+        .match_indices('h')
+        .map(|(at, _)| ticks_in(&turns[..at]));
     let scenario = json!({
         "stubs": stubs.split_whitespace().map(stub).collect::<Map<_, _>>(),
         "ticks": ticks_in(turns),
@@ -43,7 +52,9 @@ pub fn replay(tree: &str, stubs: &str, turns: &str) -> Replay {
             other => &other[..1],
         };
         let events = turn["events"].as_array().unwrap().iter();
-        events.fold(status.to_owned(), |line, event| line + " " + event.as_str().unwrap())
+        events.fold(status.to_owned(), |line, event| {
+            line + " " + event.as_str().unwrap()
+        })
     };
     let turns = result["trace"].as_array().into_iter().flatten();
     Replay {

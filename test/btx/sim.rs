@@ -168,8 +168,14 @@ fn a_timed_change_is_seen_at_its_time() {
     let tree = r#"<ReactiveSequence><ScriptCondition code="charge > 20"/><IsClear/><Drive/></ReactiveSequence>"#;
     let start = "tick_rate: 1\nblackboard: {charge: 90}\nleaves: {IsClear: true, Drive: RUNNING}";
     for (change, expect) in [
-        ("blackboard: {charge: 19.5}", "verdict: FAILURE, halted: [Drive]"),
-        ("leaves: {IsClear: false}", "verdict: FAILURE, started: [Drive], order: ['IsClear:failure', 'Drive:halted']"),
+        (
+            "blackboard: {charge: 19.5}",
+            "verdict: FAILURE, halted: [Drive]",
+        ),
+        (
+            "leaves: {IsClear: false}",
+            "verdict: FAILURE, started: [Drive], order: ['IsClear:failure', 'Drive:halted']",
+        ),
         ("leaves: {Drive: SUCCESS}", "verdict: SUCCESS, halted: []"),
         ("do: halt", "verdict: HALTED, halted: [Drive]"),
     ] {
@@ -207,7 +213,10 @@ fn a_fault_halts_what_runs() {
 
 #[test]
 fn an_hour_passes() {
-    passes(r#"<Sleep msec="3600000"/>"#, "expect: {verdict: SUCCESS, time: 1h}");
+    passes(
+        r#"<Sleep msec="3600000"/>"#,
+        "expect: {verdict: SUCCESS, time: 1h}",
+    );
 }
 
 #[test]
@@ -231,7 +240,10 @@ fn a_signal_ends_the_run_with_its_timeline() {
     let busy = "<AlwaysSuccess/>".repeat(5000);
     let tree = format!("<ReactiveSequence>{busy}<Drive/></ReactiveSequence>");
     let folder = Folder::with_tree(&tree).file("s.yaml", "leaves: {Drive: RUNNING}");
-    let btx = Process::spawn("btx", &mut folder.command(&["sim", "tree.xml", "--scenario=s.yaml"]));
+    let btx = Process::spawn(
+        "btx",
+        &mut folder.command(&["sim", "tree.xml", "--scenario=s.yaml"]),
+    );
     wait_until("btx to catch SIGINT", || {
         let status = fs::read_to_string(format!("/proc/{}/status", btx.pid())).unwrap();
         let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
@@ -294,27 +306,63 @@ fn a_mistake_is_refused_with_its_place_and_a_fix() {
         ("leaves:\n  spinn: SUCCESS", "2:3", "did you mean `spin`?"),
         ("leaves:\n  all: SUCCESS", "2:3", "has children"),
         ("leaves:\n  spin: SUCESS", "2:9", "did you mean `SUCCESS`?"),
-        ("leaves:\n  spin: [FAILURE, {outcome: no}]", "2:29", "choose from"),
+        (
+            "leaves:\n  spin: [FAILURE, {outcome: no}]",
+            "2:29",
+            "choose from",
+        ),
         ("leaves:\n  spin: []", "2:9", "at least one"),
-        ("leaves:\n  spin:\n    durtion: 1", "3:5", "did you mean `duration`?"),
+        (
+            "leaves:\n  spin:\n    durtion: 1",
+            "3:5",
+            "did you mean `duration`?",
+        ),
         ("leaves:\n  spin:\n    duration: 1,5", "3:15", "such as 1.5"),
         ("leaves:\n  spin:\n    duration: -1", "3:15", "such as 1.5"),
-        ("leaves:\n  spin:\n    outputs: {result.eror_code: 1}", "3:15", "`result.error_code`?"),
-        ("leaves:\n  spin:\n    feedback: [{after: 1, outputs: {}}]", "3:24", "longer `duration`"),
+        (
+            "leaves:\n  spin:\n    outputs: {result.eror_code: 1}",
+            "3:15",
+            "`result.error_code`?",
+        ),
+        (
+            "leaves:\n  spin:\n    feedback: [{after: 1, outputs: {}}]",
+            "3:24",
+            "longer `duration`",
+        ),
         ("leaves:\n  heard: {duration: 1}", "2:3", "is a condition"),
         ("blackboard: {cod: 1}", "1:14", "did you mean `code`?"),
-        ("changes:\n  - {at: 1, do: hlat}", "2:17", "did you mean `halt`?"),
-        ("expect: {verdict: SUCCES}", "1:19", "did you mean `SUCCESS`?"),
+        (
+            "changes:\n  - {at: 1, do: hlat}",
+            "2:17",
+            "did you mean `halt`?",
+        ),
+        (
+            "expect: {verdict: SUCCES}",
+            "1:19",
+            "did you mean `SUCCESS`?",
+        ),
         ("expect: {order: ['spin:halt']}", "1:18", "`halted`"),
-        ("expect: {started: [Sleep]}", "1:20", "list it under `leaves`"),
+        (
+            "expect: {started: [Sleep]}",
+            "1:20",
+            "list it under `leaves`",
+        ),
         ("expect: {started: [heard]}", "1:20", "`heard:success`"),
         ("ticks: 2.5", "1:8", "whole number"),
         ("ticks: 1e9", "1:8", "limit of 5000000"),
         ("tick_rate: 0", "1:12", "hertz"),
         ("halt_after: [0]", "1:14", "the first tick is 1"),
         ("version: 2", "1:10", "version 1"),
-        ("stubs: {A: {kind: action, returns: []}}", "1:9", "returns: [SUCCESS]"),
-        ("stubs: {A: {kind: condition, returns: [RUNNING]}}", "1:40", "kind: action"),
+        (
+            "stubs: {A: {kind: action, returns: []}}",
+            "1:9",
+            "returns: [SUCCESS]",
+        ),
+        (
+            "stubs: {A: {kind: condition, returns: [RUNNING]}}",
+            "1:40",
+            "kind: action",
+        ),
     ] {
         let run = sim(&tree, scenario);
         let is_placed = run.stderr.contains(&format!("s.yaml:{place}\n"));
@@ -326,16 +374,21 @@ fn a_mistake_is_refused_with_its_place_and_a_fix() {
 #[test]
 fn a_scenario_reads_the_same_however_it_is_saved() {
     let tree = r#"<Sequence><Go name="café" n="{n}"/><Sleep msec="500"/></Sequence>"#;
-    let clean = "ticks: 30\ntick_rate: 10\nleaves:\n  café:\n    duration: 2\n    outputs: {n: 1}\n";
+    let clean =
+        "ticks: 30\ntick_rate: 10\nleaves:\n  café:\n    duration: 2\n    outputs: {n: 1}\n";
     let expected = result(tree, clean);
     assert_eq!(expected["trace"][25]["status"], "SUCCESS");
     for saved in [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         format!("# é\n---\n{}...\n", clean.replace('\n', "  # note\n\n")),
         clean.replace("30", "30.0").replace(": 2", ": 2000 ms"),
-        clean.replace("30", "'30'").replace("10", "\"10\"").replace(": 2", ": '2.0'"),
+        clean
+            .replace("30", "'30'")
+            .replace("10", "\"10\"")
+            .replace(": 2", ": '2.0'"),
         format!("{clean}changes:\nstubs:\nblackboard:\nhalt_after:\nexpect:"),
-        r#"{"ticks":30,"tick_rate":1e1,"leaves":{"caf\u00e9":{"duration":2,"outputs":{"n":1}}}}"#.into(),
+        r#"{"ticks":30,"tick_rate":1e1,"leaves":{"caf\u00e9":{"duration":2,"outputs":{"n":1}}}}"#
+            .into(),
     ] {
         assert_eq!(result(tree, &saved), expected, "{saved}");
     }
@@ -344,12 +397,16 @@ fn a_scenario_reads_the_same_however_it_is_saved() {
 #[test]
 fn a_stub_may_shadow_a_built_in_node() {
     let stubs = "ticks: 1\nstubs: {Timeout: {kind: condition, returns: [FAILURE]}}";
-    assert_eq!(result("<Timeout/>", stubs)["trace"][0]["events"], json!(["Timeout:tick"]));
+    assert_eq!(
+        result("<Timeout/>", stubs)["trace"][0]["events"],
+        json!(["Timeout:tick"])
+    );
 }
 
 #[track_caller]
 fn navigate(scenario: &str) {
-    let Some(tree) = shared("nav2/jazzy/trees/navigate_to_pose_w_replanning_and_recovery.xml") else {
+    let Some(tree) = shared("nav2/jazzy/trees/navigate_to_pose_w_replanning_and_recovery.xml")
+    else {
         return;
     };
     let run = sim_with(&fs::read_to_string(tree).unwrap(), scenario, &["--nav2"]);

@@ -99,7 +99,8 @@ impl Control for OldParallel {
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let count = children.len();
         let needed = threshold::resolve("success_threshold", cx.get(self.0.success_count)?, count)?;
-        let tolerated = threshold::resolve("failure_threshold", cx.get(self.0.failure_count)?, count)?;
+        let tolerated =
+            threshold::resolve("failure_threshold", cx.get(self.0.failure_count)?, count)?;
         let (mut successes, mut failures) = (0, 0);
         for child in children.iter_mut() {
             // A subtree in format 4 may be skipped, which must not hold this node for ever.

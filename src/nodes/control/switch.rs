@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Control, Cx, Direction, Format, Key, Kind, Manifest, Node, NodeType, Port, State, Status, Tick,
-        control,
+        Control, Cx, Direction, Format, Key, Kind, Manifest, Node, NodeType, Port, State, Status,
+        Tick, control,
     },
     value::{Value, text},
 };
@@ -53,11 +53,10 @@ impl Control for Switch {
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let matching = cx.value(self.variable).and_then(|variable| {
             self.cases.iter().position(|&case| {
-                cx.value(case)
-                    .is_some_and(|case| match (variable, case) {
-                        (Value::Text(a), Value::Text(b)) if self.is_by_text => a == b,
-                        _ => matches(variable, case, cx),
-                    })
+                cx.value(case).is_some_and(|case| match (variable, case) {
+                    (Value::Text(a), Value::Text(b)) if self.is_by_text => a == b,
+                    _ => matches(variable, case, cx),
+                })
             })
         });
         let chosen = matching.unwrap_or(self.cases.len());
