@@ -7,6 +7,8 @@ mod lint;
 mod load;
 mod nav2;
 mod nodes;
+// Only the nodes record to a folder or have live views.
+#[cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 mod record;
 pub mod ros;
 mod runtime;
