@@ -17,6 +17,8 @@ use crate::{
 /// How far the tree's clock moves with each tick.
 const TICK_PERIOD: Duration = Duration::from_millis(10);
 const DEFAULT_LENGTH: Duration = Duration::from_secs(1);
+/// The time of the fastest of these is reported.
+const LOADS: usize = 5;
 const FAULT: u8 = 3;
 
 /// Measure the time to load a tree and to tick it
@@ -36,7 +38,7 @@ impl Bench {
     pub fn run(self) -> Outcome {
         let as_json = self.format == TextOrJson::Json;
         let (mut tree, load_time) = self
-            .load()
+            .fastest_load()
             .map_err(|problems| Refusal::from(problems).also_as_json(as_json))?;
         output::warn(tree.warnings());
         let mut ticks = 0;
@@ -61,6 +63,14 @@ impl Bench {
             eprintln!("fault: {fault}");
             ExitCode::from(FAULT)
         }))
+    }
+
+    fn fastest_load(&self) -> Result<(Tree, Duration), Diagnostics> {
+        let mut fastest = Duration::MAX;
+        for _ in 1..LOADS {
+            fastest = fastest.min(self.load()?.1);
+        }
+        self.load().map(|(tree, time)| (tree, time.min(fastest)))
     }
 
     /// The time covers reading, parsing and building, but not registering the nodes.

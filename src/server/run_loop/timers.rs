@@ -51,11 +51,7 @@ impl<H: Host> Timers<H> {
         let clock = Some(node.get_clock())
             .filter(|clock| matches!(clock.clock_type(), ClockType::RosTime))
             .unwrap_or_else(Clock::steady);
-        let tick = ticker(remote);
-        let timer = node.create_timer_repeating(Duration::ZERO, move |timer: &Timer| {
-            let _ = timer.cancel();
-            tick();
-        })?;
+        let timer = node.create_timer_repeating(Duration::ZERO, once(ticker(remote)))?;
         timer.cancel()?;
         let periodic = node.create_timer_repeating(DEFAULT_PERIOD.clock(&clock), ticker(remote))?;
         periodic.cancel()?;
@@ -141,8 +137,16 @@ impl<H: Host> Timers<H> {
         // Without it, the next periodic tick meets the deadline.
         self.deadline = self
             .node
-            .create_timer_oneshot(wait.clock(&self.clock), move || waker.wake())
+            .create_timer_repeating(wait.clock(&self.clock), once(move || waker.wake_by_ref()))
             .ok();
+    }
+}
+
+/// rclrs's own one-shot timers go on running, with no callback.
+fn once(action: impl Fn() + Send + 'static) -> impl Fn(&Timer) + Send + 'static {
+    move |timer| {
+        let _ = timer.cancel();
+        action();
     }
 }
 
