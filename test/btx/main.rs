@@ -14,6 +14,7 @@ mod differences;
 mod format_3;
 mod found_files;
 mod graph;
+mod imports;
 mod limits;
 mod lints;
 mod models;
