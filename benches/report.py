@@ -1,0 +1,162 @@
+"""Runs each benchmark beside its reference, and prints the tables of docs/performance.md.
+
+report.py BTX HEAP PEER_PYTHON TREES [ROS_COMMAND...]
+"""
+
+import json
+import math
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROUNDS = 5
+PEER = str(Path(__file__).with_name("peer.py"))
+Figures = dict[str, float]
+
+
+def output(*command: object) -> str:
+    words = [str(word) for word in command]
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def best(rounds: list[Figures]) -> Figures:
+    return {key: min(one[key] for one in rounds) for key in rounds[0] if rounds[0][key] is not None}
+
+
+def instructions_per_tick(command: list[object], ticks: int) -> float:
+    """The difference between two runs leaves out start-up and loading."""
+
+    def total(count: int) -> int:
+        valgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", "--log-fd=1"]
+        found = re.search(r"Collected : (\d+)", output(*valgrind, *command, count))
+        return int(found[1]) if found else 0
+
+    return (total(2 * ticks) - total(ticks)) / ticks if shutil.which("valgrind") else math.nan
+
+
+@dataclass
+class Programs:
+    btx: str
+    heap: str
+    peer_python: str
+
+    def time(self, tree: Path) -> Figures:
+        figures: Figures = json.loads(output(self.btx, "bench", tree, "--format", "json"))
+        return figures
+
+    def ours(self, tree: Path, rounds: list[Figures]) -> Figures:
+        heap: Figures = json.loads(output(self.heap, tree))
+        return best(rounds) | heap
+
+    def both(self, tree: Path) -> tuple[Figures, Figures]:
+        """The two take turns, so that a busy moment harms both alike."""
+        turns = [
+            (self.time(tree), json.loads(output(self.peer_python, PEER, tree)))
+            for _ in range(ROUNDS)
+        ]
+        ours, peer = self.ours(tree, [t[0] for t in turns]), best([t[1] for t in turns])
+        ticks = 12 * max(1, int(4000 / ours["nodes"]))
+        ours["instructions"] = instructions_per_tick([self.btx, "bench", tree, "--ticks"], ticks)
+        peer["instructions"] = instructions_per_tick([self.peer_python, PEER, tree], ticks)
+        return ours, peer
+
+
+def table(heading: list[str], rows: list[list[str]]) -> None:
+    lines = [heading, ["---"] * len(heading), *rows]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n", flush=True)
+
+
+def verdict(is_met: bool | None) -> str:
+    return {True: "met", False: "MISSED", None: ""}[is_met]
+
+
+def against_peer(programs: Programs, folder: Path) -> list[list[str]]:
+    results = {tree.stem: programs.both(tree) for tree in sorted(folder.glob("*.xml"))}
+
+    def pair(name: str, key: str, unit: float = 1) -> str:
+        ours, peer = (side[key] / unit for side in results[name])
+        return f"{ours:,.0f} / {peer:,.0f} ({peer / ours:.1f}x)"
+
+    rows = [
+        [
+            name,
+            pair(name, "ns_per_tick"),
+            pair(name, "instructions"),
+            pair(name, "load_ns", 1000),
+            pair(name, "bytes", ours["nodes"]),
+        ]
+        for name, (ours, _) in results.items()
+    ]
+    print("Ours / BehaviorTree.CPP's (how many times less):\n")
+    table(["Tree", "Tick, ns", "Instructions per tick", "Load, µs", "Bytes per node"], rows)
+
+    def gains(key: str) -> list[float]:
+        return [peer[key] / ours[key] for ours, peer in results.values()]
+
+    def row(what: str, gain: float, target: float) -> list[str]:
+        return [what, "", "the peer", f"{gain:.1f}x less", f"{target}x", verdict(gain >= target)]
+
+    mean = math.prod(gains("ns_per_tick")) ** (1 / len(results))
+    allocations = max(ours["allocations_per_tick"] for ours, _ in results.values())
+    return [
+        row("Tick time, worst tree", min(gains("ns_per_tick")), 10),
+        row("Tick time, geometric mean", mean, 15),
+        ["Allocations in a steady tick", f"{allocations:g}", "", "", "0", verdict(not allocations)],
+        row("Load time, worst tree", min(gains("load_ns")), 2),
+        row("Memory per node, worst tree", min(gains("bytes")), 4),
+    ]
+
+
+def grown_tree(kind: str, count: int) -> str:
+    step = '<Sequence><ScriptCondition code="a > 0"/><Script code="a = a * 0.5 + 1"/></Sequence>'
+    item = {"nodes": step, "subtrees": '<SubTree ID="Step" a="{a}"/>'}[kind]
+    return f"""<root BTCPP_format="4" main_tree_to_execute="Main">
+<BehaviorTree ID="Main"><Sequence><Script code="a := 1.5"/>{item * count}</Sequence></BehaviorTree>
+<BehaviorTree ID="Step">{step}</BehaviorTree></root>"""
+
+
+def against_itself(programs: Programs, kind: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        trees = {count: Path(folder, f"{count}.xml") for count in (300, 3000)}
+        for count, tree in trees.items():
+            tree.write_text(grown_tree(kind, count))
+        turns = [[programs.time(tree) for tree in trees.values()] for _ in range(ROUNDS)]
+        small, large = (
+            programs.ours(tree, [turn[index] for turn in turns])
+            for index, tree in enumerate(trees.values())
+        )
+    growth = [large[key] / small[key] for key in ("ns_per_tick", "load_ns", "bytes")]
+    return [
+        f"10 times the {kind}: tick, load, memory",
+        f"{large['nodes']:,} nodes",
+        f"{small['nodes']:,} nodes",
+        ", ".join(f"{factor:.1f}x" for factor in growth),
+        "at most 12x",
+        verdict(max(growth) <= 12),
+    ]
+
+
+def on_ros(command: tuple[str, ...]) -> list[list[str]]:
+    rows = [json.loads(line) for line in output(*command).splitlines() if line.startswith("{")]
+    columns = ("what", "ours", "reference", "ratio", "target")
+    return [[*(row[column] for column in columns), verdict(row["met"])] for row in rows]
+
+
+def main(btx: str, heap: str, peer_python: str, trees: str, *ros_command: str) -> None:
+    programs = Programs(btx, heap, peer_python)
+    rows = []
+    if any(Path(trees).glob("*.xml")):
+        rows += against_peer(programs, Path(trees))
+    rows += [against_itself(programs, kind) for kind in ("nodes", "subtrees")]
+    if ros_command:
+        rows += on_ros(ros_command)
+    table(["What", "Ours", "Reference", "Ratio", "Target", ""], rows)
+    print("About half of the peer's time for a plain node goes to reading clocks.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
