@@ -59,7 +59,8 @@ impl Ros {
         self.0.ledger.set_timeouts(timeouts);
     }
 
-    /// The one `T` for `key`, made on first use. It outlives the trees that use it.
+    /// The one `T` for `key`, made on first use. It outlives the trees that use it, until more
+    /// than 128 of its type are unused.
     pub fn shared<T: Any + Send + Sync>(
         &self,
         key: &str,
@@ -70,9 +71,23 @@ impl Ros {
         if let Some(known) = known.and_then(|known| known.downcast().ok()) {
             return Ok(known);
         }
+        self.release_if_crowded(key.0);
         let made = Arc::new(make()?);
         lock(&self.0.shared).insert(key, made.clone());
         Ok(made)
+    }
+
+    /// Names can come from keys, so there may be no end to new ones.
+    fn release_if_crowded(&self, kind: TypeId) {
+        const MOST_UNUSED: usize = 128;
+        let is_unused =
+            |key: &(TypeId, String), it: &Arc<_>| key.0 == kind && Arc::strong_count(it) == 1;
+        let mut shared = lock(&self.0.shared);
+        if shared.iter().filter(|(key, it)| is_unused(key, it)).count() > MOST_UNUSED {
+            let released: Vec<_> = shared.extract_if(|key, it| is_unused(key, it)).collect();
+            drop(shared);
+            drop(released);
+        }
     }
 
     /// Lets go of everything [shared](Self::shared). Each ends once no leaf holds it.

@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
-use rclrs::{Node, QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy, Timer};
+use rclrs::{
+    LogSeverity, Logger, Node, QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy, Timer,
+};
 
 use super::qos::{Durability, Qos, Reliability};
 use super::wire::erased::Received;
@@ -41,6 +43,9 @@ impl Inbox {
         message_type: &'static MessageType,
         qos: Qos,
     ) -> Result<Self, RosError> {
+        // Discovery does not tell a publisher's history policy, which rclrs would log as an error
+        // at every survey.
+        Logger::new("QoSProfile.conversion")?.set_level(LogSeverity::Fatal)?;
         let (node, contents) = (ros.node(), Arc::<Mutex<Contents>>::default());
         let mut link = Link {
             node: node.clone(),

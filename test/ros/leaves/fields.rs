@@ -168,6 +168,7 @@ fn round_trip(graph: &Graph, start: impl FnOnce(&str) -> Process) -> Process {
     give_cue(&probe, "/end");
     assert_eq!(executor.wait_within(SLOW), 0);
     assert!(!foreign.has_ended());
+    assert!(!executor.output().contains("[ERROR]"));
     executor
 }
 

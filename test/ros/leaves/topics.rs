@@ -186,6 +186,23 @@ fn a_name_can_come_from_a_key_and_is_remapped_within_the_namespace() {
 }
 
 #[test]
+fn endless_new_names_do_not_pile_up_endpoints() {
+    let graph = Graph::new();
+    let names: Vec<_> = (0..200).map(|number| format!("t{number}")).collect();
+    let body = format!(
+        r#"<Sequence><LoopString queue="{}" value="{{topic}}">
+             <RosPublish topic_name="{{topic}}" type="{INT}" wait_for_subscribers="0"/>
+           </LoopString>{FOR_EVER}</Sequence>"#,
+        names.join(";")
+    );
+    let (_executor, probe) = (graph.executor(&body, json!({})), graph.probe());
+    wait_until("the last topic, without the first", || {
+        let endpoints = probe.endpoints("/bt_executor").to_string();
+        endpoints.contains("\"/t199\"") && !endpoints.contains("\"/t0\"")
+    });
+}
+
+#[test]
 fn five_hundred_leaves_share_their_endpoints_also_after_reloads() {
     let graph = Graph::new();
     let pair = watch("") + &publish("") + &watch("").replace("\"level", "\"/level");
