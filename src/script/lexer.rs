@@ -123,8 +123,9 @@ impl<'a> Lexer<'a> {
         } else {
             self.decimal()
         };
-        let runs_on =
-            continues_name(self.peek(0)) || (self.peek(0) == b'.' && self.peek(1) != b'.');
+        let runs_on = continues_name(self.peek(0))
+            || self.peek(0) == b'@'
+            || (self.peek(0) == b'.' && self.peek(1) != b'.');
         token.filter(|_| !runs_on).ok_or_else(|| {
             self.skip(|byte| continues_name(byte) || byte == b'.');
             SyntaxError {

@@ -168,6 +168,7 @@ fn rare_forms_load_or_are_refused_as_upstream() {
             "S A:start",
         ),
         (r#"<Script code="a := 1e400"/>"#, ""),
+        (r#"<Script code="a := 1@b := 2"/>"#, ""),
         (r#"<Script code="a := 0x10..'x'"/>"#, ""),
         (r#"<Script code="a := 1; true ? a : a = 2"/>"#, ""),
         (&modelled("<SubTree/>"), ""),
