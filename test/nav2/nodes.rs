@@ -16,7 +16,7 @@ mod topics;
 
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Process, has_packages, wait_for};
+use crate::support::{Graph, Process, has_packages, skip, wait_for};
 
 const POSE: &str = "0;map;1;2;0;0;0;0;1";
 const OTHER_POSE: &str = "0;map;3;4;0;0;0;0;1";
@@ -173,4 +173,28 @@ fn pose(x: i32, y: i32) -> Value {
 
 fn path(x: i32, y: i32) -> Value {
     json!({"header": {"frame_id": "map"}, "poses": [pose(x, y)]})
+}
+
+#[test]
+fn without_nav2_msgs_only_the_leaves_that_need_it_are_refused() {
+    let provides = |prefix: &std::path::Path, package| prefix.join("share").join(package).is_dir();
+    let prefixes = std::env::var_os("AMENT_PREFIX_PATH").unwrap();
+    let others = std::env::split_paths(&prefixes).filter(|prefix| !provides(prefix, "nav2_msgs"));
+    let others: Vec<_> = others.collect();
+    if !others.iter().any(|prefix| provides(prefix, "std_msgs")) {
+        return skip("nav2_msgs is installed together with the rest of ROS");
+    }
+    let graph = Graph::new();
+    for (leaf, status) in [("GlobalUpdatedGoal", 0), ("Spin", 2), ("IsPathValid", 2)] {
+        let file = graph.tree_file(&format!("<RoundRobin><{leaf}/></RoundRobin>"));
+        let parameters = json!({"node_sets": ["nav2"], "tree_file": file});
+        let mut command = graph.node_command("bt_executor", &parameters);
+        command.env("AMENT_PREFIX_PATH", std::env::join_paths(&others).unwrap());
+        let executor = Process::spawn("bt_executor", &mut command);
+        assert_eq!(executor.wait(), status, "{}", executor.output());
+        if status != 0 {
+            executor.wait_for_line("`nav2_msgs` is not installed");
+            executor.wait_for_line(leaf);
+        }
+    }
 }

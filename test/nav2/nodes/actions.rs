@@ -101,7 +101,7 @@ fn compute_path_to_pose() {
                 json!({"start": pose(3, 4), "use_start": true, "planner_id": "Grid"}),
             )
             .aborted()
-            .then("code == 42 && len(path.poses) == 0"),
+            .then("code == 42 && path.header.frame_id == ''"),
             sends(
                 format!(r#"{from} use_start="false""#),
                 json!({"use_start": false}),
@@ -121,13 +121,16 @@ fn compute_path_through_poses() {
                 &ports,
                 json!({"goals": [pose(1, 2), pose(3, 4)], "use_start": false}),
             )
-            .getting(json!({"path": path(7, 8)}), "len(path.poses) == 1"),
+            .getting(
+                json!({"path": path(7, 8)}),
+                "path.poses[0].pose.position.x == 7",
+            ),
             sends(
                 format!(r#"{ports} start="{POSE}""#),
                 json!({"start": pose(1, 2), "use_start": true}),
             )
             .aborted()
-            .then("code == 42 && len(path.poses) == 0"),
+            .then("code == 42 && path.header.frame_id == ''"),
         ],
     );
 }
@@ -213,21 +216,21 @@ fn compute_route() {
         json!({"route": {"route_cost": 9}, "path": path(7, 8), "planning_time": seconds(2, 0)});
     run("ComputeRoute", "compute_route", [
         sends(&ports, json!({"start_id": 5, "goal_id": 6, "use_poses": false, "goal": {"header": {"frame_id": ""}}}))
-            .getting(result, "route.route_cost == 9 && len(path.poses) == 1 && took.sec == 2"),
+            .getting(result, "route.route_cost == 9 && path.poses[0].pose.position.x == 7 && took.sec == 2"),
         sends(
             format!(r#"{ports} use_poses="true" use_start="true""#),
             json!({"goal_id": 0, "use_poses": true, "use_start": true, "start": pose(1, 2), "goal": pose(3, 4)}),
         )
         .aborted()
-        .then("code == 42 && route.route_cost == 0 && len(path.poses) == 0"),
+        .then("code == 42 && route.route_cost == 0 && path.header.frame_id == ''"),
     ]);
 }
 
 #[test]
 fn compute_and_track_route() {
-    let progress = until(&check("has(next) ? next == 8 && rerouted : false"));
+    let progress = until(&check("next == 8 && rerouted"));
     let steps = format!(
-        r#"<Script code="to := 6"/>
+        r#"<Script code="to := 6; next := 0; rerouted := false"/>
            <Parallel>
              <ComputeAndTrackRoute start_id="5" goal_id="{{to}}" next_node_id="{{next}}" rerouted="{{rerouted}}" execution_duration="{{took}}"/>
              <Sequence>{progress}<Script code="to := 7"/></Sequence>
