@@ -1,6 +1,15 @@
 //! The nodes of Nav2 (Jazzy). Those that only move data are in `config/nav2_leaves.yaml`; each of
 //! the others has a file here.
 
+#![cfg_attr(
+    not(feature = "ros"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "only ROS feeds the robot's senses"
+    )
+)]
+
 mod geometry;
 mod memory;
 mod robot;
@@ -48,7 +57,7 @@ mod decorator {
     pub mod speed_controller;
 }
 
-use crate::engine::{NodeType, Registry};
+use crate::engine::{Direction, Manifest, NodeType, Port, Registry};
 
 pub(crate) use {
     geometry::{Path, PoseStamped},
@@ -90,4 +99,12 @@ pub(crate) fn register(registry: &mut Registry, robot: &Robot) {
     for node_type in NODES {
         registry.add(node_type(robot));
     }
+}
+
+/// Adds a port that Nav2 declares for some nodes and never reads.
+fn ignore_global_frame(manifest: &mut Manifest) {
+    let port = Port::new::<String>("global_frame", Direction::Input);
+    manifest
+        .ports
+        .push(port.described("Has no effect: the goal's own frame is used."));
 }

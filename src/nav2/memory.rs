@@ -66,14 +66,16 @@ ports! {
 pub(super) struct GoalWatch([([Key; 3], Option<Value>); 2]);
 
 impl GoalWatch {
-    pub fn new(build: &mut Build) -> Self {
-        Self(
-            [("goal", "@goal"), ("goals", "@goals")].map(|(name, global)| {
-                let port = build.port(name);
-                let [local, global] = [name, global].map(|key| build.key(key, None, Access::Peek));
-                ([port, local, global], None)
-            }),
-        )
+    pub fn new(ports: GoalPorts, build: &mut Build) -> Self {
+        let mut watch = |port, name: &str| {
+            let names = [name, &format!("@{name}")];
+            let [local, global] = names.map(|name| build.key(name, None, Access::Peek));
+            ([port, local, global], None)
+        };
+        Self([
+            watch(ports.goal.key(), "goal"),
+            watch(ports.goals.key(), "goals"),
+        ])
     }
 
     /// Whether the goal differs from what the last call saw.

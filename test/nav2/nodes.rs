@@ -14,9 +14,11 @@ mod path_checks;
 mod services;
 mod topics;
 
+use std::{env, ffi::OsString, fs, os::unix::fs::symlink, path::Path};
+
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Process, has_packages, skip, wait_for};
+use crate::support::{Graph, Process, has_packages, wait_for};
 
 const POSE: &str = "0;map;1;2;0;0;0;0;1";
 const OTHER_POSE: &str = "0;map;3;4;0;0;0;0;1";
@@ -175,21 +177,36 @@ fn path(x: i32, y: i32) -> Value {
     json!({"header": {"frame_id": "map"}, "poses": [pose(x, y)]})
 }
 
+/// A view of the installed prefixes, made of links in `folder`, whose index lacks `package`.
+fn prefixes_without(package: &str, folder: &Path) -> OsString {
+    const INDEX: &str = "share/ament_index/resource_index/rosidl_interfaces";
+    let installed = env::var_os("AMENT_PREFIX_PATH").unwrap();
+    let views = env::split_paths(&installed)
+        .enumerate()
+        .map(|(number, prefix)| {
+            let view = folder.join(number.to_string());
+            fs::create_dir_all(view.join(INDEX)).unwrap();
+            symlink(prefix.join("lib"), view.join("lib")).unwrap();
+            for entry in fs::read_dir(prefix.join(INDEX)).into_iter().flatten() {
+                let name = entry.unwrap().file_name();
+                for part in [INDEX, "share"].iter().filter(|_| name != package) {
+                    symlink(prefix.join(part).join(&name), view.join(part).join(&name)).unwrap();
+                }
+            }
+            view
+        });
+    env::join_paths(views).unwrap()
+}
+
 #[test]
 fn without_nav2_msgs_only_the_leaves_that_need_it_are_refused() {
-    let provides = |prefix: &std::path::Path, package| prefix.join("share").join(package).is_dir();
-    let prefixes = std::env::var_os("AMENT_PREFIX_PATH").unwrap();
-    let others = std::env::split_paths(&prefixes).filter(|prefix| !provides(prefix, "nav2_msgs"));
-    let others: Vec<_> = others.collect();
-    if !others.iter().any(|prefix| provides(prefix, "std_msgs")) {
-        return skip("nav2_msgs is installed together with the rest of ROS");
-    }
     let graph = Graph::new();
+    let prefixes = prefixes_without("nav2_msgs", graph.folder());
     for (leaf, status) in [("GlobalUpdatedGoal", 0), ("Spin", 2), ("IsPathValid", 2)] {
         let file = graph.tree_file(&format!("<RoundRobin><{leaf}/></RoundRobin>"));
         let parameters = json!({"node_sets": ["nav2"], "tree_file": file});
         let mut command = graph.node_command("bt_executor", &parameters);
-        command.env("AMENT_PREFIX_PATH", std::env::join_paths(&others).unwrap());
+        command.env("AMENT_PREFIX_PATH", &prefixes);
         let executor = Process::spawn("bt_executor", &mut command);
         assert_eq!(executor.wait(), status, "{}", executor.output());
         if status != 0 {

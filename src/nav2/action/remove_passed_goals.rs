@@ -7,6 +7,7 @@ use crate::{
     nav2::{
         Feed, Robot,
         geometry::{Pose, Poses, frame_of},
+        ignore_global_frame,
         memory::Watched,
         robot::TfWait,
     },
@@ -18,8 +19,6 @@ ports! {
     struct Passing {
         /// Metres within which a goal counts as passed.
         radius: In<f64> = 0.5,
-        /// Has no effect: the first goal's own frame is used.
-        global_frame: Optional<Arc<str>>,
         /// The robot's frame, if not the navigator's.
         robot_base_frame: Optional<Arc<str>>,
         /// The goals, in order.
@@ -45,6 +44,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 })
             },
         )
+        .edited(ignore_global_frame)
         .external()
 }
 

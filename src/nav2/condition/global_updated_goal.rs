@@ -2,23 +2,16 @@
 
 use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
-    nav2::{
-        Robot,
-        memory::{GoalPorts, GoalWatch},
-    },
+    nav2::{Robot, memory::GoalWatch},
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports(
-        "GlobalUpdatedGoal",
-        Kind::Condition,
-        |_: GoalPorts, build| {
-            Ok(Box::new(GlobalUpdatedGoal {
-                goal: GoalWatch::new(build),
-                is_first: true,
-            }))
-        },
-    )
+    NodeType::with_ports("GlobalUpdatedGoal", Kind::Condition, |ports, build| {
+        Ok(Box::new(GlobalUpdatedGoal {
+            goal: GoalWatch::new(ports, build),
+            is_first: true,
+        }))
+    })
     .described("Succeeds on its first tick of a run, and then once for each new goal.")
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, Optional, State, Tick},
-    nav2::{Feed, PoseStamped, Robot, memory::Watched},
+    nav2::{Feed, PoseStamped, Robot, ignore_global_frame, memory::Watched},
     ports,
 };
 
@@ -13,8 +13,6 @@ ports! {
     struct Target {
         /// The pose.
         goal: Optional<PoseStamped>,
-        /// Has no effect: the goal's own frame is used.
-        global_frame: Optional<Arc<str>>,
         /// The robot's frame, if not the navigator's.
         robot_base_frame: Optional<Arc<str>>,
     }
@@ -31,6 +29,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 Box::new(GoalReached { ports, robot, goal })
             },
         )
+        .edited(ignore_global_frame)
         .external()
 }
 

@@ -4,14 +4,14 @@ use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
     nav2::{
         Robot,
-        memory::{GoalPorts, GoalWatch, Streak},
+        memory::{GoalWatch, Streak},
     },
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports("GoalUpdated", Kind::Condition, |_: GoalPorts, build| {
+    NodeType::with_ports("GoalUpdated", Kind::Condition, |ports, build| {
         Ok(Box::new(GoalUpdated {
-            goal: GoalWatch::new(build),
+            goal: GoalWatch::new(ports, build),
             streak: Streak::default(),
         }))
     })

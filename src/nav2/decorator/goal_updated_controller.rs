@@ -2,23 +2,16 @@
 
 use crate::{
     engine::{Cx, Decorator, Kind, Node, NodeType, State, Status, Tick, decorator},
-    nav2::{
-        Robot,
-        memory::{GoalPorts, GoalWatch},
-    },
+    nav2::{Robot, memory::GoalWatch},
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::with_ports(
-        "GoalUpdatedController",
-        Kind::Decorator,
-        |_: GoalPorts, build| {
-            Ok(decorator(OnNewGoal {
-                goal: GoalWatch::new(build),
-                is_owed: false,
-            }))
-        },
-    )
+    NodeType::with_ports("GoalUpdatedController", Kind::Decorator, |ports, build| {
+        Ok(decorator(OnNewGoal {
+            goal: GoalWatch::new(ports, build),
+            is_owed: false,
+        }))
+    })
     .described("Runs its child at once, and again for each new goal. In between it is RUNNING.")
 }
 

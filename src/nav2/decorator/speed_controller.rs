@@ -57,7 +57,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 decorator(SpeedController {
                     ports,
                     robot,
-                    goal: GoalWatch::new(build),
+                    goal: GoalWatch::new(build.ports(), build),
                     due: Duration::ZERO,
                 })
             },
