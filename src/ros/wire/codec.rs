@@ -137,10 +137,10 @@ unsafe fn read_element(element: Element, place: *const u8) -> Value {
 /// # Safety
 /// `first` points to `count` elements that outlive the slice; it may be null if there are none.
 unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
-    // SAFETY: by the contract above.
     if count == 0 {
         &[]
     } else {
+        // SAFETY: by the contract above.
         unsafe { std::slice::from_raw_parts(first, count) }
     }
 }
