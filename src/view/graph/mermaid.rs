@@ -50,8 +50,11 @@ fn escaped(text: &str) -> String {
             true => label.push(character),
             false => label += &format!("#{};", u32::from(character)),
         }
-        // Even as entities, `$$` begins a formula and `\n` a line. An invisible joiner parts them.
-        if let ('$', Some('$')) | ('\\', Some('n')) = (character, characters.get(at + 1)) {
+        // Even as entities, `$$` begins a formula, `\n` a line and `fa:fa-` an icon. An invisible
+        // joiner parts them.
+        if let ('$', Some('$')) | ('\\', Some('n')) | (':', Some('f')) =
+            (character, characters.get(at + 1))
+        {
             label += "#8288;";
         }
     }
