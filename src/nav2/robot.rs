@@ -170,6 +170,11 @@ impl Robot {
         Ok(PoseStamped::new(found.stamp, frame, moved))
     }
 
+    /// Whether TF may be missing only because its publishers have not been found yet.
+    pub fn is_discovering_transforms(&self) -> bool {
+        (self.link.as_ref()).is_some_and(|link| link.is_discovering_transforms())
+    }
+
     /// The smoothed speed over the floor, in metres per second.
     pub fn speed(&self) -> f64 {
         lock(&self.senses).odometry.speed()
@@ -269,7 +274,7 @@ impl TfWait {
             cx.wake_at(deadline);
             return Ok(Status::Running);
         }
-        if (robot.link.as_ref()).is_some_and(|link| link.is_discovering_transforms()) {
+        if robot.is_discovering_transforms() {
             return Ok(Status::Running);
         }
         self.end();

@@ -214,6 +214,12 @@ mod tests {
     }
 
     #[test]
+    fn a_list_is_read_as_ros2_launch_writes_it() {
+        let file = "/node:\n  ros__parameters:\n    dirs: !!python/tuple\n    - a\n    - b";
+        assert_eq!(values("", file), Ok(json!({"dirs": ["a", "b"]})));
+    }
+
+    #[test]
     fn a_misspelt_section_is_refused() {
         let problem = values("", "node:\n  ros_parameters:\n    x: 1").unwrap_err();
         assert!(problem.contains("two underscores"), "{problem}");

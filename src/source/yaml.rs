@@ -22,6 +22,8 @@ pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diag
 pub(crate) fn parse_as_ros_does(source: &Arc<Source>) -> Result<serde_json::Value, Diagnostic> {
     let mut options = options();
     options.strict_booleans = false;
+    // `ros2 launch` writes every list with the tag `!!python/tuple`.
+    options.reject_unsupported_tags = false;
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
     parse_with(source, options)

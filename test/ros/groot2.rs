@@ -2,11 +2,11 @@
 
 mod limits;
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Process, program, wait_for, wait_until};
+use crate::support::{Graph, Process, free_port_pair, program, wait_for, wait_until};
 
 /// It comes to rest with nodes 1, 3, 4 and 7 RUNNING.
 const MISSION: &str = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
@@ -42,7 +42,7 @@ impl Watched {
     /// None if btview, which brings pyzmq along, is not installed.
     fn start(body: &str, mut parameters: Value) -> Option<Self> {
         program("btview")?;
-        let (graph, address) = (Graph::new(), free_pair());
+        let (graph, address) = (Graph::new(), free_port_pair());
         parameters["groot2_port"] = address.port().into();
         parameters["on_finish"] = json!("stay");
         let executor = graph.executor(body, parameters);
@@ -97,15 +97,6 @@ impl Watched {
         assert!(output.status.success(), "{output:?}");
         serde_json::from_slice(&output.stdout).unwrap()
     }
-}
-
-fn free_pair() -> SocketAddr {
-    wait_for("two free ports", || {
-        let first = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = first.local_addr().unwrap();
-        TcpListener::bind((address.ip(), address.port().checked_add(1)?)).ok()?;
-        Some(address)
-    })
 }
 
 #[track_caller]

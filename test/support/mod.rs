@@ -19,6 +19,7 @@ pub use requirements::{has_packages, program, shared, skip};
 pub use ros2::Ros2;
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
 
+use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
 /// A path in the checkout.
@@ -37,4 +38,14 @@ pub fn tree_xml(body: &str) -> String {
         return body.to_owned();
     }
     format!(r#"<root BTCPP_format="4"><BehaviorTree ID="Main">{body}</BehaviorTree></root>"#)
+}
+
+/// A loopback address whose port is free, along with the next one, as Groot2 needs.
+pub fn free_port_pair() -> SocketAddr {
+    wait_for("two free ports", || {
+        let first = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = first.local_addr().unwrap();
+        TcpListener::bind((address.ip(), address.port().checked_add(1)?)).ok()?;
+        Some(address)
+    })
 }

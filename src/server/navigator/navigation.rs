@@ -57,7 +57,9 @@ impl Navigator {
             return true;
         };
         if let Err(problem) = waiting.goal.locate(&setup.robot) {
-            if waiting.since.elapsed() < setup.transform_tolerance {
+            let is_too_early =
+                setup.robot.pose().is_err() && setup.robot.is_discovering_transforms();
+            if is_too_early || waiting.since.elapsed() < setup.transform_tolerance {
                 return false;
             }
             self.drop_waiting_goal(runs, &problem);

@@ -21,7 +21,7 @@ fn a_goal_in_another_frame_is_transformed() {
 }
 
 #[test]
-fn a_goal_is_aborted_if_the_robot_is_not_localized() {
+fn a_goal_is_aborted_if_the_robot_is_not_localized_once_tf_has_had_time_to_connect() {
     let Some(stack) = Stack::new() else { return };
     stack.set(json!({"localized": false}));
     let _navigator = stack.navigator(json!({}));
@@ -185,4 +185,21 @@ fn a_selectors_choice_lasts_from_goal_to_goal() {
     let chosen = plan(GOAL).replace("GridBased", "Smac");
     crate::support::wait_until("the choice", || planner_of_next_goal() == chosen);
     assert_eq!(planner_of_next_goal(), chosen);
+}
+
+#[test]
+fn an_absent_server_fails_neither_the_bringup_nor_a_goal_that_does_not_need_it() {
+    let Some(stack) = Stack::new() else { return };
+    let tree = stack.own_tree("<Fallback><Spin/><Wait server_name='absent'/></Fallback>");
+    let _navigator = stack.navigator(json!({"default_nav_to_pose_bt_xml": tree}));
+    assert_succeeds(&stack.go_to(GOAL));
+    stack.set(json!({"aborts": {"spin": [701]}}));
+    assert_aborts(&stack.go_to(GOAL), "/absent");
+}
+
+#[test]
+fn a_goal_that_outlasts_the_result_timeout_gets_its_result() {
+    let Some(stack) = Stack::new() else { return };
+    let _navigator = stack.navigator(json!({"action_server_result_timeout": 0}));
+    assert_succeeds(&stack.go_to(GOAL));
 }

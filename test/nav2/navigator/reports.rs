@@ -1,10 +1,10 @@
-//! Feedback and `behavior_tree_log`.
+//! Feedback, `behavior_tree_log` and Groot2.
 
 use serde_json::{Value, json};
 
 use super::{assert_succeeds, cancel, move_robot};
 use crate::stack::*;
-use crate::support::wait_until;
+use crate::support::{free_port_pair, program, wait_until};
 
 fn seconds(time: &Value) -> f64 {
     time["sec"].as_f64().unwrap() + time["nanosec"].as_f64().unwrap() / 1e9
@@ -78,13 +78,44 @@ fn the_tree_log_has_every_change_up_to_the_closing_halt() {
         "2 Spin IDLE RUNNING",
         "2 Spin RUNNING SUCCESS",
         "3 rest IDLE RUNNING",
+        "1 both RUNNING IDLE",
         "2 Spin SUCCESS IDLE",
         "3 rest RUNNING IDLE",
-        "1 both RUNNING IDLE",
     ];
     wait_until("the halt's changes", || changes().len() >= expected.len());
     assert_eq!(changes(), expected);
     let message = log.messages().pop().unwrap();
     assert!((1000.0..2000.0).contains(&seconds(&message["timestamp"])));
     assert!(seconds(&message["event_log"][0]["timestamp"]) > 1e9);
+}
+
+#[test]
+fn groot2_sees_each_servers_tree_on_its_own_port_from_one_configuration_to_the_next() {
+    let Some(stack) = Stack::new() else { return };
+    // It brings pyzmq along.
+    if program("btview").is_none() {
+        return;
+    }
+    let ports = [(); 2].map(|()| free_port_pair().port());
+    let groot = |port| json!({"enable_groot_monitoring": true, "groot_server_port": port});
+    let parameters =
+        json!({"navigate_to_pose": groot(ports[0]), "navigate_through_poses": groot(ports[1])});
+    let _navigator = stack.navigator(parameters);
+    assert!(stack.transition("deactivate") && stack.transition("cleanup"));
+    stack.bring_up();
+    let clients =
+        ports.map(|port| (stack.graph).python("test/ros/groot2/client.py", &[&port.to_string()]));
+    let shows = |client: usize, id: &str| {
+        wait_until(id, || {
+            let request = json!({"frames": ["\u{2}T1234"]});
+            let reply = clients[client].request("send", request);
+            let xml: Vec<u8> = serde_json::from_value(reply[1].clone()).unwrap();
+            String::from_utf8(xml).unwrap().contains(id)
+        });
+    };
+    shows(0, "ComputePathToPose");
+    stack.hold(&["drive_on_heading"]);
+    stack.go_with(&stack.tree("odometry_calibration"), (0.0, 0.0));
+    shows(0, "DriveOnHeading");
+    shows(1, "ComputePathThroughPoses");
 }
