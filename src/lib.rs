@@ -1,5 +1,8 @@
 //! A ROS 2 behavior-tree executor.
 
+// Much is only used by the node. The default build is the one that finds dead code.
+#![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
+
 #[doc(hidden)]
 pub mod cli;
 mod engine;
@@ -8,7 +11,6 @@ mod load;
 mod nav2;
 mod nodes;
 // Only the nodes record to a folder or have live views.
-#[cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 mod record;
 pub mod ros;
 mod runtime;

@@ -6,7 +6,6 @@
 mod error;
 mod field;
 mod fit;
-#[cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 mod goal;
 mod index;
 mod leaves;
