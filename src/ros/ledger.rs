@@ -64,6 +64,7 @@ impl Address {
     fn visit(&self, work: impl FnOnce(&mut Desk)) {
         if let Some(ledger) = self.ledger.upgrade() {
             ledger.visit(self.desk, work);
+            lock(&ledger.state).clear_held();
         }
     }
 }
@@ -126,14 +127,21 @@ impl Ledger {
         Ok((id, share))
     }
 
+    /// Looks at the held goals as soon as the present tick is over.
+    fn clear_held_soon(self: &Arc<Self>) {
+        if let Some(pump) = self.pump.upgrade() {
+            let ledger = self.clone();
+            pump.defer(move || lock(&ledger.state).clear_held());
+        }
+    }
+
     /// Works on one desk, and then does whatever follows from that.
     fn visit<T>(self: &Arc<Self>, id: DeskId, work: impl FnOnce(&mut Desk) -> T) -> Option<T> {
         let mut state = lock(&self.state);
         let desk = state.desks.get_mut(&id)?;
         let outcome = work(desk);
-        let is_busy = desk.book.open() > 0;
-        state.carry_out();
-        if is_busy
+        desk.carry_out();
+        if desk.book.open() > 0
             && state.last_step.is_none()
             && let Some(pump) = self.pump.upgrade()
         {
@@ -155,15 +163,17 @@ impl State {
         let mut is_idle = true;
         for desk in self.desks.values_mut().filter(|desk| desk.book.open() > 0) {
             desk.elapse(now, &self.timeouts);
+            desk.carry_out();
             is_idle = false;
         }
-        self.carry_out();
+        self.clear_held();
         self.last_step = (!is_idle).then_some(now);
         is_idle
     }
 
-    fn carry_out(&mut self) {
-        self.desks.values_mut().for_each(Desk::carry_out);
+    /// Never called during a tick: a reactive parent starts its new child first, and only then
+    /// halts the one whose goal has to be waited for.
+    fn clear_held(&mut self) {
         let all_stopped = self.desks.values().all(|desk| desk.book.stopping() == 0);
         for desk in self.desks.values_mut() {
             desk.book.clear_held(all_stopped);

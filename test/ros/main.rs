@@ -6,6 +6,7 @@ mod support;
 mod check;
 mod demo;
 mod endpoints;
+mod goals;
 mod groot2;
 mod isolation;
 mod launch;

@@ -107,12 +107,17 @@ impl Graph {
     /// Starts a Python script of the checkout. It can import the modules in `test/support`.
     #[track_caller]
     pub fn python(&self, script: &str, arguments: &[&str]) -> Process {
+        Process::spawn(script, self.python_command(script).args(arguments))
+    }
+
+    /// The command that [`Self::python`] runs.
+    pub fn python_command(&self, script: &str) -> Command {
         let inherited = std::env::var_os("PYTHONPATH");
         let inherited = inherited.iter().flat_map(std::env::split_paths);
         let path = std::env::join_paths(inherited.chain([project("test/support")])).unwrap();
         let mut command = self.command("python3");
-        command.arg(project(script)).args(arguments);
-        Process::spawn(script, command.env("PYTHONPATH", path))
+        command.arg(project(script)).env("PYTHONPATH", path);
+        command
     }
 
     /// A command for a [`binary`], ending in `--ros-args` and the JSON object `parameters`.

@@ -24,8 +24,9 @@ pub(crate) struct Book {
     held_for_all: VecDeque<GoalId>,
     queued: VecDeque<GoalId>,
     disowned: VecDeque<GoalId>,
-    unacknowledged: usize,
+    in_window: usize,
     stopping: usize,
+    unanswered_cancels: usize,
     in_flight: usize,
     unsettled: usize,
     cancels: Pacer,
@@ -41,7 +42,8 @@ impl Book {
                 self.apply(id, Event::CancelTurn);
             } else if let Some(id) = self.results.next() {
                 self.apply(id, Event::ResultTurn);
-            } else if self.server == Presence::Ready && self.unacknowledged < WINDOW {
+            } else if self.server == Presence::Ready && self.in_window < WINDOW && !self.is_jammed()
+            {
                 let id = self.queued.pop_front()?;
                 self.apply(id, Event::SendTurn);
             } else {
@@ -155,12 +157,13 @@ impl Book {
 
     /// Lets steady time pass.
     pub(crate) fn elapse(&mut self, step: Duration, defaults: &Timeouts) {
-        self.cancels.reopen();
-        self.results.reopen();
+        self.cancels.elapse(step);
+        self.results.elapse(step);
         self.apply_to_all(Event::Elapsed {
             step,
             defaults,
             server: self.server,
+            is_jammed: self.is_jammed(),
         });
         // Goals that ended unsent would otherwise pile up in front of an absent server.
         for line in [
@@ -209,6 +212,11 @@ impl Book {
             .filter_map(|(id, goal)| Some((*id, goal.stopping?.trouble()?)))
     }
 
+    /// On a bad link, goals would otherwise start faster than they can be stopped.
+    fn is_jammed(&self) -> bool {
+        self.unanswered_cancels >= WINDOW
+    }
+
     fn apply_to_all(&mut self, event: Event) {
         for id in self.goals.keys().copied().collect::<Vec<_>>() {
             self.apply(id, event);
@@ -225,10 +233,12 @@ impl Book {
         goal.handle(event, &mut outputs);
         let after = goal.clone();
 
-        self.unacknowledged += usize::from(after.fills_window());
-        self.unacknowledged -= usize::from(before.fills_window());
+        self.in_window += usize::from(after.fills_window());
+        self.in_window -= usize::from(before.fills_window());
         self.stopping += usize::from(after.is_stopping());
         self.stopping -= usize::from(before.is_stopping());
+        self.unanswered_cancels += usize::from(after.awaits_cancel_reply());
+        self.unanswered_cancels -= usize::from(before.awaits_cancel_reply());
         self.in_flight += usize::from(after.is_in_flight());
         self.in_flight -= usize::from(before.is_in_flight());
         self.unsettled += usize::from(after.is_unsettled());
@@ -252,8 +262,8 @@ impl Book {
 
     fn book(&mut self, id: GoalId, output: Output, cause: Event) {
         match output {
-            Output::WantsCancelTurn => self.cancels.push(id),
-            Output::WantsResultTurn => self.results.push(id),
+            Output::WantsCancelTurn => self.cancels.push(id, false),
+            Output::WantsResultTurn { is_urgent } => self.results.push(id, is_urgent),
             Output::Effect(effect) => {
                 match cause {
                     Event::CancelTurn => self.cancels.sent(),

@@ -51,6 +51,8 @@ pub(super) enum Event<'a> {
         step: Duration,
         defaults: &'a Timeouts,
         server: Presence,
+        /// Whether so many cancels are unanswered that the server gets no new goal.
+        is_jammed: bool,
     },
     /// No earlier cancel is outstanding.
     Cleared,
@@ -76,7 +78,10 @@ pub(super) enum Event<'a> {
 pub(super) enum Output {
     Effect(Effect),
     WantsCancelTurn,
-    WantsResultTurn,
+    /// It is urgent if the goal is over, so that the answer will come at once.
+    WantsResultTurn {
+        is_urgent: bool,
+    },
 }
 
 type Out<'a> = &'a mut Vec<Output>;
@@ -123,6 +128,10 @@ impl Goal {
         self.is_out() && self.stopping.is_some() && self.contact == Contact::Present
     }
 
+    pub(super) fn awaits_cancel_reply(&self) -> bool {
+        self.is_stopping() && !self.stopping.is_some_and(|stopping| stopping.is_answered())
+    }
+
     pub(super) fn is_in_flight(&self) -> bool {
         self.is_out() && self.contact != Contact::Disowned
     }
@@ -137,9 +146,10 @@ impl Goal {
             }
     }
 
-    /// Whether the goal's request is presumably still in the server's queue.
+    /// Whether a request for the goal is presumably in the server's queue. Counting results that
+    /// are due keeps new goals from pushing the requests for them off that queue.
     pub(super) fn fills_window(&self) -> bool {
-        self.stage == Stage::Sent
+        matches!(self.stage, Stage::Sent | Stage::Ended)
             && self.contact == Contact::Present
             && matches!(self.patience, Patience::Waited(_))
     }
@@ -153,7 +163,8 @@ impl Goal {
                 step,
                 defaults,
                 server,
-            } => self.elapse(step, &self.terms.over(defaults), server, out),
+                is_jammed,
+            } => self.elapse(step, &self.terms.over(defaults), server, is_jammed, out),
             Event::Cleared if self.stage == Stage::Held => self.enter(Stage::Queued),
             Event::SendTurn if self.stage == Stage::Queued => {
                 self.enter(Stage::Sent);
@@ -297,7 +308,14 @@ impl Goal {
         }
     }
 
-    fn elapse(&mut self, step: Duration, limits: &Timeouts, server: Presence, out: Out) {
+    fn elapse(
+        &mut self,
+        step: Duration,
+        limits: &Timeouts,
+        server: Presence,
+        is_jammed: bool,
+        out: Out,
+    ) {
         if server == Presence::Absent {
             // A message that was still in a queue may have made the server seem present.
             self.lose_server(out);
@@ -307,6 +325,7 @@ impl Goal {
             Stage::Queued if server != Presence::Ready => {
                 Some((limits.server_wait, Verdict::NoServer))
             }
+            Stage::Queued if is_jammed => Some((limits.cancel, Verdict::Blocked)),
             Stage::Sent => Some((limits.goal_ack, Verdict::Unacknowledged)),
             Stage::Ended => Some((RESULT_PATIENCE, Verdict::NoResult)),
             _ => None,
@@ -344,7 +363,8 @@ impl Goal {
         if matches!(self.stage, Stage::Accepted | Stage::Ended) && self.result.elapse(step) {
             // The first request went unanswered, so whoever denies this one did not get that one.
             self.suspect_restart = true;
-            out.push(Output::WantsResultTurn);
+            let is_urgent = self.stage == Stage::Ended;
+            out.push(Output::WantsResultTurn { is_urgent });
         }
     }
 

@@ -81,11 +81,16 @@ impl Retry {
 pub(super) struct Pacer {
     due: VecDeque<GoalId>,
     unanswered: usize,
+    /// Time since the last answer, while one is due.
+    stalled: Duration,
 }
 
 impl Pacer {
-    pub(super) fn push(&mut self, id: GoalId) {
-        self.due.push_back(id);
+    pub(super) fn push(&mut self, id: GoalId, is_urgent: bool) {
+        match is_urgent {
+            true => self.due.push_front(id),
+            false => self.due.push_back(id),
+        }
     }
 
     /// The next goal whose request may go out now.
@@ -99,10 +104,14 @@ impl Pacer {
 
     pub(super) fn answered(&mut self) {
         self.unanswered = self.unanswered.saturating_sub(1);
+        self.stalled = Duration::ZERO;
     }
 
-    /// Takes whatever is still unanswered as lost.
-    pub(super) fn reopen(&mut self) {
-        self.unanswered = 0;
+    /// Lets time pass. After a while with no answer, whatever is still unanswered is taken as lost.
+    pub(super) fn elapse(&mut self, step: Duration) {
+        self.stalled = self.stalled.saturating_add(step);
+        if self.unanswered == 0 || self.stalled >= FIRST_RETRY {
+            (self.unanswered, self.stalled) = (0, Duration::ZERO);
+        }
     }
 }

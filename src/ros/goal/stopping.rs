@@ -61,6 +61,10 @@ impl Stopping {
         self.answer == Some(CancelAnswer::Ending)
     }
 
+    pub(super) fn is_answered(&self) -> bool {
+        self.answer.is_some()
+    }
+
     pub(super) fn trouble(&self) -> Option<Trouble> {
         self.trouble
     }

@@ -6,6 +6,7 @@ use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
 use crate::ros::goal::{Terms, Verdict, Wait};
 use crate::ros::ledger::{Client, Ticket};
 use crate::ros::{ActionType, Ros, RosError};
+use crate::value::Value;
 
 pub(super) fn leaf(
     ros: &Ros,
@@ -73,31 +74,56 @@ impl ActionLeaf {
             run.phase = Phase::Accepted;
             cx.report_goal(id, "accepted", None);
         }
-        let is_interrupted = run.phase == Phase::Interrupted;
-        if let Some(feedback) = news.feedback.filter(|_| !is_interrupted) {
-            cx.report_goal(id, "executing", Some(&feedback));
-            self.line.mapping.feedback(&feedback, cx)?;
-        }
-        let Some(verdict) = news.verdict else {
-            if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
-                cx.report_goal(id, "replaced", None);
-                let client = run.ticket.client().clone();
-                return self.send(&client, run.terms, run.resends, Some(run.ticket), cx);
+        if let Some(verdict) = news.verdict {
+            if let Some(feedback) = news.feedback {
+                self.show(&run, &feedback, cx)?;
             }
-            self.run = Some(run);
-            return Ok(Status::Running);
-        };
-        cx.report_goal(id, verdict.name(), None);
-        let (client, mut terms) = (run.ticket.client(), run.terms);
-        if is_interrupted && verdict != Verdict::Succeeded {
-            // The verdict may be a timeout, with the goal still being cancelled.
-            terms.wait = terms.wait.max(Wait::OwnCancels);
-            self.inputs_changed(&run, cx)?;
-        } else if verdict != Verdict::Succeeded || !self.inputs_changed(&run, cx)? {
-            return (self.line).finish(client, terms, verdict, news.result.as_ref(), cx);
+            return self.conclude(&run, verdict, news.result.as_ref(), cx);
         }
-        // A success counts only for the inputs that the goal was made from.
-        self.send(client, terms, run.resends, None, cx)
+        if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
+            cx.report_goal(id, "replaced", None);
+            let client = run.ticket.client().clone();
+            return self.send(&client, run.terms, run.resends, Some(run.ticket), cx);
+        }
+        if let Some(feedback) = news.feedback {
+            self.show(&run, &feedback, cx)?;
+        }
+        self.run = Some(run);
+        Ok(Status::Running)
+    }
+
+    fn show(&mut self, run: &Run, feedback: &Value, cx: &mut Cx) -> Result<(), Stop> {
+        if run.phase == Phase::Interrupted {
+            return Ok(());
+        }
+        cx.report_goal(run.ticket.id(), "executing", Some(feedback));
+        self.line.mapping.feedback(feedback, cx)
+    }
+
+    fn conclude(
+        &mut self,
+        run: &Run,
+        verdict: Verdict,
+        result: Option<&Value>,
+        cx: &mut Cx,
+    ) -> Tick {
+        cx.report_goal(run.ticket.id(), verdict.name(), None);
+        let (client, mut terms) = (run.ticket.client(), run.terms);
+        let goes_again = match verdict {
+            // A success counts only for the inputs that the goal was made from.
+            Verdict::Succeeded => self.inputs_changed(run, cx)?,
+            _ if run.phase == Phase::Interrupted => {
+                // The verdict may be a timeout, with the goal still being cancelled.
+                terms.wait = terms.wait.max(Wait::OwnCancels);
+                self.inputs_changed(run, cx)?;
+                true
+            }
+            _ => false,
+        };
+        match goes_again {
+            true => self.send(client, terms, run.resends, None, cx),
+            false => self.line.finish(client, terms, verdict, result, cx),
+        }
     }
 
     fn inputs_changed(&mut self, run: &Run, cx: &mut Cx) -> Result<bool, Stop> {

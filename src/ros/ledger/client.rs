@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use super::{DeskId, Ledger};
 use crate::ros::action_protocol::ANY_GOAL;
-use crate::ros::goal::{GoalId, Terms, Verdict};
+use crate::ros::goal::{GoalId, Terms, Verdict, Wait};
 use crate::ros::{ActionType, Call, Ros, RosError, lock};
 use crate::value::Value;
 
@@ -58,6 +58,9 @@ impl Client {
         self.ledger.visit(self.desk, |desk| {
             desk.submit(id, goal, terms, replaced, mailbox.clone());
         });
+        if terms.wait != Wait::No {
+            self.ledger.clear_held_soon();
+        }
         Ticket {
             client: self.clone(),
             id,

@@ -183,3 +183,9 @@ fn every_interleaving_with_a_foreign_cancel_a_cancel_leaf_and_a_double_halt() {
         (b.halts, b.foreign_cancels, b.cancel_leaves) = (2, 1, 1)
     });
 }
+
+#[test]
+fn every_interleaving_with_a_pause_and_a_resend_or_a_lost_message() {
+    explore(PLAIN, |b| (b.halts, b.pauses, b.resends) = (0, 1, 1));
+    explore(PLAIN, |b| (b.pauses, b.losses, b.timeouts) = (1, 1, 1));
+}

@@ -325,3 +325,48 @@ fn a_cancel_leaf_is_told_from_another_clients_cancel() {
         Effect::Finish(Verdict::CanceledByTree)
     );
 }
+
+#[test]
+fn results_that_are_due_come_before_new_goals_and_routine_questions() {
+    let mut book = Book::default();
+    book.see_server(Presence::Ready);
+    for goal in 0..100 {
+        book.submit(id(goal), Terms::default());
+        effects(&mut book);
+        book.hear(id(goal), ACCEPTED);
+    }
+    effects(&mut book);
+    assert_eq!(wait(&mut book, 2100), [Effect::AskResult; WINDOW]);
+
+    let ended = 50..50 + WINDOW;
+    book.hear_statuses(ended.clone().map(|goal| (id(goal), GoalStatus::Succeeded)));
+    book.submit(id(100), Terms::default());
+    assert_eq!(effects(&mut book), []);
+    book.elapse(Duration::from_millis(200), &TIMEOUTS);
+    for goal in ended.rev() {
+        assert_eq!(book.next_effect(), Some((id(goal), Effect::AskResult)));
+    }
+    book.hear(id(50), Heard::Result(GoalStatus::Succeeded));
+    assert_eq!(count(&effects(&mut book), Effect::Send), 1);
+}
+
+#[test]
+fn a_server_that_leaves_many_cancels_unanswered_gets_no_new_goal_until_it_answers() {
+    let mut book = Book::default();
+    book.see_server(Presence::Ready);
+    for goal in 0..WINDOW {
+        book.submit(id(goal), Terms::default());
+        assert_eq!(effects(&mut book), [Effect::Send]);
+        book.hear(id(goal), ACCEPTED);
+        book.release(id(goal));
+        effects(&mut book);
+    }
+    book.submit(id(100), Terms::default());
+    let meanwhile = wait(&mut book, 5200);
+    assert_eq!(count(&meanwhile, Effect::Send), 0);
+    assert_eq!(count(&meanwhile, Effect::Finish(Verdict::Blocked)), 1);
+
+    book.submit(id(101), Terms::default());
+    book.hear(id(0), Heard::Status(GoalStatus::Canceling));
+    assert_eq!(count(&effects(&mut book), Effect::Send), 1);
+}

@@ -17,6 +17,7 @@ pub struct Budget {
     pub refusals: u8,
     pub foreign_cancels: u8,
     pub cancel_leaves: u8,
+    pub pauses: u8,
     /// Partitions, and restarts with or without a gap in the graph.
     pub outages: u8,
 }
@@ -55,6 +56,7 @@ pub enum Move {
     Feedback(usize),
     ForeignCancel(usize),
     CancelLeaf,
+    Pause,
     Halt,
     Resend,
     Timeout,
@@ -154,6 +156,7 @@ impl World {
             Move::Resend,
         );
         offer(budget.cancel_leaves > 0, Move::CancelLeaf);
+        offer(budget.pauses > 0 && self.waiting, Move::Pause);
         // The one gap: a goal that outlasts every timeout in transit and then runs without a word.
         let unseen = self.habits.silent && self.network.iter().any(|(_, p)| *p == Packet::Goal);
         offer(budget.timeouts > 0 && !unseen, Move::Timeout);
@@ -198,6 +201,12 @@ impl World {
                 self.budget.cancel_leaves -= 1;
                 self.tree_cancel = true;
                 self.book.cancel_all();
+            }
+            Move::Pause => {
+                self.budget.pauses -= 1;
+                // A paused leaf sends nothing new until it has its verdict.
+                (self.tree_cancel, self.budget.resends) = (true, 0);
+                self.book.interrupt(id(self.current));
             }
             Move::Halt => {
                 self.budget.halts -= 1;
@@ -252,6 +261,10 @@ impl World {
                 "goal {goal} got away"
             );
         }
+        assert!(
+            !self.waiting || !self.tree_cancel,
+            "a stop was not carried out"
+        );
         assert!(
             !self.waiting || self.is_running(self.current),
             "the leaf waits for nothing"

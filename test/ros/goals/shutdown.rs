@@ -1,0 +1,75 @@
+//! However the process ends, short of SIGKILL, its goals end first.
+
+use bt_executor::{Cx, Tick};
+use serde_json::json;
+
+use super::*;
+use crate::support::Signal;
+
+/// Starts one goal that runs and one that the server has yet to accept, lets `end` stop the
+/// executor, and gives its exit status once neither goal is left.
+fn end_with_goals_out(start: fn(&Graph, &str) -> Process, last: &str, end: End) -> i32 {
+    let graph = Graph::new();
+    let plans = json!([{"work": "never", "stop": 0.2}, {"work": "never", "admit": "ending"}]);
+    let (mock, probe) = (Mock::stock(&graph, plans), graph.probe());
+    let trap = sequence(&[&until("stop", IDLE), last]);
+    let body = format!("<Parallel>{}{}{trap}</Parallel>", work(1, ""), work(2, ""));
+    let executor = start(&graph, &body);
+    mock.wait_for("started", 1);
+    mock.wait_for("received", 2);
+    match end {
+        End::Signal(signal) => executor.signal(signal),
+        End::LastLeaf => set(&probe, "stop", true),
+    }
+    mock.wait_for("canceled", 1);
+    mock.open("ending");
+    let status = executor.wait();
+    assert_eq!((mock.active(), mock.count("canceled")), (vec![], 2));
+    status
+}
+
+enum End {
+    Signal(Signal),
+    LastLeaf,
+}
+
+#[test]
+fn failure_13_ctrl_c_cancels_active_and_unacknowledged_goals() {
+    assert_eq!(end_with_goals_out(run, IDLE, End::Signal(Signal::Int)), 130);
+}
+
+#[test]
+fn failure_13_sigterm_cancels_active_and_unacknowledged_goals() {
+    assert_eq!(
+        end_with_goals_out(run, IDLE, End::Signal(Signal::Term)),
+        130
+    );
+}
+
+#[test]
+fn failure_13_a_fault_cancels_active_and_unacknowledged_goals() {
+    let faulty = r#"<Script code="a := unset + 1"/>"#;
+    assert_eq!(end_with_goals_out(run, faulty, End::LastLeaf), 3);
+}
+
+#[test]
+fn failure_13_a_panicking_leaf_cancels_active_and_unacknowledged_goals() {
+    let explode = |_: &(), _: &mut Cx| -> Tick { panic!("on purpose") };
+    be_custom_executor(|nodes, _| _ = nodes.action("Explode", explode));
+    assert_eq!(
+        end_with_goals_out(run_custom, "<Explode/>", End::LastLeaf),
+        3
+    );
+}
+
+#[test]
+fn failure_13_the_exit_is_bounded_and_says_so_when_the_server_is_dead() {
+    let graph = Graph::new();
+    let mock = Mock::stock(&graph, json!([{"work": "never"}]));
+    let executor = graph.executor(&work(1, ""), patient(json!({"cancel_timeout": 0.5})));
+    mock.wait_for("started", 1);
+    drop(mock);
+    executor.signal(Signal::Int);
+    assert_eq!(executor.wait(), 130);
+    executor.wait_for_line("1 cancelled goal(s) did not end within cancel_timeout");
+}
