@@ -116,7 +116,13 @@ impl Book {
     /// Takes news of a goal. News of other clients' goals, or of forgotten ones, is ignored.
     pub(crate) fn hear(&mut self, id: GoalId, heard: Heard) {
         match heard {
-            Heard::CancelReply { .. } => self.cancels.answered(),
+            Heard::CancelReply { .. } => {
+                self.cancels.answered();
+                for goal in self.goals.values_mut() {
+                    // Only hurries a countdown, so there is nothing to book.
+                    goal.handle(Event::CancelsFlow, &mut Vec::new());
+                }
+            }
             Heard::Result(_) => self.results.answered(),
             _ => {}
         }

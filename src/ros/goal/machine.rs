@@ -46,6 +46,8 @@ pub(super) enum Event<'a> {
     Heard(Heard),
     /// A status message left the goal out.
     Unlisted,
+    /// The server answered the cancel of some goal.
+    CancelsFlow,
     /// Time passed.
     Elapsed {
         step: Duration,
@@ -190,6 +192,12 @@ impl Goal {
             Event::ServerLost => self.lose_server(out),
             Event::ServerReady if self.contact == Contact::Lost => self.resume_stopping(out),
             Event::ServerChanged => self.suspect_restart(),
+            // A lossy link delivers in bursts that overflow the server's queue. The best moment to
+            // ask again is right after one, and a goal that always asked before one would starve.
+            Event::CancelsFlow => self
+                .stopping
+                .iter_mut()
+                .for_each(Stopping::hurry_if_unheard),
             // Status messages come in order, so only a goal that was listed before is missed.
             Event::Unlisted if self.listed => {
                 self.listed = false;

@@ -69,6 +69,11 @@ impl Retry {
         due
     }
 
+    /// Whether the request has gone out again and again.
+    pub(super) fn is_backing_off(&self) -> bool {
+        self.pause > FIRST_RETRY
+    }
+
     /// Makes the request due at the next step, and the pauses short again.
     pub(super) fn hurry(&mut self) {
         self.pause = FIRST_RETRY / 2;

@@ -48,6 +48,12 @@ impl Stopping {
         };
     }
 
+    pub(super) fn hurry_if_unheard(&mut self) {
+        if !self.is_answered() && self.retry.is_backing_off() {
+            self.retry.hurry();
+        }
+    }
+
     pub(super) fn is_denied(&self) -> bool {
         self.denials == DENIALS_TO_BELIEVE
     }

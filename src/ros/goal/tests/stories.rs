@@ -370,3 +370,16 @@ fn a_server_that_leaves_many_cancels_unanswered_gets_no_new_goal_until_it_answer
     book.hear(id(0), Heard::Status(GoalStatus::Canceling));
     assert_eq!(count(&effects(&mut book), Effect::Send), 1);
 }
+
+#[test]
+fn an_unanswered_cancel_is_repeated_as_soon_as_another_gets_through() {
+    let mut book = halted(accepted());
+    while count(&wait(&mut book, 2000), CANCEL) > 0 {}
+    let heard = Heard::CancelReply {
+        answer: CancelAnswer::Ending,
+        once_accepted: true,
+    };
+    book.hear(id(1), heard);
+    book.elapse(Duration::from_millis(1), &TIMEOUTS);
+    assert_eq!(count(&effects(&mut book), CANCEL), 1);
+}
