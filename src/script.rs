@@ -90,10 +90,13 @@ impl Script {
             Expr::Statements(statements) => statements,
             _ => std::slice::from_ref(&root),
         };
+        let mut first = 0;
         for &statement in statements {
-            if !numeric::try_assignment(&self.exprs, statement, environment) {
+            let end = statement as usize + 1;
+            if numeric::try_assignment(&self.exprs[first..end], environment).is_none() {
                 evaluate::value(&self.exprs, statement, environment)?;
             }
+            first = end;
         }
         Ok(())
     }
@@ -101,7 +104,7 @@ impl Script {
     /// Runs it, and tells whether its last value is true.
     #[inline]
     pub fn test(&self, environment: &mut impl Environment) -> Result<bool, String> {
-        match numeric::try_truth(&self.exprs, self.root(), environment) {
+        match numeric::try_truth(&self.exprs, environment) {
             Some(truth) => Ok(truth),
             None => evaluate::truth(&self.evaluate(environment)?),
         }

@@ -45,6 +45,7 @@ impl<'a> Lexer<'a> {
         Self { text, at: 0 }
     }
 
+    #[inline]
     pub fn next(&mut self) -> Result<(Token<'a>, Range<usize>), SyntaxError> {
         self.skip(|byte| byte.is_ascii_whitespace());
         // BehaviorTree.CPP's earlier parser let a backslash continue a line, and trees still do.

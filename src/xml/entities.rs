@@ -7,6 +7,10 @@ fn pieces(mut raw: &str) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
     const LONGEST_ENTITY: usize = 12;
     std::iter::from_fn(move || {
         let piece = match raw.find('&').unwrap_or(raw.len()) {
+            // Scripts are full of these three, and the library allocates for each.
+            0 if raw.starts_with("&amp;") => (5, "&".into()),
+            0 if raw.starts_with("&lt;") => (4, "<".into()),
+            0 if raw.starts_with("&gt;") => (4, ">".into()),
             0 => {
                 let end = raw
                     .bytes()
@@ -28,8 +32,11 @@ fn pieces(mut raw: &str) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
 
 /// The decoded text, if it can differ from `raw`.
 pub(super) fn decode(raw: &str) -> Option<String> {
-    raw.contains('&')
-        .then(|| pieces(raw).map(|(_, text)| text).collect())
+    let first = raw.find('&')?;
+    let mut decoded = String::with_capacity(raw.len());
+    decoded.push_str(&raw[..first]);
+    decoded.extend(pieces(&raw[first..]).map(|(_, text)| text));
+    Some(decoded)
 }
 
 /// The offset in `raw` of an offset in its decoded text.
