@@ -1,4 +1,11 @@
-//! A ROS 2 behavior-tree executor.
+//! A ROS 2 behavior-tree executor that runs BehaviorTree.CPP XML.
+//!
+//! A [`Project`] holds parsed files and a [`Registry`] holds node types. Together they build a
+//! [`Tree`], which is ticked with the time. `run` does all of that inside a ROS 2 node.
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/writing-nodes.md")]
+struct WritingNodes;
 
 // Much is only used by the node. The default build is the one that finds dead code.
 #![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]

@@ -12,6 +12,7 @@ mod syntax;
 use std::ops::Range;
 
 use crate::value::Value;
+use numeric::Shortcut;
 use syntax::{Assignment, Expr, ExprId};
 
 /// How deep brackets and operators may nest. It bounds the stack that parsing and running need.
@@ -70,6 +71,7 @@ pub(crate) struct SyntaxError {
 pub(crate) struct Script {
     /// Operands come before their operator, and the whole script comes last.
     exprs: Box<[Expr]>,
+    shortcut: Shortcut,
 }
 
 impl Script {
@@ -79,35 +81,43 @@ impl Script {
         dialect: Dialect,
         resolve: &mut dyn FnMut(&str) -> Variable,
     ) -> Result<Self, SyntaxError> {
-        parser::parse(text, dialect, resolve).map(|exprs| Self { exprs })
+        let exprs = parser::parse(text, dialect, resolve)?;
+        let shortcut = Shortcut::new(&exprs, statements(&exprs, &(exprs.len() as ExprId - 1)));
+        Ok(Self { exprs, shortcut })
     }
 
     /// Runs it for its effects.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, environment: &mut impl Environment) -> Result<(), String> {
-        let root = self.root();
-        let statements = match &self.exprs[root as usize] {
-            Expr::Statements(statements) => statements,
-            _ => std::slice::from_ref(&root),
-        };
-        let mut first = 0;
-        for &statement in statements {
-            let end = statement as usize + 1;
-            if numeric::try_assignment(&self.exprs[first..end], environment).is_none() {
-                evaluate::value(&self.exprs, statement, environment)?;
-            }
-            first = end;
+        let done = self.shortcut.assign(&self.exprs, environment);
+        match statements(&self.exprs, &self.root()).get(done..) {
+            None | Some([]) => Ok(()),
+            Some(rest) => self.run_in_full(rest, environment),
         }
-        Ok(())
     }
 
     /// Runs it, and tells whether its last value is true.
-    #[inline]
+    #[inline(always)]
     pub fn test(&self, environment: &mut impl Environment) -> Result<bool, String> {
-        match numeric::try_truth(&self.exprs, environment) {
+        match self.shortcut.truth(&self.exprs, environment) {
             Some(truth) => Ok(truth),
-            None => evaluate::truth(&self.evaluate(environment)?),
+            None => self.test_in_full(environment),
         }
+    }
+
+    #[inline(never)]
+    fn run_in_full(
+        &self,
+        statements: &[ExprId],
+        environment: &mut impl Environment,
+    ) -> Result<(), String> {
+        let run = |&statement| evaluate::value(&self.exprs, statement, environment).map(drop);
+        statements.iter().try_for_each(run)
+    }
+
+    #[inline(never)]
+    fn test_in_full(&self, environment: &mut impl Environment) -> Result<bool, String> {
+        evaluate::truth(&self.evaluate(environment)?)
     }
 
     /// Runs it, and gives its last value.
@@ -143,6 +153,14 @@ impl Script {
     #[inline]
     fn root(&self) -> ExprId {
         self.exprs.len() as ExprId - 1
+    }
+}
+
+#[inline]
+fn statements<'a>(exprs: &'a [Expr], root: &'a ExprId) -> &'a [ExprId] {
+    match exprs.last() {
+        Some(Expr::Statements(statements)) => statements,
+        _ => std::slice::from_ref(root),
     }
 }
 

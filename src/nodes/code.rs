@@ -83,12 +83,12 @@ impl Code {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, cx: &mut Cx) -> Result<(), Stop> {
         self.current(cx)?.run(cx).map_err(Stop::fault)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn test(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
         self.current(cx)?.test(cx).map_err(Stop::fault)
     }

@@ -96,7 +96,12 @@ impl Shortcut {
     }
 
     #[inline(always)]
-    fn run(&self, exprs: &[Expr], environment: &mut impl Environment, stored: &mut usize) -> Option<f64> {
+    fn run(
+        &self,
+        exprs: &[Expr],
+        environment: &mut impl Environment,
+        stored: &mut usize,
+    ) -> Option<f64> {
         let (mut a, mut aside, mut depth) = (0.0, [0.0; DEPTH], 0_usize);
         for step in &self.0 {
             let b = if step.operand == Operand::Variable {

@@ -6,9 +6,7 @@ use crate::value::{FieldPath, Value, text::TOLERANCE};
 /// An index into a script's expressions.
 pub(super) type ExprId = u32;
 
-/// A plain tag makes the evaluator's dispatch one load.
 #[derive(Debug)]
-#[repr(u8)]
 pub(super) enum Expr {
     Int(i64),
     Real(f64),

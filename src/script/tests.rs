@@ -123,6 +123,20 @@ fn nesting_is_limited_in_every_form_and_the_limit_itself_runs() {
     );
 }
 
+#[test]
+fn the_shortcut_hands_over_in_the_middle_and_at_any_depth() {
+    for depth in 1..10 {
+        let nested = "r - (".repeat(depth) + "r * 0.1" + &")".repeat(depth);
+        let text = format!("a += 1; b = {nested}; s = 'x'; a *= 2");
+        let fresh = || Table::with(r#"{"a": 1.5, "b": 0.5, "r": 3.5, "s": ""}"#);
+        let (mut quick, mut full) = (fresh(), fresh());
+        let script = quick.parse(&text, Dialect::Tree).unwrap();
+        script.run(&mut quick).unwrap();
+        full.evaluate(&text).unwrap();
+        assert_eq!(quick.0, full.0, "{text}");
+    }
+}
+
 fn expressions() -> impl Strategy<Value = String> {
     let atoms = [
         "0",
