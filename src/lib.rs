@@ -3,10 +3,6 @@
 //! A [`Project`] holds parsed files and a [`Registry`] holds node types. Together they build a
 //! [`Tree`], which is ticked with the time. `run` does all of that inside a ROS 2 node.
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/writing-nodes.md")]
-struct WritingNodes;
-
 // Much is only used by the node. The default build is the one that finds dead code.
 #![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 
@@ -42,3 +38,7 @@ pub use runtime::{Job, Outcome};
 pub use server::{run, run_navigator};
 pub use source::{Diagnostic, Diagnostics, Location, Severity};
 pub use value::{Layout, Mismatch, PortValue, Record, Type, Value};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/writing-nodes.md")]
+struct WritingNodes;
