@@ -23,6 +23,11 @@ pub(crate) trait Observer: Send {
 
     /// The run is over, and its last events have been given.
     fn ended(&mut self, _ending: &Ending) {}
+
+    /// Whether it has yet to pass on the end of a run, which clients must not hear of first.
+    fn is_behind(&self) -> bool {
+        false
+    }
 }
 
 /// What one tick changed.

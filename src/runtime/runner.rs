@@ -49,6 +49,10 @@ impl Runner {
         self.run.as_mut().map(|run| &mut run.tree)
     }
 
+    pub fn has_observer_behind(&self) -> bool {
+        self.observers.iter().any(|observer| observer.is_behind())
+    }
+
     pub fn is_paused(&self) -> bool {
         self.run.as_ref().is_some_and(|run| run.clock.is_paused)
     }

@@ -3,7 +3,10 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{
+            AtomicBool,
+            Ordering::{Relaxed, SeqCst},
+        },
         mpsc::{Receiver, RecvTimeoutError, Sender, channel},
     },
     thread::JoinHandle,
@@ -33,8 +36,11 @@ impl EventTopic {
     pub fn offer(ros: &Ros) -> Result<(Self, impl Observer + use<>), Refusal> {
         let string = MessageType::load("std_msgs/msg/String")?;
         let qos = QoSProfile::topics_default().keep_last(100);
+        let publisher = Arc::new(ros.publisher("~/events", string, qos)?);
+        let owes_end = Arc::new(AtomicBool::new(false));
         let teller = Teller {
-            publisher: ros.publisher("~/events", string, qos)?,
+            publisher: publisher.clone(),
+            owes_end: owes_end.clone(),
             string,
             outline: None,
             runs: 0,
@@ -45,6 +51,8 @@ impl EventTopic {
         let observer = WhileWanted {
             tap,
             is_wanted: is_wanted.clone(),
+            publisher,
+            owes_end,
         };
         let thread = std::thread::Builder::new()
             .name("bt-events".into())
@@ -68,6 +76,9 @@ impl Drop for EventTopic {
 struct WhileWanted {
     tap: Tap,
     is_wanted: Arc<AtomicBool>,
+    publisher: Arc<Publisher>,
+    /// Set while subscribers have yet to be told of a run's end.
+    owes_end: Arc<AtomicBool>,
 }
 
 impl Observer for WhileWanted {
@@ -91,11 +102,18 @@ impl Observer for WhileWanted {
 
     fn ended(&mut self, ending: &Ending) {
         self.tap.ended(ending);
+        let is_heard = self.publisher.subscriber_count() > 0;
+        self.owes_end.store(is_heard, SeqCst);
+    }
+
+    fn is_behind(&self) -> bool {
+        self.owes_end.load(SeqCst)
     }
 }
 
 struct Teller {
-    publisher: Publisher,
+    publisher: Arc<Publisher>,
+    owes_end: Arc<AtomicBool>,
     string: &'static MessageType,
     outline: Option<Arc<Outline>>,
     runs: u64,
@@ -110,6 +128,7 @@ impl Teller {
             let is_heard = self.publisher.subscriber_count() > 0;
             is_wanted.store(is_heard, Relaxed);
             period = if is_heard { Feed::PERIOD } else { IDLE_PERIOD };
+            let has_end = self.owes_end.load(SeqCst);
             for update in feed.take().into_iter().flatten() {
                 match &update {
                     Update::Tree(outline) => self.outline = Some(outline.clone()),
@@ -119,6 +138,9 @@ impl Teller {
                 if is_heard {
                     self.publish(&update);
                 }
+            }
+            if has_end {
+                self.owes_end.store(false, SeqCst);
             }
             if is_last {
                 return;

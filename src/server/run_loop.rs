@@ -283,7 +283,7 @@ impl<H: Host> RunLoop<H> {
             return true;
         };
         let has_jobs = stopping.tree_is_alive.strong_count() > 0;
-        if has_jobs || !self.ros.goals_settled() {
+        if has_jobs || !self.ros.goals_settled() || self.runner.has_observer_behind() {
             if stopping.since.elapsed() < self.ros.timeouts().cancel {
                 return false;
             }

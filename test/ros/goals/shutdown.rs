@@ -4,7 +4,7 @@ use bt_executor::{Cx, Tick};
 use serde_json::json;
 
 use super::*;
-use crate::support::Signal;
+use crate::support::{GoalStatus, Signal, has_packages};
 
 /// Starts one goal that runs and one that the server has yet to accept, lets `end` stop the
 /// executor, and gives its exit status once neither goal is left.
@@ -72,4 +72,40 @@ fn failure_13_the_exit_is_bounded_and_says_so_when_the_server_is_dead() {
     executor.signal(Signal::Int);
     assert_eq!(executor.wait(), 130);
     executor.wait_for_line("1 cancelled goal(s) did not end within cancel_timeout");
+}
+
+#[test]
+fn failure_25_a_fault_cancels_the_goals_and_is_published_and_named_in_the_result() {
+    if !has_packages(&["btcpp_ros2_interfaces"]) {
+        return;
+    }
+    let graph = Graph::new();
+    let (mock, probe) = (
+        Mock::stock(&graph, json!([{"work": "never"}])),
+        graph.probe(),
+    );
+    let faulty = r#"<Script name="sum" code="a := unset + 1"/>"#;
+    let body = sequence(&[&until("stop", IDLE), faulty]);
+    let body = format!("<Parallel>{}{body}</Parallel>", work(1, r#"name="drive""#));
+    let _executor = graph.executor(&body, patient(json!({"autostart": false})));
+    let events = probe.subscribe("/bt_executor/events", "std_msgs/msg/String");
+    events.wait_for_publisher();
+    let goal = probe.send_goal(
+        "/bt_execution",
+        EXECUTE_TREE,
+        json!({"target_tree": "Main"}),
+    );
+    mock.wait_for("started", 1);
+    set(&probe, "stop", true);
+
+    let outcome = goal.outcome();
+    assert_eq!(outcome.status, GoalStatus::Aborted);
+    let message = outcome.result["return_message"].as_str().unwrap();
+    assert!(message.contains(r#"fault in Script "sum""#), "{message}");
+    mock.wait_for("canceled", 1);
+    events.wait_for("the halt of the goal's leaf", |message| {
+        let told: Value = serde_json::from_str(message["data"].as_str().unwrap()).unwrap();
+        let mut changes = told["events"].as_array().unwrap().iter();
+        changes.any(|change| change["name"] == "drive" && change["to"] == "IDLE")
+    });
 }
