@@ -20,6 +20,7 @@ pub(super) struct Health {
     pub last_ending: Option<Ending>,
     ticks: u64,
     overruns: u64,
+    time_ticking: Duration,
     longest_tick: Duration,
     reported_overruns: u64,
     reported_phase: Phase,
@@ -36,6 +37,7 @@ impl Health {
             last_ending: None,
             ticks: 0,
             overruns: 0,
+            time_ticking: Duration::ZERO,
             longest_tick: Duration::ZERO,
             reported_overruns: 0,
             reported_phase: Phase::Idle,
@@ -47,6 +49,7 @@ impl Health {
     pub fn count_tick(&mut self, took: Duration, period: Duration) {
         self.ticks += 1;
         self.overruns += u64::from(took > period);
+        self.time_ticking += took;
         self.longest_tick = self.longest_tick.max(took);
     }
 
@@ -75,6 +78,7 @@ impl Health {
         let goals = ros.goals();
         let (level, message) = self.summary(phase, &goals);
         (self.reported_overruns, self.reported_phase) = (self.overruns, phase);
+        let mean_tick = self.time_ticking.as_secs_f64() * 1e3 / self.ticks.max(1) as f64;
         let longest_tick = format!("{:.3}", self.longest_tick.as_secs_f64() * 1e3);
         let last_ending = self.last_ending.as_ref().map(Ending::to_string);
         let values = [
@@ -82,6 +86,7 @@ impl Health {
             ("last_ending", last_ending.unwrap_or_default()),
             ("ticks", self.ticks.to_string()),
             ("tick_overruns", self.overruns.to_string()),
+            ("mean_tick_ms", format!("{mean_tick:.4}")),
             ("longest_tick_ms", longest_tick),
             ("goals_in_flight", goals.in_flight.to_string()),
             ("goals_stopping", goals.stopping.to_string()),

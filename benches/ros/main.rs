@@ -1,0 +1,76 @@
+//! Runs the real nodes beside their references, and prints one JSON object per row of figures.
+//!
+//! `cargo bench --bench ros [NAME...]`. The server and the references are this program too.
+
+mod bare;
+mod figures;
+mod goals;
+mod navigation;
+mod server;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../test/nav2/stack.rs"]
+mod stack;
+#[path = "../../test/support/mod.rs"]
+mod support;
+mod views;
+
+use std::{env, error::Error, process::ExitCode};
+
+use rclrs::{Context, CreateBasicExecutor, Executor, Node};
+
+use support::{Graph, Process};
+
+type Fallible<T = ()> = Result<T, Box<dyn Error>>;
+
+const BENCHMARKS: [(&str, fn()); 5] = [
+    ("sequence", goals::in_a_row),
+    ("guard", goals::guarded),
+    ("concurrent", goals::at_once),
+    ("nav2", navigation::run),
+    ("views", views::run),
+];
+
+/// Makes this program play a part in a benchmark, instead of running them.
+const ROLE: &str = "BT_BENCH_ROLE";
+
+fn main() -> ExitCode {
+    let outcome = match env::var(ROLE).as_deref() {
+        Ok(server::ROLE) => server::serve(),
+        Ok(bare::LOOP) => bare::send_goals(),
+        Ok(bare::LISTENER) => bare::listen_like_the_navigator(),
+        _ => run_benchmarks(),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run_benchmarks() -> Fallible {
+    // Cargo adds `--bench`.
+    let wanted: Vec<String> = env::args().skip(1).filter(|it| it != "--bench").collect();
+    let names = BENCHMARKS.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(format!("`{unknown}` is none of {}", names.join(", ")).into());
+    }
+    for (name, benchmark) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            benchmark();
+        }
+    }
+    Ok(())
+}
+
+fn start_role(graph: &Graph, role: &str) -> Process {
+    let mut command = graph.command(env::current_exe().unwrap());
+    Process::spawn(role, command.env(ROLE, role))
+}
+
+fn join_graph(name: &str) -> Fallible<(Executor, Node)> {
+    let executor = Context::default_from_env()?.create_basic_executor();
+    let node = executor.create_node(name)?;
+    Ok((executor, node))
+}

@@ -1,0 +1,66 @@
+//! `bt_navigator` with Nav2's default tree and parameters, in the tests' simulated stack. The bare
+//! node runs in the same graph at the same time, so both hear the same messages.
+
+use std::{thread::sleep, time::Duration};
+
+use serde_json::json;
+
+use crate::{
+    bare,
+    figures::{Row, cpu_percent, peak_megabytes},
+    stack::{CONTROLLER, Stack},
+    start_role,
+};
+
+const WHAT: &str = "Nav2's default tree at 100 Hz on 5,000 poses";
+/// The simulated planner puts a pose every 0.25 m, and the robot gets less than 5 m far.
+const DISTANCE: f64 = 1255.0;
+const SPEED: f64 = 0.1;
+const WINDOW: Duration = Duration::from_secs(20);
+
+pub fn run() {
+    let Some(stack) = Stack::in_real_time(&[]) else {
+        return Row {
+            what: WHAT.into(),
+            ours: "skipped: it needs Jazzy, and Nav2's files in ../shared".into(),
+            reference: String::new(),
+            ratio: String::new(),
+            target: "at most 1.5x the CPU and 20 MB more",
+            met: None,
+        }
+        .print();
+    };
+    stack.set(json!({"speed": SPEED}));
+    let navigator = stack.navigator(json!({}));
+    let goal = stack.go_to((DISTANCE, 0.0));
+    stack.wait_until_busy(CONTROLLER);
+    let bare = start_role(&stack.graph, bare::LISTENER);
+    bare.wait_for_line("listening");
+
+    stack.take_requests();
+    let [ours, theirs] = cpu_percent([&navigator, &bare], || sleep(WINDOW));
+    let requests = stack.take_requests();
+    let paths = requests.iter().filter(|it| it.starts_with(CONTROLLER));
+    let paths = paths.count();
+    assert!(paths > 0 && !goal.has_ended(), "it follows new paths");
+    Row {
+        what: format!("{WHAT}: CPU"),
+        ours: format!("{ours:.2}% of a core, {paths} paths in {WINDOW:?}"),
+        reference: format!("{theirs:.2}%, a bare rclrs node"),
+        ratio: format!("{:.2}x", ours / theirs),
+        target: "at most 1.5x",
+        met: Some(ours / theirs <= 1.5),
+    }
+    .print();
+
+    let [ours, theirs] = [&navigator, &bare].map(peak_megabytes);
+    Row {
+        what: format!("{WHAT}: peak memory"),
+        ours: format!("{ours:.1} MB"),
+        reference: format!("{theirs:.1} MB, a bare rclrs node"),
+        ratio: format!("{:+.1} MB", ours - theirs),
+        target: "at most +20 MB",
+        met: Some(ours - theirs <= 20.0),
+    }
+    .print();
+}
