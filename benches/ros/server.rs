@@ -191,7 +191,9 @@ pub fn serve() -> Fallible {
                 // The client has asked again, and that request gets the answer.
                 return std::future::pending().await;
             };
-            if let Some(entry) = entry { server.lock().unwrap().journal[entry].answered = seconds(SystemTime::now()); }
+            if let Some(entry) = entry {
+                server.lock().unwrap().journal[entry].answered = seconds(SystemTime::now());
+            }
             Fibonacci_GetResult_Response {
                 status,
                 ..Default::default()
