@@ -8,7 +8,7 @@ mod desk;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub(super) use client::{Client, Ticket};
 use desk::Desk;
@@ -18,9 +18,6 @@ use super::{ActionType, Ros, RosError, Timeouts, lock};
 
 /// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
 const MOST_UNUSED: usize = 64;
-
-/// How often time passes for the goals, and the graph is checked for their servers.
-const STEP: Duration = Duration::from_millis(20);
 
 /// The state of a node's goals, for an operator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,8 +46,8 @@ struct State {
     desks: BTreeMap<DeskId, Desk>,
     next_desk: DeskId,
     timeouts: Timeouts,
-    /// When time last passed for the goals. `None` while there are none.
-    last_step: Option<Instant>,
+    /// Whether time passes for the goals, as it does while there are any.
+    is_stepping: bool,
 }
 
 /// How a callback gets back to its desk.
@@ -142,12 +139,12 @@ impl Ledger {
         let outcome = work(desk);
         desk.carry_out();
         if desk.book.open() > 0
-            && state.last_step.is_none()
+            && !state.is_stepping
             && let Some(pump) = self.pump.upgrade()
         {
-            state.last_step = Some(Instant::now());
+            state.is_stepping = true;
             let ledger = Arc::downgrade(self);
-            pump.poll_until(move || ledger.upgrade().is_none_or(|it| lock(&it.state).step()));
+            pump.step_until(move || ledger.upgrade().is_none_or(|it| lock(&it.state).step()));
         }
         Some(outcome)
     }
@@ -157,9 +154,6 @@ impl State {
     /// Lets time pass, and tells whether there is no goal left for it to matter to.
     fn step(&mut self) -> bool {
         let now = Instant::now();
-        if self.last_step.is_some_and(|last| now - last < STEP) {
-            return false;
-        }
         let mut is_idle = true;
         for desk in self.desks.values_mut().filter(|desk| desk.book.open() > 0) {
             desk.elapse(now, &self.timeouts);
@@ -167,7 +161,7 @@ impl State {
             is_idle = false;
         }
         self.clear_held();
-        self.last_step = (!is_idle).then_some(now);
+        self.is_stepping = !is_idle;
         is_idle
     }
 

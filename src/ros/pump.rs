@@ -9,12 +9,16 @@ use super::lock;
 
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 
+/// How often time passes for the goals, and the graph is checked for their servers.
+const STEP_PERIOD: Duration = Duration::from_millis(20);
+
 type Job = Box<dyn FnOnce() + Send>;
 type Poll = Box<dyn FnMut() -> bool + Send>;
 
 pub(super) struct Pump {
     jobs: Queue<Job>,
     polls: Queue<Poll>,
+    steps: Queue<Poll>,
 }
 
 impl Pump {
@@ -27,6 +31,7 @@ impl Pump {
         Ok(Self {
             jobs: Queue::new(node, Duration::ZERO, run_once)?,
             polls: Queue::new(node, POLL_PERIOD, run_until_done)?,
+            steps: Queue::new(node, STEP_PERIOD, run_until_done)?,
         })
     }
 
@@ -36,6 +41,11 @@ impl Pump {
 
     pub(super) fn poll_until(&self, is_done: impl FnMut() -> bool + Send + 'static) {
         self.polls.push(Box::new(is_done));
+    }
+
+    /// Polls less often, for work that lasts. Each turn through a wait set costs more than a tick.
+    pub(super) fn step_until(&self, is_done: impl FnMut() -> bool + Send + 'static) {
+        self.steps.push(Box::new(is_done));
     }
 }
 
