@@ -78,6 +78,49 @@ pub(super) unsafe fn read(message_type: &MessageType, message: *const u8) -> Val
     Record::new(&message_type.layout, values).into()
 }
 
+/// Shares the parts that are the same as in `earlier`. The items of a list often have much in
+/// common, such as the header of every pose in a path.
+///
+/// # Safety
+/// As for [`read`].
+unsafe fn read_sharing(
+    message_type: &MessageType,
+    message: *const u8,
+    earlier: &Arc<Record>,
+) -> Value {
+    let fields = message_type.fields.iter().zip(&message_type.native.fields);
+    let mut values = fields.zip(earlier.values()).map(|((field, native), old)| {
+        // SAFETY: by the contract above, and the description gives the field's offset and kind.
+        unsafe {
+            match field.kind.shape {
+                Shape::Single => {
+                    read_element(field.kind.element, message.add(native.offset), Some(old))
+                }
+                _ => read_field(field, native, message),
+            }
+        }
+    });
+    for (index, old) in earlier.values().iter().enumerate() {
+        if let Some(new) = values.next().filter(|new| !is_identical(new, old)) {
+            let same = earlier.values()[..index].iter().cloned();
+            return Record::new(&message_type.layout, same.chain([new]).chain(values)).into();
+        }
+    }
+    Value::Record(earlier.clone())
+}
+
+/// Stricter than `==`, to which 0.0 and -0.0 are the same, and never looks inside.
+fn is_identical(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Real(a), Value::Real(b)) => a.to_bits() == b.to_bits(),
+        (Value::Int(a), Value::Int(b)) => a == b,
+        (Value::Bool(a), Value::Bool(b)) => a == b,
+        (Value::Text(a), Value::Text(b)) => Arc::ptr_eq(a, b),
+        (Value::Record(a), Value::Record(b)) => Arc::ptr_eq(a, b),
+        _ => false,
+    }
+}
+
 /// # Safety
 /// As for [`read`], with a field of that message's type.
 pub(super) unsafe fn read_field(field: &Field, native: &NativeField, message: *const u8) -> Value {
@@ -87,7 +130,7 @@ pub(super) unsafe fn read_field(field: &Field, native: &NativeField, message: *c
     unsafe {
         let place = message.add(native.offset);
         let (first, count) = match field.kind.shape {
-            Shape::Single => return read_element(element, place),
+            Shape::Single => return read_element(element, place, None),
             Shape::Array(count) => (place, count),
             Shape::Sequence { .. } => {
                 let sequence = place.cast::<Sequence>().read();
@@ -97,14 +140,24 @@ pub(super) unsafe fn read_field(field: &Field, native: &NativeField, message: *c
         if matches!(element, Element::Integer(Integer::BYTE)) {
             return Value::Bytes(slice(first, count).into());
         }
-        let item = |index| read_element(element, first.add(index * stride(element)));
+        let mut earlier = None;
+        let item = |index| {
+            let item = read_element(
+                element,
+                first.add(index * stride(element)),
+                earlier.as_ref(),
+            );
+            earlier.insert(item).clone()
+        };
         Value::List((0..count).map(item).collect())
     }
 }
 
+/// `earlier` is another element of the same kind, with which to share what is the same.
+///
 /// # Safety
 /// `place` holds an element of this kind.
-unsafe fn read_element(element: Element, place: *const u8) -> Value {
+unsafe fn read_element(element: Element, place: *const u8, earlier: Option<&Value>) -> Value {
     // SAFETY: by the contract above; a string holds `size` units.
     unsafe {
         match element {
@@ -123,13 +176,20 @@ unsafe fn read_element(element: Element, place: *const u8) -> Value {
             Element::Float64 => Value::Real(place.cast::<f64>().read()),
             Element::String { .. } => {
                 let Sequence { data, size, .. } = place.cast::<Sequence>().read();
-                Value::Text(Arc::from(String::from_utf8_lossy(slice(data, size))))
+                let bytes = slice(data, size);
+                Value::Text(match earlier {
+                    Some(Value::Text(text)) if text.as_bytes() == bytes => text.clone(),
+                    _ => String::from_utf8_lossy(bytes).into(),
+                })
             }
             Element::WideString { .. } => {
                 let Sequence { data, size, .. } = place.cast::<Sequence>().read();
                 String::from_utf16_lossy(slice(data.cast(), size)).into_value()
             }
-            Element::Message(message_type) => read(message_type, place),
+            Element::Message(message_type) => match earlier {
+                Some(Value::Record(earlier)) => read_sharing(message_type, place, earlier),
+                _ => read(message_type, place),
+            },
         }
     }
 }
