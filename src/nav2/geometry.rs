@@ -181,6 +181,11 @@ impl Path {
         &self.message
     }
 
+    /// Whether it holds this very message, and not merely an equal one.
+    pub fn is_made_of(&self, message: &Value) -> bool {
+        matches!((&self.message, message), (Value::Record(a), Value::Record(b)) if Arc::ptr_eq(a, b))
+    }
+
     pub(super) fn poses(&self) -> &[Value] {
         let poses = self.message.field("poses").and_then(Value::as_list);
         poses.unwrap_or_default()
@@ -210,10 +215,15 @@ impl Path {
 
     /// What is left of it after the pose that is nearest to `robot`.
     pub fn length_from_nearest(&self, robot: &PoseStamped) -> f64 {
-        let gap = |waypoint: &Waypoint| waypoint.point.distance_squared(robot.pose.point());
-        let gaps = self.waypoints().iter().map(|one| (gap(one), one.along));
-        let nearest = gaps.min_by(|a, b| a.0.total_cmp(&b.0));
-        nearest.map_or(0.0, |(_, along)| self.length() - along)
+        let (robot, length) = (robot.pose.point(), self.length());
+        let (mut least_gap, mut left) = (f64::INFINITY, length);
+        for waypoint in self.waypoints() {
+            let gap = waypoint.point.distance_squared(robot);
+            if gap < least_gap {
+                (least_gap, left) = (gap, length - waypoint.along);
+            }
+        }
+        left
     }
 }
 

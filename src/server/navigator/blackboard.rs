@@ -79,8 +79,10 @@ impl Blackboard {
         codes.filter(|&code| code > 0).min().unwrap_or(0)
     }
 
-    pub fn path(&self, tree: &Tree) -> Option<Path> {
-        read(tree, &self.path_key)
+    /// `known` is given back if it still is the path, since it remembers its lengths.
+    pub fn path(&self, tree: &Tree, known: Option<Path>) -> Option<Path> {
+        let value = tree.get(&self.path_key)?;
+        (known.filter(|path| path.is_made_of(value))).or_else(|| Path::from_value(value).ok())
     }
 
     pub fn recoveries(&self, tree: &Tree) -> i64 {

@@ -14,23 +14,24 @@ const LEAST_DISTANCE: f64 = 0.1;
 const LEAST_SPEED: f64 = 0.01;
 
 impl Navigator {
-    pub(super) fn send_feedback(&self, runs: &mut Runs) {
-        if let Some((goal, feedback)) = self.running.as_ref().zip(self.feedback(runs)) {
+    pub(super) fn send_feedback(&mut self, runs: &mut Runs) {
+        if let Some((feedback, goal)) = self.feedback(runs).zip(self.running.as_ref()) {
             goal.handle.feedback(&feedback);
         }
     }
 
     /// There is none while the robot's pose is unknown.
-    fn feedback(&self, runs: &mut Runs) -> Option<Value> {
+    fn feedback(&mut self, runs: &mut Runs) -> Option<Value> {
         let now = message::now(runs.ros().node());
-        let (goal, setup, tree) = (self.running.as_ref()?, self.setup.as_ref()?, runs.tree()?);
+        let (goal, setup, tree) = (self.running.as_mut()?, self.setup.as_ref()?, runs.tree()?);
         let blackboard = &setup.server(goal.kind)?.blackboard;
         let poses = (goal.kind == Kind::ThroughPoses).then(|| blackboard.poses_remaining(tree));
         if poses == Some(0) {
             return Some(fields([]));
         }
         let pose = setup.robot.pose().ok()?;
-        let path = (blackboard.path(tree)).filter(|_| !self.preemption.has_old_path());
+        goal.path = blackboard.path(tree, goal.path.take());
+        let path = (goal.path.as_ref()).filter(|_| !self.preemption.has_old_path());
         let distance = path.map_or(0.0, |path| path.length_from_nearest(&pose));
         let time_left = time_to_drive(distance, setup.robot.speed());
         let common = [

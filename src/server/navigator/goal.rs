@@ -6,7 +6,7 @@ use rclrs::{Logger, log_error, log_info};
 
 use super::message::{fields, text};
 use crate::{
-    nav2::{PoseStamped, Robot},
+    nav2::{Path, PoseStamped, Robot},
     ros::ServerGoal,
     runtime::Ending,
     value::{PortValue, Value},
@@ -50,6 +50,8 @@ pub(super) struct Goal {
     pub behavior_tree: String,
     /// The ROS time at which the robot began to work on it.
     pub began: Option<Duration>,
+    /// The path that the last feedback was about, kept so that it is measured only once.
+    pub path: Option<Path>,
     poses: Vec<Value>,
 }
 
@@ -64,6 +66,7 @@ impl Goal {
             handle,
             behavior_tree: text(request, "behavior_tree").into(),
             began: None,
+            path: None,
             poses: poses.unwrap_or_default().to_vec(),
         }
     }
