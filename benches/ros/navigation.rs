@@ -31,7 +31,8 @@ pub fn run() {
         .print();
     };
     stack.set(json!({"speed": SPEED}));
-    let navigator = stack.navigator(json!({}));
+    // The simulated servers are in Python, and can take seconds over such a path.
+    let navigator = stack.navigator(json!({"default_server_timeout": 30_000}));
     let goal = stack.go_to((DISTANCE, 0.0));
     stack.wait_until_busy(CONTROLLER);
     let bare = start_role(&stack.graph, bare::LISTENER);
