@@ -13,13 +13,13 @@ from itertools import pairwise
 from typing import Any
 
 import rclpy
+from action_server import Faults, Server, Work
 from fixture import Fixture, emit
 from geometry_msgs.msg import PoseStamped
 from manager import Manager
 from nav2_msgs import action, srv
 from nav_msgs.msg import Path
 from robot import Point, Robot, point_of
-from server import Faults, Server, Work
 
 STEP = 0.02  # s
 PATH_SPACING = 0.25  # m
