@@ -36,19 +36,22 @@ mod topic;
 
 use crate::runtime::lock;
 
-#[cfg(feature = "ros")]
-pub(crate) use action_protocol::{fields, stamp};
 pub use error::{FitError, RosError, TypeError};
-pub use goal::{GoalId, Timeouts};
+pub use goal::GoalId;
+pub(crate) use goal::Timeouts;
 pub(crate) use leaves::register;
 pub(crate) use named::{add_leaf_file, add_nav2_leaves};
 pub use wire::{ActionType, MessageType, ServiceType};
+#[cfg(feature = "ros")]
+pub(crate) use {
+    action_protocol::{fields, stamp},
+    ledger::GoalReport,
+};
 #[cfg(feature = "ros")]
 pub use {
     action_server::{ActionServer, GoalRequest, ServerGoal},
     handle::Ros,
     leaves::RosAction,
-    ledger::GoalReport,
     service::{Call, Reply, ServiceClient, ServiceServer},
     topic::{Publisher, Subscription},
     wire::{from_value, to_value},

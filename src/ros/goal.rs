@@ -21,7 +21,7 @@ pub type GoalId = [u8; 16];
 
 /// How long leaves wait, unless they say otherwise. All run on the steady clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Timeouts {
+pub(crate) struct Timeouts {
     /// For an absent server to appear.
     pub server_wait: Duration,
     /// For a goal to be accepted.

@@ -50,18 +50,18 @@ impl Ros {
     }
 
     /// The timeouts in force.
-    pub fn timeouts(&self) -> Timeouts {
+    pub(crate) fn timeouts(&self) -> Timeouts {
         self.0.ledger.timeouts()
     }
 
     /// Changes the timeouts of every leaf that has none of its own.
-    pub fn set_timeouts(&self, timeouts: Timeouts) {
+    pub(crate) fn set_timeouts(&self, timeouts: Timeouts) {
         self.0.ledger.set_timeouts(timeouts);
     }
 
     /// The one `T` for `key`, made on first use. It outlives the trees that use it, until more
     /// than 128 of its type are unused.
-    pub fn shared<T: Any + Send + Sync>(
+    pub(crate) fn shared<T: Any + Send + Sync>(
         &self,
         key: &str,
         make: impl FnOnce() -> Result<T, RosError>,
@@ -92,7 +92,7 @@ impl Ros {
 
     /// Lets go of everything [shared](Self::shared). Each ends once no leaf holds it.
     /// An action client is closed only if it has neither a leaf nor a goal.
-    pub fn release_shared(&self) {
+    pub(crate) fn release_shared(&self) {
         let released = std::mem::take(&mut *lock(&self.0.shared));
         drop(released);
         self.0.ledger.close_unused(0);
@@ -109,7 +109,7 @@ impl Ros {
     }
 
     /// The full name of an action or a service, after remapping.
-    pub fn resolve_name(&self, name: &str) -> Result<String, RosError> {
+    pub(crate) fn resolve_name(&self, name: &str) -> Result<String, RosError> {
         struct Resolved(String);
         // rclrs resolves a name only by creating an endpoint, and an unused client is the most
         // harmless one.

@@ -21,8 +21,7 @@ const MOST_UNUSED: usize = 64;
 
 /// The state of a node's goals, for an operator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct GoalReport {
+pub(crate) struct GoalReport {
     /// How many goals were sent and are not known to have ended.
     pub in_flight: usize,
     /// How many of those were told to stop, on a server that is within reach.
@@ -178,7 +177,7 @@ impl State {
 
 impl Ros {
     /// How the node's goals are doing.
-    pub fn goals(&self) -> GoalReport {
+    pub(crate) fn goals(&self) -> GoalReport {
         let mut report = GoalReport::default();
         for desk in lock(&self.ledger().state).desks.values() {
             report.in_flight += desk.book.in_flight();
@@ -193,7 +192,7 @@ impl Ros {
 
     /// Whether there is no goal whose end is worth waiting for. A goal whose server was lost counts
     /// for one cancel timeout. The node must keep spinning for this to become true.
-    pub fn goals_settled(&self) -> bool {
+    pub(crate) fn goals_settled(&self) -> bool {
         let state = lock(&self.ledger().state);
         state.desks.values().all(|desk| desk.book.is_settled())
     }
