@@ -31,6 +31,16 @@ enum Command {
     Log(log::Log),
 }
 
+/// Answers `--help` for a node's program, and refuses a word that ROS would ignore.
+pub fn check_node_arguments(name: &'static str, about: &'static str, example: &str) {
+    let own = std::env::args_os().take_while(|word| word != "--ros-args");
+    clap::Command::new(name)
+        .about(about)
+        .version(env!("CARGO_PKG_VERSION"))
+        .override_usage(format!("{name} --ros-args {example}"))
+        .get_matches_from(own);
+}
+
 /// Runs `btx` with the process's arguments.
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {

@@ -3,7 +3,7 @@
 //! rclrs ignores wildcard sections such as `/**/name`, lets a file outrank a later `-p`, and
 //! panics at `[]`. So each parameter file is replaced by one that holds only this node's values.
 
-use std::{io::Write, path::Path};
+use std::{collections::HashSet, io::Write, path::Path};
 
 use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
@@ -26,18 +26,23 @@ impl Arguments {
             words,
             files: Vec::new(),
         };
-        for next in 1..arguments.words.len() {
-            let word = &arguments.words[next];
-            arguments.words[next] = match &*arguments.words[next - 1] {
-                "--params-file" => {
-                    let file = narrowed(word.as_ref(), &node)?;
-                    let path = file.path().display().to_string();
-                    arguments.files.push(file);
-                    path
-                }
-                "-p" | "--param" => assignment(word)?,
-                _ => continue,
+        // rcl keeps an earlier integer over a later real, so each name is passed on only once.
+        let mut given = HashSet::new();
+        for next in (1..arguments.words.len()).rev() {
+            let Some([flag, word]) = arguments.words.get_mut(next - 1..=next) else {
+                continue;
             };
+            if flag == "--params-file" {
+                let file = narrowed(word.as_ref(), &node, &mut given)?;
+                *word = file.path().display().to_string();
+                arguments.files.push(file);
+            } else if flag == "-p" || flag == "--param" {
+                *word = assignment(word)?;
+                let name = word.split(":=").next().unwrap_or_default();
+                if !given.insert(name.to_owned()) {
+                    arguments.words.drain(next - 1..=next);
+                }
+            }
         }
         Ok(arguments)
     }
@@ -96,11 +101,17 @@ fn not_a_flag(value: impl std::fmt::Display) -> String {
     format!("use_sim_time must be true or false, not {value}")
 }
 
-fn narrowed(path: &Path, node: &[String]) -> Result<NamedTempFile, Refusal> {
+/// Leaves out the names in `given`, and adds its own to them.
+fn narrowed(
+    path: &Path,
+    node: &[String],
+    given: &mut HashSet<String>,
+) -> Result<NamedTempFile, Refusal> {
     let sections = yaml::parse_as_ros_does(&Source::read(path)?)?;
-    let values = values_for(node, &sections).map_err(|problem| {
+    let mut values = values_for(node, &sections).map_err(|problem| {
         Diagnostic::error("bad-parameter", format!("{}: {problem}", path.display()))
     })?;
+    values.retain(|name, _| given.insert(name.clone()));
     let mut file = NamedTempFile::new()?;
     write!(file, "{:#}", json!({"/**": {SECTION: values}}))?;
     Ok(file)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rclrs::{QoSProfile, Timer, ToLogParams, log_error};
+use rclrs::{QoSProfile, Timer, ToLogParams, log_error, log_warn};
 
 use super::run_loop::{Host, Phase, Remote, RunLoop};
 use crate::{
@@ -12,6 +12,8 @@ use crate::{
 };
 
 const PERIOD: Duration = Duration::from_secs(1);
+const NO_CLOCK: &str =
+    "use_sim_time is on and nothing has come on /clock, so the tree's time stands still";
 const OK: i64 = 0;
 const WARN: i64 = 1;
 const ERROR: i64 = 2;
@@ -76,7 +78,13 @@ impl Health {
 
     fn publish(&mut self, ros: &Ros, phase: Phase) -> Result<(), RosError> {
         let goals = ros.goals();
-        let (level, message) = self.summary(phase, &goals);
+        let time = ros.node().get_clock().now().nsec;
+        let (mut level, mut message) = self.summary(phase, &goals);
+        let has_stayed = phase == self.reported_phase && level < ERROR;
+        if time == 0 && phase == Phase::Running && has_stayed {
+            (level, message) = (WARN, NO_CLOCK.into());
+            log_warn!(ros.node().logger().throttle(PERIOD * 10), "{NO_CLOCK}");
+        }
         (self.reported_overruns, self.reported_phase) = (self.overruns, phase);
         let mean_tick = self.time_ticking.as_secs_f64() * 1e3 / self.ticks.max(1) as f64;
         let longest_tick = format!("{:.3}", self.longest_tick.as_secs_f64() * 1e3);
@@ -107,7 +115,7 @@ impl Health {
             ("hardware_id", name.into_value()),
             ("values", Value::List(values.into())),
         ]);
-        let now = stamp(ros.node().get_clock().now().nsec)?;
+        let now = stamp(time)?;
         self.publisher.publish(&fields([
             ("header", fields([("stamp", now)])),
             ("status", Value::List([status].into())),

@@ -101,6 +101,7 @@ impl Executor {
             sources: parameters.sources(),
             tree_id: parameters.configured_tree(),
             known: None,
+            replaced: None,
         };
         let Loaded { library, tree } = order.fill(&registry, runs.ros())?;
         let mut executor = Self {
@@ -116,16 +117,28 @@ impl Executor {
             registry,
             library,
         };
-        tree.iter().for_each(|tree| executor.present(runs, tree));
-        match tree.filter(|_| executor.parameters.autostart.value) {
-            Some(tree) => executor.begin(runs, tree, Origin::Autostart, FirstTick::AtOnce),
-            None => log_info!(runs.logger(), "ready; no tree is running"),
+        executor.present(runs, tree.as_ref());
+        match tree {
+            Some(tree) if executor.parameters.autostart.value => {
+                executor.begin(runs, tree, Origin::Autostart, FirstTick::AtOnce)
+            }
+            Some(_) => log_info!(runs.logger(), "ready; ~/start runs the tree"),
+            None => log_info!(
+                runs.logger(),
+                "ready; tree_file is not set, so no tree runs yet"
+            ),
         }
         Ok(executor)
     }
 
-    /// Makes a tree that was just read known to the log, the parameters and the views.
-    fn present(&mut self, runs: &mut Runs, tree: &Tree) {
+    /// Makes the files that were just read known to the log, the parameters and the views.
+    fn present(&mut self, runs: &mut Runs, tree: Option<&Tree>) {
+        for (id, problems) in &self.library.broken {
+            log_warn!(runs.logger(), "the tree {id:?} cannot be run:\n{problems}");
+        }
+        let Some(tree) = tree else {
+            return;
+        };
         for warning in tree.warnings().iter() {
             log_warn!(runs.logger(), "{warning}");
         }
@@ -153,6 +166,7 @@ impl Executor {
             sources: self.parameters.sources(),
             tree_id: Some(tree_id),
             known: Some(self.library.clone()),
+            replaced: None,
         };
         self.load(runs, order, move |executor, runs, built| {
             let Some((_, origin)) = executor.requested.take_if(|(wanted, _)| *wanted == number)
@@ -234,7 +248,7 @@ impl Host for Executor {
             && !matches!(ending, Ending::Halted)
             && self.obstacle(runs).is_none();
         match self.previous.take() {
-            Some(Origin::Goal(goal)) => goal.finish(&ending),
+            Some(Origin::Goal(goal)) => goal.finish(runs, &ending),
             Some(Origin::Autostart) if exits => runs.exit(ending.exit_status()),
             _ => {}
         }

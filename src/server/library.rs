@@ -1,11 +1,18 @@
 //! The trees and leaves that a node has read from disk.
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
 use crate::{
     engine::{Registry, Tree},
     load::{Project, resolve_path},
     ros::{self, Ros},
     source::Diagnostics,
 };
+
+/// Trees share subtrees, so building all of them needs a bound of its own.
+const MOST_NODES_TRIED: usize = 1_000_000;
 
 /// Which files to read. Each is a path or a `package://` address.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -21,15 +28,14 @@ pub(super) struct Library {
     pub sources: Sources,
     project: Project,
     registry: Registry,
+    /// The trees that [`Self::try_every_tree`] could not build, and why.
+    pub broken: Vec<(Arc<str>, Diagnostics)>,
 }
 
 impl Library {
     /// Reads the files, and adds their leaves to those of `registry`.
     pub fn read(sources: Sources, registry: &Registry, ros: &Ros) -> Result<Self, Diagnostics> {
-        let mut registry = registry.clone();
-        for file in &sources.leaf_files {
-            ros::add_leaf_file(&mut registry, &resolve_path(file)?, Some(ros))?;
-        }
+        let registry = with_leaves(registry.clone(), &sources, Some(ros))?;
         let mut project = Project::default();
         for folder in &sources.tree_dirs {
             project.add_folder(&resolve_path(folder)?);
@@ -41,6 +47,7 @@ impl Library {
             project: project.unless_broken()?,
             sources,
             registry,
+            broken: Vec::new(),
         })
     }
 
@@ -60,7 +67,47 @@ impl Library {
         Ok(())
     }
 
+    /// Builds each tree that no other calls, with ROS leaves that open no endpoint.
+    pub fn try_every_tree(mut self, registry: &Registry) -> Result<Self, Diagnostics> {
+        let mut offline = registry.clone();
+        ros::register(&mut offline, None);
+        let offline = with_leaves(offline, &self.sources, None)?;
+        let checked = self.project.check(&offline, &mut Diagnostics::default());
+        let trees = || {
+            self.project
+                .tree_ids()
+                .filter_map(|id| self.project.find(id))
+        };
+        let called: HashSet<usize> = trees().flat_map(|tree| checked.called_by(tree)).collect();
+        let mut tried = 0;
+        for tree in trees().filter(|tree| !called.contains(tree)) {
+            let assembly = checked.assemble(tree, Diagnostics::default());
+            if let Err(problems) = assembly.tree {
+                self.broken
+                    .push((self.project.trees[tree].id.clone(), problems));
+            }
+            tried += assembly
+                .outline
+                .map_or(checked.call_count(), |outline| outline.nodes.len());
+            if tried > MOST_NODES_TRIED {
+                break;
+            }
+        }
+        Ok(self)
+    }
+
     pub fn tree_ids(&self) -> impl Iterator<Item = &str> {
         self.project.tree_ids()
     }
+}
+
+fn with_leaves(
+    mut registry: Registry,
+    sources: &Sources,
+    ros: Option<&Ros>,
+) -> Result<Registry, Diagnostics> {
+    for file in &sources.leaf_files {
+        ros::add_leaf_file(&mut registry, &resolve_path(file)?, ros)?;
+    }
+    Ok(registry)
 }

@@ -126,7 +126,7 @@ impl Host for Navigator {
 
     fn settled(&mut self, runs: &mut Runs, ending: Ending) {
         if let Some((goal, error_code)) = self.stopping.take() {
-            goal.finish(runs.logger(), &ending, error_code);
+            goal.finish(runs, &ending, error_code);
         }
         self.finish_stopping(runs);
         self.advance(runs);

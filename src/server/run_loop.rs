@@ -228,6 +228,25 @@ impl<H: Host> RunLoop<H> {
         self.remote.in_background(work, finish);
     }
 
+    /// How the last run ended, for its client. A condition often only follows an action's failure.
+    pub fn explain(&self, ending: &Ending) -> String {
+        match (ending, &self.failure_log.latest) {
+            (Ending::Failed(Some(last)), Some(action)) if action.node != last.node => {
+                format!("the tree ended with {ending}; the last action to fail was {action}")
+            }
+            _ => format!("the tree ended with {ending}"),
+        }
+    }
+
+    /// `message`, with a warning if the robot may not have stopped.
+    pub fn with_leftovers(&self, message: &str) -> String {
+        let joint = if message.is_empty() { "" } else { "; " };
+        match self.ros.goals().in_flight {
+            0 => message.into(),
+            count => format!("{message}{joint}{count} cancelled goal(s) may still be active"),
+        }
+    }
+
     pub fn health(&mut self) -> &mut Health {
         &mut self.health
     }

@@ -82,7 +82,7 @@ impl TreeGoal {
         }
     }
 
-    pub fn finish(self, ending: &Ending) {
+    pub fn finish(self, runs: &Runs, ending: &Ending) {
         let status = match ending {
             Ending::Succeeded => NodeStatus::Success,
             Ending::Failed(_) => NodeStatus::Failure,
@@ -90,7 +90,7 @@ impl TreeGoal {
             Ending::Faulted(_) => NodeStatus::Idle,
             Ending::Halted => NodeStatus::Running,
         };
-        self.end(status, format!("the tree ended with {ending}"));
+        self.end(status, runs.with_leftovers(&runs.explain(ending)));
     }
 
     pub fn refuse(self, reason: &str) {

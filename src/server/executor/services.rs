@@ -85,6 +85,7 @@ fn reload(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
         sources: executor.parameters.sources(),
         tree_id: executor.parameters.configured_tree(),
         known: None,
+        replaced: Some(executor.library.clone()),
     };
     executor.load(runs, order, |_, runs, loaded| {
         let outcome = match loaded.map(discard) {

@@ -112,9 +112,10 @@ impl Goal {
     }
 
     /// Ends a goal whose tree has run.
-    pub fn finish(self, logger: &Logger, ending: &Ending, error_code: u16) {
+    pub fn finish(self, runs: &super::Runs, ending: &Ending, error_code: u16) {
+        let logger = runs.logger();
         if self.handle.is_canceling() {
-            return self.cancel(logger, error_code);
+            return self.cancel_saying(logger, error_code, &runs.with_leftovers(""));
         }
         let reason = match ending {
             Ending::Succeeded => {
@@ -122,14 +123,18 @@ impl Goal {
                 return self.handle.succeed(&result(error_code, ""));
             }
             Ending::Halted => "the navigator is no longer active".into(),
-            _ => format!("the tree ended with {ending}"),
+            _ => runs.explain(ending),
         };
-        self.abort(logger, error_code, &reason);
+        self.abort(logger, error_code, &runs.with_leftovers(&reason));
     }
 
     pub fn cancel(self, logger: &Logger, error_code: u16) {
+        self.cancel_saying(logger, error_code, "");
+    }
+
+    fn cancel_saying(self, logger: &Logger, error_code: u16, warning: &str) {
         log_info!(logger, "the goal {} was canceled", self.describe());
-        self.handle.canceled(&result(error_code, ""));
+        self.handle.canceled(&result(error_code, warning));
     }
 
     pub fn abort(self, logger: &Logger, error_code: u16, reason: &str) {

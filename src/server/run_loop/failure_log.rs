@@ -11,10 +11,12 @@ use crate::engine::{Cause, NodeId};
 #[derive(Default)]
 pub(super) struct FailureLog {
     last_logged: HashMap<NodeId, (Instant, Cause)>,
+    pub latest: Option<Cause>,
 }
 
 impl FailureLog {
     pub fn log(&mut self, logger: &Logger, failure: &Cause) {
+        self.latest = Some(failure.clone());
         let is_repeat = self.last_logged.get(&failure.node).is_some_and(|last| {
             last.0.elapsed() < LOG_PERIOD && last.1.reason() == failure.reason()
         });

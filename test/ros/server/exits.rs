@@ -96,3 +96,12 @@ fn the_example_crate_runs_its_own_leaves() {
     assert_eq!(node.wait(), 0);
     assert_has(&node.output(), &["mind the step"]);
 }
+
+#[test]
+fn a_word_that_ros_would_ignore_is_refused_with_the_usage() {
+    let graph = Graph::new();
+    let mut command = graph.command(crate::support::binary("bt_executor"));
+    let executor = Process::spawn("bt_executor", command.arg("tree.xml"));
+    assert_eq!(executor.wait(), 2);
+    assert_has(&executor.output(), &["tree_file:=FILE"]);
+}

@@ -114,7 +114,7 @@ fn a_namespaced_node_reads_the_shipped_file_and_a_later_argument_outranks_it() {
         "-r",
         "__ns:=/robot",
         "-p",
-        "cancel_timeout:=9",
+        "cancel_timeout:=9.5",
         "-p",
         "tree_dirs:=[]",
     ]);
@@ -122,7 +122,7 @@ fn a_namespaced_node_reads_the_shipped_file_and_a_later_argument_outranks_it() {
     assert_eq!(probe.get_parameter("/robot/bt_executor", "tick_rate"), 100);
     assert_eq!(
         probe.get_parameter("/robot/bt_executor", "cancel_timeout"),
-        9
+        9.5
     );
 }
 

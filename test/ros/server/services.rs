@@ -121,3 +121,41 @@ fn diagnostics_count_the_ticks_that_overran() {
         &["longer than its period"],
     );
 }
+
+#[test]
+fn a_reload_may_not_break_a_tree_that_only_a_client_can_call() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let edit = |wait: &str| {
+        let trees = format!(
+            r#"<root BTCPP_format="4"><BehaviorTree ID="Old"><Sleep msec="never"/></BehaviorTree>
+            <BehaviorTree ID="Rest"><Sleep msec="{wait}"/></BehaviorTree></root>"#
+        );
+        graph.file("trees/all.xml", trees)
+    };
+    edit("1");
+    let executor = start(&graph, json!({"tree_dirs": [graph.folder().join("trees")]}));
+    executor.wait_for_line(r#"the tree "Old" cannot be run"#);
+    edit("soon");
+    assert_has(&probe.trigger(RELOAD).unwrap_err(), &["all.xml:2:", "soon"]);
+    edit("2");
+    probe.trigger(RELOAD).unwrap();
+}
+
+#[test]
+fn a_reload_can_correct_the_types_of_endpoints() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let edit = |action: &str, message: &str| {
+        let body = format!(
+            r#"<Sequence><RosAction action_name="work" type="test_msgs/action/{action}"/>
+            <RosSubscribe topic_name="news" type="std_msgs/msg/{message}"/></Sequence>"#
+        );
+        graph.file("tree.xml", tree_xml(&body))
+    };
+    let file = edit("NestedMessage", "Bool");
+    let executor = start(&graph, json!({"tree_file": file, "autostart": false}));
+    executor.wait_for_line("ready");
+    edit("Fibonacci", "String");
+    probe.trigger(RELOAD).unwrap();
+}

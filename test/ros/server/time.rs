@@ -101,3 +101,10 @@ fn without_wake_on_events_a_deadline_waits_for_the_period() {
     set_clock(&probe, 1010.0);
     executor.wait_for_line("ended with SUCCESS");
 }
+
+#[test]
+fn simulated_time_with_no_clock_is_reported() {
+    let graph = Graph::new();
+    let executor = graph.executor(AN_HOUR, json!({"use_sim_time": true}));
+    executor.wait_for_line("nothing has come on /clock");
+}

@@ -83,8 +83,10 @@ fn heard(step: &Move) -> Option<Heard> {
     }
 }
 
+type Fits = fn(&Move) -> bool;
+
 /// The moves that make up each event.
-const EVENTS: [&[fn(&Move) -> bool]; 8] = [
+const EVENTS: [&[Fits]; 8] = [
     &[|step| matches!(heard(step), Some(Heard::Acknowledgement { .. }))],
     &[|step| matches!(step, Move::Status(_))],
     &[
