@@ -66,7 +66,9 @@ fn failure_18_soak_leaves_no_goal_active_runs_none_twice_and_does_not_grow() {
             health["state"] == "paused" && health["goals_in_flight"] == "0"
         });
         assert_eq!(mock.active(), [0; 0], "goals got away");
-        checkpoints.push((executor.usage(), probe.endpoints(NODE)));
+        let usage = executor.usage();
+        println!("server {life} of {lives} is at rest: {usage:?}");
+        checkpoints.push((usage, probe.endpoints(NODE)));
         probe.trigger("/bt_executor/resume").unwrap();
         health.wait_until("state", "running");
         wait_for_goals(&mock, &executor, mock.count("received") + 50);

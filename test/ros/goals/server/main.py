@@ -55,7 +55,7 @@ class Server(Fixture):
         self.note(event="received", order=order, goal=to_json(goal))
         if order in self.plans:
             return self.plans[order]
-        drawn = {
+        drawn: dict[str, Any] = {
             key: self.dice.uniform(*value) if isinstance(value, list) else value
             for key, value in self.dice.choice(self.pool).items()
         }
