@@ -1,5 +1,8 @@
 //! The `btx` program: one file for each command.
 
+// These macros panic on a closed pipe, which `output` does not.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod bench;
 mod check;
 mod graph;

@@ -1,5 +1,6 @@
 //! Finds what loads, but will not do what was meant. One file for each rule.
 
+mod assignment;
 mod busy_loop;
 mod fields;
 mod flow;
@@ -147,6 +148,7 @@ fn apply_rules(outline: &Outline, outside: Outside, problems: &mut Diagnostics) 
         if problems.is_full_of_warnings() {
             break;
         }
+        assignment::check(node, problems);
         thresholds::check(node, problems);
         unreachable::check(node, &flows, problems);
         restart::check(node, &flows, problems);

@@ -39,6 +39,7 @@ use crate::runtime::lock;
 pub use error::{FitError, RosError, TypeError};
 pub use goal::GoalId;
 pub(crate) use goal::Timeouts;
+pub(crate) use index::is_sourced;
 pub(crate) use leaves::register;
 pub(crate) use named::{add_leaf_file, add_nav2_leaves};
 pub use wire::{ActionType, MessageType, ServiceType};

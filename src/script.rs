@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use crate::value::Value;
 use numeric::Shortcut;
-use syntax::{Assignment, Expr, ExprId};
+use syntax::{Assignment, Expr, ExprId, Prefix};
 
 /// How deep brackets and operators may nest. It bounds the stack that parsing and running need.
 pub(crate) const MAX_NESTING: usize = 200;
@@ -140,6 +140,24 @@ impl Script {
             Expr::Assign(how, variable, _) => Some((variable, how == Assignment::Create)),
             _ => None,
         })
+    }
+
+    /// Whether its truth comes from an assignment with `=`, where `==` would be usual.
+    pub fn tests_an_assignment(&self) -> bool {
+        let last = statements(&self.exprs, &self.root()).last().copied();
+        let mut tested = Vec::from_iter(last);
+        while let Some(id) = tested.pop() {
+            match self.exprs[id as usize] {
+                // `a && b = 1` assigns to `a && b`.
+                Expr::Assign(Assignment::Replace, ..) | Expr::BadAssign => return true,
+                Expr::Logic(_, left, right) => tested.extend([left, right]),
+                Expr::Prefix(Prefix::Not, operand) | Expr::Choose(operand, ..) => {
+                    tested.push(operand);
+                }
+                _ => {}
+            }
+        }
+        false
     }
 
     /// The fields that it reads, each with the variable that it starts from.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    options::TreeOptions,
+    options::{TreeOptions, offer_tree_id},
     output::{self, Outcome, Refusal, TextOrJson},
 };
 use crate::{
@@ -60,7 +60,7 @@ impl Bench {
             ))?;
         }
         Ok(fault.map_or(ExitCode::SUCCESS, |fault| {
-            eprintln!("fault: {fault}");
+            output::note(format_args!("fault: {fault}"));
             ExitCode::from(FAULT)
         }))
     }
@@ -78,7 +78,9 @@ impl Bench {
         let mut registry = self.tree.nodes.registry()?;
         let start = Instant::now();
         let project = self.tree.project(&mut registry)?;
-        let tree = project.build(&registry, self.tree.tree_id.as_deref())?;
+        let tree = project
+            .build(&registry, self.tree.tree_id.as_deref())
+            .map_err(offer_tree_id)?;
         Ok((tree, start.elapsed()))
     }
 

@@ -1,12 +1,17 @@
 //! `btx check`.
 
+mod codes;
+
 use std::{path::PathBuf, process::ExitCode};
 
 use super::{
     options::NodeOptions,
     output::{self, Outcome, TextOrJson},
 };
-use crate::source::{Diagnostic, Diagnostics, Severity};
+use crate::{
+    ros,
+    source::{Diagnostic, Diagnostics, Severity},
+};
 
 /// Report every error and warning in tree files
 #[derive(clap::Args)]
@@ -24,7 +29,7 @@ pub(super) struct Check {
     #[arg(long)]
     deny_warnings: bool,
     /// Warnings to leave out, by their codes (repeatable)
-    #[arg(long, value_name = "CODE,...", value_delimiter = ',')]
+    #[arg(long, value_name = "CODE,...", value_delimiter = ',', value_parser = codes::parse)]
     allow: Vec<String>,
     /// How to write the problems
     #[arg(long, value_enum, default_value = "text")]
@@ -35,10 +40,15 @@ pub(super) struct Check {
 
 impl Check {
     pub fn run(self) -> Outcome {
-        let problems = self.problems();
+        let (problems, has_unchecked_leaves) = self.problems();
         match self.format {
             TextOrJson::Json => output::print_json(&output::problems_as_json(&problems))?,
             TextOrJson::Text => output::print(self.as_text(&problems))?,
+        }
+        if has_unchecked_leaves && self.format == TextOrJson::Text {
+            output::note(
+                "note: no ROS 2 is sourced, so the types and fields of ROS leaves were not checked",
+            );
         }
         let is_denied = self.deny_warnings && problems.count(Severity::Warning) > 0;
         Ok(match problems.has_errors() || is_denied {
@@ -47,19 +57,22 @@ impl Check {
         })
     }
 
-    fn problems(&self) -> Diagnostics {
+    /// Also tells whether there are leaves that only a sourced ROS 2 could check.
+    fn problems(&self) -> (Diagnostics, bool) {
         let registry = match self.nodes.registry() {
             Ok(registry) => registry,
-            Err(problems) => return problems,
+            Err(problems) => return (problems, false),
         };
         let mut problems = Diagnostics::default();
+        let (lacks_ros, mut has_unchecked_leaves) = (!ros::is_sourced(), false);
         for file in &self.files {
             let mut registry = registry.clone();
             let project = self.nodes.project(file, &self.tree_dir, &mut registry);
             let found = project.lint(&registry, |key| self.is_given(key));
             problems.extend(found.into_iter().filter(|found| !self.is_allowed(found)));
+            has_unchecked_leaves |= lacks_ros && project.has_external_leaves(&registry);
         }
-        problems
+        (problems, has_unchecked_leaves)
     }
 
     fn is_given(&self, key: &str) -> bool {

@@ -55,6 +55,7 @@ impl Log {
         let recording = Recording::read(&self.file)?;
         output::warn(&recording.warnings);
         if let Some(path) = &self.html {
+            output::check_replaceable(path, "html")?;
             std::fs::write(path, standalone_page(&recording.lines)).map_err(|error| {
                 let message = format!("cannot write {}: {error}", path.display());
                 Diagnostic::error("unwritable-output", message)

@@ -108,8 +108,23 @@ impl TreeOptions {
     pub fn load(&self) -> Result<crate::Tree, Diagnostics> {
         let mut registry = self.nodes.registry()?;
         let project = self.project(&mut registry)?;
-        let tree = project.build(&registry, self.tree_id.as_deref())?;
+        let tree = project
+            .build(&registry, self.tree_id.as_deref())
+            .map_err(offer_tree_id)?;
         super::output::warn(tree.warnings());
         Ok(tree)
     }
+}
+
+/// Adds to the loader's advice what only `btx` can do about a missing main tree.
+pub(super) fn offer_tree_id(problems: Diagnostics) -> Diagnostics {
+    let mut offered = Diagnostics::default();
+    offered.extend(problems.into_iter().map(|problem| match problem.fix() {
+        Some(fix) if problem.code() == "no-main-tree" => {
+            let help = format!("pass --tree-id, or {fix}");
+            problem.help(help)
+        }
+        _ => problem,
+    }));
+    offered
 }

@@ -3,6 +3,7 @@
 use std::{
     fmt::Display,
     io::{ErrorKind, Write},
+    path::Path,
     process::ExitCode,
 };
 
@@ -97,6 +98,20 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<(), Diagnostic> {
         }
     }
     print(format_args!("{plain}\n"))
+}
+
+/// Refuses to replace a file of another kind, such as a tree that was named by mistake.
+pub(super) fn check_replaceable(path: &Path, extension: &str) -> Result<(), Diagnostic> {
+    let found = path.extension().unwrap_or_default();
+    if found.eq_ignore_ascii_case(extension) || !path.is_file() {
+        return Ok(());
+    }
+    let message = format!("{} exists, and is not a .{extension} file", path.display());
+    let help = format!(
+        "choose a name such as {}",
+        path.with_extension(extension).display()
+    );
+    Err(Diagnostic::error("unwritable-output", message).help(help))
 }
 
 fn unwritable(error: impl Display) -> Diagnostic {

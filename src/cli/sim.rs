@@ -9,7 +9,7 @@ use std::{
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
-    options::TreeOptions,
+    options::{TreeOptions, offer_tree_id},
     output::{self, Outcome, TextOrJson},
 };
 use crate::{
@@ -47,12 +47,16 @@ impl Sim {
     }
 
     fn simulate(&self) -> Outcome {
+        if let Some(path) = &self.record {
+            output::check_replaceable(path, "btlog")?;
+        }
         let scenario = self.scenario.as_deref().map(Scenario::read).transpose()?;
         let scenario = scenario.unwrap_or_default();
         let mut registry = self.tree.nodes.registry()?;
         let project = self.tree.project(&mut registry)?;
         let tree_id = self.tree.tree_id.as_deref();
-        let simulation = Simulation::new(&scenario, &project, registry, tree_id)?;
+        let simulation =
+            Simulation::new(&scenario, &project, registry, tree_id).map_err(offer_tree_id)?;
         output::warn(&relevant(simulation.warnings()));
         notice_signals();
         let mut transcript = self.record.clone().map(Transcript::new);
@@ -80,6 +84,7 @@ impl Sim {
                 output::print(format_args!("{}\n", report.summary()))?;
             }
         }
+        output::warn(&report.warnings);
         report.unmet().into_iter().for_each(output::warn);
         Ok(())
     }

@@ -1,11 +1,12 @@
 //! Keys that are read but never written, or written but never read.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Outside, built_in, place_of};
 use crate::{
     engine::{Access, Format, KeyUse, Kind, NodeView, Outline, ScopeId, pointer},
     source::{Diagnostic, Diagnostics, nearest},
+    xml::Attribute,
 };
 
 /// What the whole tree does with one key.
@@ -149,6 +150,10 @@ impl<'a> Keys<'a> {
         if self.names_a_target(used) {
             return format!("`output_key` takes a name without braces: output_key=\"{name}\"");
         }
+        let is_bare = braced_name(self.outline.node(used.node), used).is_none();
+        if let Some(operator) = operator_for(name).filter(|_| is_bare) {
+            return format!("scripts have no operator `{name}`; write `{operator}`");
+        }
         if let Some(similar) = self.similar(used, |usage| usage.is_written) {
             return format!("did you mean `{similar}`?");
         }
@@ -168,6 +173,20 @@ impl<'a> Keys<'a> {
         }
     }
 
+    /// The constants that calls pass to subtrees, by the caller's blackboard and their text.
+    fn constants(&self) -> HashMap<(ScopeId, &'a str), Attribute<'a>> {
+        let passed = self.outline.uses.iter().rev().filter_map(|used| {
+            let node = self.outline.node(used.node);
+            let scope = self.outline.keys[used.key.index()].0;
+            let caller = self.outline.scopes[scope.index()].caller;
+            let attribute = node
+                .attribute_of(used)
+                .filter(|_| caller == Some(used.node))?;
+            Some(((node.info().scope, attribute.value()), attribute))
+        });
+        passed.collect()
+    }
+
     fn report_unread(&self, problems: &mut Diagnostics) {
         let is_write = |used: &KeyUse| matches!(used.access, Access::Write | Access::Update);
         // A subtree's output is of use if any of its callers reads it.
@@ -175,23 +194,41 @@ impl<'a> Keys<'a> {
             .filter(|used| is_write(used) && self.usage(used).is_read)
             .map(|used| self.mention(used))
             .collect();
+        let constants = self.constants();
         let is_wrong = |used: &KeyUse| is_write(used) && !useful.contains(&self.mention(used));
         for used in self.first_uses(is_wrong) {
             if problems.is_full_of_warnings() {
                 break;
             }
             let name = self.name(used);
-            let help = match self.similar(used, |usage| usage.is_read && !usage.gets_a_value()) {
-                Some(similar) => format!("did you mean `{similar}`?"),
-                None if self.outline.keys[used.key.index()].0 != ScopeId::ROOT => {
+            let constant = constants.get(&(self.outline.node(used.node).info().scope, name));
+            let similar = self.similar(used, |usage| usage.is_read && !usage.gets_a_value());
+            let help = match (constant, similar) {
+                (Some(constant), _) => format!(
+                    "the call at {} passes the text `{name}`; to pass the key, write {}=\"{{{name}}}\"",
+                    constant.location(),
+                    constant.name()
+                ),
+                (_, Some(similar)) => format!("did you mean `{similar}`?"),
+                _ if self.outline.keys[used.key.index()].0 != ScopeId::ROOT => {
                     "only the subtree can see it; read it there, remap it, or remove it".into()
                 }
-                None => format!("remove it; if it is read from outside, check with --given {name}"),
+                _ => format!("remove it; if it is read from outside, check with --given {name}"),
             };
             let message = format!("the key `{name}` is written, but never read");
             let problem = Diagnostic::warning("unread-key", message);
             problems.push(problem.at(place_of(self.outline, used)).help(help));
         }
+    }
+}
+
+/// A script takes the operators of other languages for keys.
+fn operator_for(word: &str) -> Option<&'static str> {
+    match word {
+        "and" | "AND" => Some("&&"),
+        "or" | "OR" => Some("||"),
+        "not" | "NOT" => Some("!"),
+        _ => None,
     }
 }
 

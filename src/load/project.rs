@@ -180,7 +180,7 @@ impl Project {
         for include in named("include") {
             let added = include_path(include, folder).and_then(|path| self.add_file(&path, open));
             self.problems
-                .extend(added.err().map(|problem| problem.or_at(include.location())));
+                .extend(added.err().map(|problem| blame_include(problem, include)));
         }
         let index = self.documents.len() as u32;
         self.documents
@@ -384,6 +384,17 @@ fn identity(path: &Path) -> PathBuf {
 fn is_same_place(a: &Location, b: &Location) -> bool {
     (a.line(), a.column()) == (b.line(), b.column())
         && identity(a.file().as_ref()) == identity(b.file().as_ref())
+}
+
+fn blame_include(problem: Diagnostic, include: Element) -> Diagnostic {
+    let problem = problem.or_at(include.location());
+    match include.get("path") {
+        Some(path) if problem.code() == "unreadable-file" && path.contains('\\') => {
+            let path = path.replace('\\', "/");
+            problem.help(format!("separate folders with `/`: path=\"{path}\""))
+        }
+        _ => problem,
+    }
 }
 
 fn include_path(include: Element, folder: &Path) -> Result<PathBuf, Diagnostic> {

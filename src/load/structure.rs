@@ -51,6 +51,28 @@ pub(crate) fn meaning<'a>(
     }
 }
 
+impl Project {
+    /// Whether the file's own trees, or any that they call, have a leaf that needs the robot.
+    pub(crate) fn has_external_leaves(&self, registry: &Registry) -> bool {
+        let mut waiting: Vec<usize> = self.own_trees().collect();
+        let mut is_seen = vec![false; self.trees.len()];
+        while let Some(next) = waiting.pop() {
+            if std::mem::replace(&mut is_seen[next], true) {
+                continue;
+            }
+            let tree = &self.trees[next];
+            for element in self.element_of(tree).descendants() {
+                match meaning(element, self.format_of(tree), self, registry) {
+                    Meaning::Node(node_type) if node_type.manifest.is_external => return true,
+                    Meaning::Call(id) => waiting.extend(self.find(id)),
+                    _ => {}
+                }
+            }
+        }
+        false
+    }
+}
+
 /// What one tree adds each time that it is called.
 #[derive(Default)]
 pub(super) struct Footprint<'a> {

@@ -106,6 +106,11 @@ impl Interface {
     }
 }
 
+/// Whether types can be looked up.
+pub(crate) fn is_sourced() -> bool {
+    INTERFACES.exists()
+}
+
 /// Whether a ROS 2 is sourced, and has no such package.
 pub(super) fn is_missing(package: &str) -> bool {
     INTERFACES.exists() && INTERFACES.prefix_of(package).is_none()

@@ -280,10 +280,15 @@ impl Pattern<'_> {
     }
 }
 
+/// Where the key may end in a key with a field path, longest first.
+pub fn key_ends(path: &str) -> impl Iterator<Item = usize> {
+    let cuts = path.rmatch_indices(['.', '[']).map(|(cut, _)| cut);
+    std::iter::once(path.len()).chain(cuts)
+}
+
 /// The value of a name, or of a name followed by a field path.
 fn look_up<'a>(path: &str, value_of: impl Fn(&str) -> Option<&'a Value>) -> Option<Value> {
-    let cuts = path.rmatch_indices(['.', '[']).map(|(cut, _)| cut);
-    let mut cuts = std::iter::once(path.len()).chain(cuts);
+    let mut cuts = key_ends(path);
     let (root, rest) = cuts.find_map(|cut| Some((value_of(&path[..cut])?, &path[cut..])))?;
     Some(FieldPath::parse(rest)?.get(root)?.into_owned())
 }

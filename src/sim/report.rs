@@ -27,6 +27,8 @@ pub(crate) struct Report {
     pub(super) entries: Vec<Entry>,
     pub(super) blackboard: BTreeMap<String, Value>,
     pub(super) judgement: Option<Judgement>,
+    /// What the scenario holds that had no effect.
+    pub warnings: Diagnostics,
 }
 
 /// A tick or a halt.

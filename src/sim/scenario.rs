@@ -17,7 +17,7 @@ pub(super) use {
 
 use crate::{
     source::{
-        Diagnostic, Location, Source,
+        Diagnostic, Diagnostics, Location, Source,
         yaml::{self, Entries, Spanned},
     },
     value::Value,
@@ -55,7 +55,7 @@ pub(super) struct Keys {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Change {
-    pub at: Seconds,
+    pub at: Spanned<Seconds>,
     #[serde(default)]
     pub blackboard: Entries<Value>,
     #[serde(default)]
@@ -77,7 +77,7 @@ impl Scenario {
         let source = Source::read(path)?;
         let mut keys = yaml::parse::<Option<Keys>>(&source)?.unwrap_or_default();
         if let Some(changes) = &mut keys.changes {
-            changes.sort_by_key(|change| change.at.0);
+            changes.sort_by_key(|change| change.at.value.0);
         }
         let scenario = Self {
             source: Some(source),
@@ -132,6 +132,21 @@ impl Scenario {
     /// In the order in which they happen.
     pub(super) fn changes(&self) -> &[Change] {
         self.keys.changes.as_deref().unwrap_or_default()
+    }
+
+    /// A warning for each change after the first `made`, in a run that ended at `end`.
+    pub(super) fn unused_changes(&self, made: usize, end: Duration) -> Diagnostics {
+        let mut warnings = Diagnostics::default();
+        let end = end.as_secs_f64();
+        warnings.extend(self.changes().iter().skip(made).map(|change| {
+            let message = format!("this change never happens: the run ends at {end:.3} s");
+            let warning = Diagnostic::warning("unused-change", message)
+                .help("give it an earlier time, or remove it");
+            self.locate(&change.at)
+                .into_iter()
+                .fold(warning, Diagnostic::at)
+        }));
+        warnings
     }
 
     /// The `leaves` at the top, and then those of each change.

@@ -12,7 +12,7 @@ use std::{
 use super::{
     Report, Scenario,
     cast::{self, Cast},
-    expect::Expectations,
+    expect::{Expectations, key_ends},
     journal::{MAX_ENTRIES, SharedJournal, What},
     report::{CutShort, Turn},
     scenario::{Command, MAX_TICKS, Verdict},
@@ -102,14 +102,25 @@ impl<'a> Simulation<'a> {
 fn check_keys(scenario: &Scenario, tree: &Tree, problems: &mut Diagnostics) {
     let known: BTreeSet<_> = tree.entries().map(|(key, _)| key).collect();
     let later = scenario.changes().iter().map(|change| &change.blackboard);
-    for (key, _) in later
+    let is_known = |key: &str| known.contains(key.trim_start_matches('@'));
+    let written = later
         .chain([&scenario.keys.blackboard])
         .flat_map(|values| &values.0)
-    {
-        if !known.contains(key.value.trim_start_matches('@')) && !problems.is_full() {
-            let message = format!("the main tree never mentions a key `{}`", key.value);
-            problems.push(scenario.problem(key, message, did_you_mean(&key.value, &known)));
+        .filter_map(|(key, _)| (!is_known(&key.value)).then_some(key));
+    // A misspelt key has no value either, so such an expectation could never fail.
+    let expected = scenario
+        .keys
+        .expect
+        .iter()
+        .flat_map(|all| &all.blackboard.0);
+    let unset = expected.filter_map(|(key, value)| value.is_none().then_some(key));
+    let unset = unset.filter(|key| !key_ends(&key.value).any(|end| is_known(&key.value[..end])));
+    for key in written.chain(unset) {
+        if problems.is_full() {
+            break;
         }
+        let message = format!("the main tree never mentions a key `{}`", key.value);
+        problems.push(scenario.problem(key, message, did_you_mean(&key.value, &known)));
     }
 }
 
@@ -187,7 +198,7 @@ impl Performance<'_, '_> {
     /// When there is next something to do.
     fn next_time(&mut self) -> Option<Duration> {
         let next_change = self.stage.scenario.changes().get(self.changes_made);
-        let next_change = next_change.map(|change| change.at.0);
+        let next_change = next_change.map(|change| change.at.value.0);
         if self.is_paused {
             return next_change;
         }
@@ -220,7 +231,7 @@ impl Performance<'_, '_> {
     /// Tells whether one of the changes that were due has ended the run.
     fn make_changes(&mut self) -> Result<bool, Cause> {
         while let Some(change) = self.stage.scenario.changes().get(self.changes_made)
-            && change.at.0 <= self.now
+            && change.at.value.0 <= self.now
         {
             self.changes_made += 1;
             self.set(&change.blackboard);
@@ -347,7 +358,14 @@ impl Performance<'_, '_> {
             entries: std::mem::take(&mut lock(&self.stage.journal).entries),
             blackboard: values.collect(),
             judgement: None,
+            warnings: Diagnostics::default(),
         };
+        if report.cut_short != Some(CutShort::Interrupted) {
+            report.warnings = self
+                .stage
+                .scenario
+                .unused_changes(self.changes_made, self.now);
+        }
         report.judgement = self.stage.expectations.judge(&report);
         // This halt only tidies up: the result has been taken.
         let _ = self.stage.tree.halt();

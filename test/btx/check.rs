@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::{
-    folder::Folder,
+    folder::{Folder, Run},
     support::{project, tree_xml},
 };
 
@@ -144,7 +144,7 @@ fn control_characters_in_a_file_never_reach_the_terminal() {
 }
 
 #[test]
-fn every_code_of_the_loader_and_the_lints_is_documented() {
+fn every_code_of_the_loader_and_the_lints_is_documented_and_can_be_allowed() {
     let manual = fs::read_to_string(project("docs/checking.md")).unwrap();
     let folders = ["source", "xml", "engine", "nodes", "load", "lint", "ros"];
     let files = folders
@@ -163,6 +163,58 @@ fn every_code_of_the_loader_and_the_lints_is_documented() {
         }));
     }
     assert!(codes.len() > 30);
+    let allowed = ["check", "tree.xml", "--allow", &codes.join(",")];
+    assert_eq!(Folder::with_tree(UNREAD).btx(&allowed).stderr, "");
     codes.retain(|code| !manual.contains(&format!("`{code}`")));
     assert_eq!(codes, [""; 0]);
+}
+
+#[test]
+fn a_misspelt_code_cannot_be_allowed() {
+    let run = Folder::with_tree(UNREAD).btx(&["check", "tree.xml", "--allow", "unread-kye"]);
+    assert_eq!(run.code, 2);
+    assert!(run.stderr.contains("did you mean `unread-key`?"), "{run:?}");
+}
+
+#[test]
+fn an_include_with_backslashes_is_shown_with_slashes() {
+    let tree = r#"<root BTCPP_format="4"><include path="sub\lib.xml"/></root>"#;
+    let folder = Folder::with_tree(tree).file("sub/lib.xml", tree_xml("<AlwaysSuccess/>"));
+    let run = folder.btx(&["check", "tree.xml"]);
+    assert_eq!(run.code, 2);
+    assert!(run.stdout.contains(r#"path="sub/lib.xml""#), "{run:?}");
+}
+
+#[test]
+fn without_ros_one_note_says_that_ros_leaves_were_not_checked() {
+    const NOTE: &str = "ROS leaves were not checked";
+    let leaf = r#"<RosAction action_name="spin" type="nav2_msgs/action/Spin"/>"#;
+    let folder = Folder::with_tree(r#"<SubTree ID="Turn"/>"#)
+        .file("plain.xml", tree_xml("<AlwaysSuccess/>"))
+        .file("ros.xml", tree_xml(leaf))
+        .file("nav2.xml", tree_xml("<Spin/>"))
+        .file(
+            "lib/turn.xml",
+            format!(
+                r#"<root BTCPP_format="4"><BehaviorTree ID="Turn">{leaf}</BehaviorTree></root>"#
+            ),
+        )
+        .file(
+            "ws/share/ament_index/resource_index/rosidl_interfaces/a",
+            "",
+        );
+    for (line, notes) in [
+        ("check ros.xml ros.xml --deny-warnings", 1),
+        ("check nav2.xml --nav2", 1),
+        ("check tree.xml --tree-dir lib", 1),
+        ("check plain.xml --tree-dir lib --nav2", 0),
+        ("check ros.xml --format=json", 0),
+    ] {
+        let run = folder.btx(&Vec::from_iter(line.split(' ')));
+        let found = run.stderr.matches(NOTE).count();
+        assert_eq!((run.code, found), (0, notes), "{line}: {run:#?}");
+    }
+    let mut sourced = folder.command(&["check", "ros.xml"]);
+    sourced.env("AMENT_PREFIX_PATH", folder.path("ws"));
+    assert_eq!(Run::of(&mut sourced).stderr, "");
 }

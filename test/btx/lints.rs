@@ -244,3 +244,51 @@ fn slips_that_the_loader_passes_over_are_named() {
     warns("<Plan path='route'/>", &["output-without-key 1"]);
     warns("<Sleep msec='1.5'/>", &["truncated-number 1"]);
 }
+
+#[test]
+fn a_key_that_a_call_names_without_braces_is_not_to_be_removed() {
+    let main = "<Script code='d := 100'/><SubTree ID='Sub' t='d'/>";
+    let tree = with_subtree(main, "<Sleep msec='{t}'/>");
+    suggests(&tree, r#"to pass the key, write t="{d}""#);
+    warns(&tree.replace("t='d'", "t='{d}'"), &[]);
+    suggests(&tree.replace("t='d'", "t='5'"), "remove it");
+}
+
+fn after_setting_x(node: &str) -> String {
+    format!("<Sequence><Script code='x := 1; x'/>{node}</Sequence>")
+}
+
+#[test]
+fn a_condition_that_assigns_was_meant_to_compare() {
+    for node in [
+        "<ScriptCondition code='x = 2'/>",
+        "<ScriptCondition code='x == 1 || x = 2'/>",
+        "<ScriptCondition code='x == 1 || !(x = 2)'/>",
+        "<AlwaysSuccess _skipIf='x = 1'/>",
+        "<Precondition if='x = 1' else='FAILURE'><AlwaysSuccess/></Precondition>",
+    ] {
+        warns(&after_setting_x(node), &["assignment-in-condition 1"]);
+        suggests(&after_setting_x(node), "did you mean `==`?");
+    }
+    for node in [
+        "<ScriptCondition code='x == 2'/>",
+        "<ScriptCondition code='x := 2'/>",
+        "<ScriptCondition code='x = x + 1; x != 2'/>",
+        "<Script code='x = 2' _post='x = 1'/>",
+    ] {
+        warns(&after_setting_x(node), &[]);
+    }
+}
+
+#[test]
+fn a_word_for_an_operator_gets_the_operator_as_its_fix() {
+    for (code, fix) in [
+        ("x == 2 and x == 3", "write `&&`"),
+        ("x == 2 or x == 3", "write `||`"),
+        ("not x", "write `!`"),
+    ] {
+        let node = format!("<ScriptCondition code='{code}'/>");
+        suggests(&after_setting_x(&node), fix);
+    }
+    suggests("<Sleep msec='{or}'/>", "--given or");
+}

@@ -9,6 +9,7 @@ mod replay;
 mod actions;
 mod bench;
 mod check;
+mod commands;
 mod corpus;
 mod differences;
 mod format_3;

@@ -303,3 +303,22 @@ fn markup_and_escapes_stay_text_in_every_output() {
     let spelled_out = "</script><b a=\"'&]]>\\u{1b}[2J\\u{9b}\nforged";
     assert_eq!(log_json(&folder)["nodes"][2]["name"], json!(spelled_out));
 }
+
+#[test]
+fn only_a_file_of_the_same_kind_is_replaced() {
+    let folder = Folder::with_tree("<AlwaysSuccess/>");
+    let tree = fs::read(folder.path("tree.xml")).unwrap();
+    for (command, kind) in [
+        (["sim", "tree.xml", "--record"], "btlog"),
+        (["log", "run.btlog", "--html"], "html"),
+    ] {
+        let write_to = |file: &str| folder.btx(&[&command[..], &[file]].concat());
+        let own = format!("run.{kind}");
+        assert_eq!([write_to(&own).code, write_to(&own).code], [0, 0]);
+        let run = write_to("tree.xml");
+        assert_eq!(run.code, 2);
+        assert_has(&run.stderr, &["tree.xml exists", &format!("tree.{kind}")]);
+        assert_eq!(fs::read(folder.path("tree.xml")).unwrap(), tree);
+    }
+    assert!(!folder.path("tree.xml.jsonl").exists());
+}

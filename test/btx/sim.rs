@@ -105,7 +105,7 @@ leaves:
     outputs: {result.error_code: 703, result.total_elapsed_time: {sec: 2}}
 expect:
   verdict: FAILURE
-  blackboard: {code: 703, seconds: 2, why: blocked, all: {error_code: 703}, all.total_elapsed_time.sec: 2, other: null}",
+  blackboard: {code: 703, seconds: 2, why: blocked, all: {error_code: 703}, all.total_elapsed_time.sec: 2, all.other: null}",
     );
 }
 
@@ -444,4 +444,23 @@ expect:
   counts: {FollowPath: 14, Spin: 2, Wait: 1, BackUp: 1}
   blackboard: {follow_path_error_code: 105}",
     );
+}
+
+#[test]
+fn only_a_key_of_the_tree_can_be_expected_to_have_no_value() {
+    let tree = r#"<AlwaysSuccess _onFailure="result := 1"/>"#;
+    passes(tree, "expect: {blackboard: {result: null, result.x: null}}");
+    let run = sim(tree, "expect: {blackboard: {reslt: null}}");
+    assert_eq!(run.code, 2);
+    assert!(run.stderr.contains("did you mean `result`?"), "{run:#?}");
+}
+
+#[test]
+fn a_change_that_comes_after_the_end_is_a_warning() {
+    let scenario = "changes:\n- {at: 5, do: halt}\n- {at: 0.5, do: resume}";
+    let run = sim(r#"<Sleep msec="1000"/>"#, scenario);
+    assert_eq!(run.code, 0);
+    assert_eq!(run.stderr.matches("warning[unused-change]").count(), 1);
+    assert!(run.stderr.contains("s.yaml:2:8"), "{run:#?}");
+    assert_eq!(sim(r#"<Sleep msec="9000"/>"#, scenario).stderr, "");
 }

@@ -227,7 +227,7 @@ fn a_goal_is_recorded_with_its_id_states_and_feedback() {
     );
     assert_eq!(
         (states.first(), states.last()),
-        (Some(&"sent"), Some(&"succeeded"))
+        (Some(&"requested"), Some(&"succeeded"))
     );
     assert!(states.len() <= 4, "feedback makes no rows: {states:?}");
 }

@@ -33,7 +33,8 @@ struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    Sent,
+    /// The ledger has the goal, and may still be waiting for a server.
+    Requested,
     Accepted,
     /// A pause has cancelled the goal.
     Interrupted,
@@ -57,12 +58,12 @@ impl ActionLeaf {
     ) -> Tick {
         let goal = self.line.mapping.message().clone();
         let ticket = client.send(goal, terms, in_place_of, cx.waker());
-        cx.report_goal(ticket.id(), "sent", None);
+        cx.report_goal(ticket.id(), "requested", None);
         self.run = Some(Run {
             ticket,
             terms,
             resends,
-            phase: Phase::Sent,
+            phase: Phase::Requested,
         });
         Ok(Status::Running)
     }
@@ -70,7 +71,7 @@ impl ActionLeaf {
     /// `run` is out of `self` meanwhile, so that an error or a panic drops it.
     fn follow(&mut self, mut run: Run, cx: &mut Cx) -> Tick {
         let (id, news) = (run.ticket.id(), run.ticket.collect());
-        if news.is_accepted && run.phase == Phase::Sent {
+        if news.is_accepted && run.phase == Phase::Requested {
             run.phase = Phase::Accepted;
             cx.report_goal(id, "accepted", None);
         }

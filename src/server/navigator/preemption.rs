@@ -97,7 +97,7 @@ impl Observer for Preemption {
                 Event::Write { scope, name, .. } if *scope == ScopeId::ROOT => {
                     written_keys.insert(name.clone());
                 }
-                Event::Goal { node, state, .. } if *state == "sent" => {
+                Event::Goal { node, state, .. } if *state == "requested" => {
                     route.note_goal(outline.node(*node));
                 }
                 Event::Transition { node, to, .. } if *to == State::Success => {
