@@ -60,12 +60,12 @@ impl<A: StatefulAction> Behavior for Stateful<A> {
 }
 
 /// A synchronous action or a condition.
-pub(super) struct Instant<P, F> {
+pub(super) struct Immediate<P, F> {
     pub ports: P,
     pub body: F,
 }
 
-impl<P: Ports, F: FnMut(&P, &mut Cx) -> Tick + Send + 'static> Behavior for Instant<P, F> {
+impl<P: Ports, F: FnMut(&P, &mut Cx) -> Tick + Send + 'static> Behavior for Immediate<P, F> {
     #[inline]
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         match (self.body)(&self.ports, cx)? {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{
     Behavior, Build, Control, Cx, Decorator, Format, Kind, Manifest, Origin, Port, Ports,
-    StatefulAction, Tick, action::Instant, control, decorator, stateful,
+    StatefulAction, Tick, action::Immediate, control, decorator, stateful,
 };
 use crate::source::Diagnostic;
 
@@ -74,7 +74,7 @@ impl NodeType {
         body: impl FnMut(&P, &mut Cx) -> Tick + Clone + Send + Sync + 'static,
     ) -> Self {
         Self::with_ports(id, kind, move |ports, _| {
-            Ok(Box::new(Instant {
+            Ok(Box::new(Immediate {
                 ports,
                 body: body.clone(),
             }))
