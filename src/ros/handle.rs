@@ -98,6 +98,14 @@ impl Ros {
         self.0.ledger.close_unused(0);
     }
 
+    /// For when the node will spin no more: drops all that waits or is shared, since that may hold
+    /// clones of this handle. Tells whether this is the last one.
+    pub(crate) fn wind_down(&self) -> bool {
+        self.0.pump.clear();
+        self.release_shared();
+        Arc::strong_count(&self.0) == 1
+    }
+
     /// Runs `job` soon on the wait-set thread. It can be called from any thread.
     pub fn defer(&self, job: impl FnOnce() + Send + 'static) {
         self.0.pump.defer(job);

@@ -39,6 +39,13 @@ impl Pump {
         self.jobs.push(Box::new(job));
     }
 
+    /// Drops the work that is waiting.
+    pub(super) fn clear(&self) {
+        let jobs = std::mem::take(&mut *lock(&self.jobs.waiting));
+        let polls = std::mem::take(&mut *lock(&self.polls.waiting));
+        drop((jobs, polls));
+    }
+
     pub(super) fn poll_until(&self, is_done: impl FnMut() -> bool + Send + 'static) {
         self.polls.push(Box::new(is_done));
     }

@@ -1,11 +1,17 @@
 //! A node's process: start-up, signals, spinning and the exit status.
 
-use std::{error::Error, process::ExitCode, sync::Arc};
+use std::{
+    error::Error,
+    process::ExitCode,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use rclrs::{
     Context, CreateBasicExecutor, Executor, InitOptions, SpinOptions, ToLogParams, log_error,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinSet;
 
 use super::{
     arguments::Arguments,
@@ -26,8 +32,8 @@ pub(super) fn run_program<H: Host>(
     name: &str,
     make_host: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
 ) -> ExitCode {
-    match start(name, make_host) {
-        Ok((executor, shared)) => spin(name, executor, &shared).into(),
+    match run(name, make_host) {
+        Ok(status) => status.into(),
         Err(refusal) => {
             eprintln!("{name} cannot start:\n{refusal}");
             INPUT_REFUSED.into()
@@ -35,10 +41,10 @@ pub(super) fn run_program<H: Host>(
     }
 }
 
-fn start<H: Host>(
+fn run<H: Host>(
     name: &str,
     make_host: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
-) -> Result<(Executor, Shared<H>), Refusal> {
+) -> Result<u8, Refusal> {
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
     let words = std::env::args_os().map(|word| word.into_string());
@@ -46,13 +52,33 @@ fn start<H: Host>(
         (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
     let arguments = Arguments::for_node(name, words)?;
     let context = Context::new(arguments.words, InitOptions::new()).map_err(RosError::from)?;
-    let executor = context.create_basic_executor();
+    let mut executor = context.create_basic_executor();
     let node = executor.create_node(name).map_err(RosError::from)?;
-    let shared = Shared::new(Ros::new(node)?, Arc::clone(executor.commands()), make_host)?;
-    for signal in signals {
-        background()?.spawn(forward(signal, shared.remote()));
+    let ros = Ros::new(node)?;
+    let shared = Shared::new(ros.clone(), Arc::clone(executor.commands()), make_host);
+    let status = shared.and_then(|shared| {
+        // Dropping the set ends its tasks, which hold the node.
+        let mut forwarders = JoinSet::new();
+        for signal in signals {
+            forwarders.spawn_on(forward(signal, shared.remote()), background()?.handle());
+        }
+        Ok(spin(name, &mut executor, &shared))
+    });
+    close(ros, executor);
+    status
+}
+
+/// Ends the node before the process. Fast DDS frees its state at exit, and crashes now and then if
+/// a node's threads are still using it.
+fn close(ros: Ros, executor: Executor) {
+    /// A user's own node may hold on to it for good.
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let began = Instant::now();
+    // This thread has to be the last holder, or the process could exit while another is at it.
+    while !ros.wind_down() && began.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(1));
     }
-    Ok((executor, shared))
+    drop((ros, executor));
 }
 
 fn catch_signals() -> Result<Vec<Signal>, Refusal> {
@@ -75,7 +101,7 @@ async fn forward<H: Host>(mut signal: Signal, remote: Remote<H>) {
 
 /// rclrs stops spinning at any error, such as a reply to a client that has gone. Goals may be in
 /// flight then, so it has to go on.
-fn spin<H: Host>(name: &str, mut executor: Executor, shared: &Shared<H>) -> u8 {
+fn spin<H: Host>(name: &str, executor: &mut Executor, shared: &Shared<H>) -> u8 {
     loop {
         let errors = executor.spin(SpinOptions::default());
         if let Some(status) = shared.final_status() {
