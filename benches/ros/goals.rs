@@ -22,6 +22,8 @@ const ROUNDS: usize = 5;
 struct Round {
     /// Without the first goal. The last is the one that asked for the report.
     journal: Vec<Entry>,
+    /// How often it had to ask for a result again.
+    repeats: f64,
     megabytes: f64,
 }
 
@@ -34,6 +36,7 @@ impl Round {
         let mut journal: Vec<Entry> = serde_json::from_value(report["journal"].take()).unwrap();
         Self {
             journal: journal.split_off(1),
+            repeats: report["repeats"].as_f64().unwrap(),
             megabytes: private_megabytes(&client),
         }
     }
@@ -131,17 +134,19 @@ pub fn at_once() {
             rounds.push(Round::of_tree(&format!("<Parallel>{leaves}</Parallel>")));
         }
     }
-    let [(_, base), few, many] = sizes.map(|(count, rounds)| {
-        let time = median(rounds.iter().map(|round| round.milliseconds(count)));
-        (time, median(rounds.iter().map(|round| round.megabytes)))
+    let [[_, base, _], few, many] = sizes.map(|(count, rounds)| {
+        let typical = |figure: &dyn Fn(&Round) -> f64| median(rounds.iter().map(figure));
+        [
+            typical(&|round| round.milliseconds(count)),
+            typical(&|round| round.megabytes),
+            typical(&|round| round.repeats),
+        ]
     });
-    let describe = |count, (time, memory): (f64, f64)| {
-        format!(
-            "{count} goals: {time:.0} ms, {:.2} MB more than one",
-            memory - base
-        )
+    let describe = |count, [time, memory, repeats]: [f64; 3]| {
+        let added = memory - base;
+        format!("{count} goals: {time:.0} ms, +{added:.2} MB, {repeats} results asked for again")
     };
-    let (time, memory) = (many.0 / few.0, (many.1 - base) / (few.1 - base));
+    let (time, memory) = (many[0] / few[0], (many[1] - base) / (few[1] - base));
     Row {
         what: "10 times the concurrent goals: time, memory".into(),
         ours: describe("1,000", many),

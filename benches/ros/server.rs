@@ -23,6 +23,7 @@ use ros_env::{
     unique_identifier_msgs::msg::UUID,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::{Fallible, join_graph};
@@ -65,6 +66,7 @@ struct Server {
     live: HashMap<GoalId, Live>,
     ended: HashMap<GoalId, i8>,
     awaited: i32,
+    result_requests: usize,
     alarm_count: i32,
     status: Publisher<GoalStatusArray>,
     alarms: Publisher<BasicTypes>,
@@ -83,7 +85,8 @@ impl Server {
             ..Entry::default()
         });
         if order == REPORT {
-            println!("{}", serde_json::json!({"journal": self.journal}));
+            let repeats = self.result_requests.saturating_sub(self.ended.len());
+            println!("{}", json!({"journal": self.journal, "repeats": repeats}));
         }
         // A message for each of many goals, listing them all, would be quadratic for any client.
         if self.live.len() == 1 {
@@ -93,6 +96,7 @@ impl Server {
 
     /// Gives the goal's place in the journal, unless it has ended already.
     fn await_result(&mut self, id: GoalId, result: oneshot::Sender<i8>) -> Option<usize> {
+        self.result_requests += 1;
         let Some(live) = self.live.get_mut(&id) else {
             let _ = result.send(self.ended.get(&id).copied().unwrap_or_default());
             return None;
@@ -169,6 +173,7 @@ pub fn serve() -> Fallible {
         live: HashMap::new(),
         ended: HashMap::new(),
         awaited: 0,
+        result_requests: 0,
         alarm_count: 0,
         status: node.create_publisher(part("status").qos(QoSProfile::action_status_default()))?,
         alarms: node.create_publisher(ALARMS.transient_local())?,
