@@ -11,6 +11,7 @@ mod groot2;
 mod isolation;
 mod launch;
 mod leaves;
+mod messages;
 mod recording;
 mod server;
 mod viewer;
