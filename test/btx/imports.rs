@@ -90,8 +90,9 @@ fn ros_clocks_and_threads_appear_only_from_their_layer_on() {
             let is_allowed = rank(&module) >= rank(first_layer);
             assert!(is_allowed || !code.contains(word), "{path} uses {word}");
         }
+        // A page's security policy has `'unsafe-inline'`, which is no Rust.
         assert!(
-            path.starts_with("ros/wire") || !code.contains("unsafe"),
+            path.starts_with("ros/wire") || !code.replace("'unsafe-", "").contains("unsafe"),
             "{path}"
         );
     }
