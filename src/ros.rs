@@ -30,6 +30,8 @@ mod ledger;
 #[cfg(feature = "ros")]
 mod pump;
 #[cfg(feature = "ros")]
+mod renewing;
+#[cfg(feature = "ros")]
 mod service;
 #[cfg(feature = "ros")]
 mod topic;

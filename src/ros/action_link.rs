@@ -1,10 +1,13 @@
 //! The endpoints of an action client. What to send, and when, is the client's business.
 
+use std::time::Instant;
+
 use rclrs::{Node, QoSProfile};
 
 use super::action_protocol::{self as protocol, GoalId, fields, goal_id, uuid};
+use super::renewing::Renewing;
 use super::wire::erased::{BURST, Received};
-use super::{ActionType, Call, Ros, RosError, ServiceClient, Subscription};
+use super::{ActionType, Call, Ros, RosError, Subscription};
 use crate::value::Value;
 
 /// A server's answer to a cancel request.
@@ -18,9 +21,9 @@ pub(crate) struct CancelReply {
 pub(crate) struct ActionLink {
     node: Node,
     action: &'static ActionType,
-    goals: ServiceClient,
-    results: ServiceClient,
-    cancels: ServiceClient,
+    goals: Renewing,
+    results: Renewing,
+    cancels: Renewing,
     status: Subscription,
     feedback: Subscription,
 }
@@ -60,9 +63,9 @@ impl ActionLink {
             QoSProfile::topics_default().keep_last(BURST),
         );
         Ok(Self {
-            goals: ros.service_client(&part(protocol::SEND_GOAL), &action.send_goal)?,
-            results: ros.service_client(&part(protocol::GET_RESULT), &action.get_result)?,
-            cancels: ros.service_client(&part(protocol::CANCEL_GOAL), protocol::cancel_type()?)?,
+            goals: Renewing::new(ros, part(protocol::SEND_GOAL), &action.send_goal)?,
+            results: Renewing::new(ros, part(protocol::GET_RESULT), &action.get_result)?,
+            cancels: Renewing::new(ros, part(protocol::CANCEL_GOAL), protocol::cancel_type()?)?,
             status: ros.subscription(
                 &part(protocol::STATUS),
                 protocol::status_type()?,
@@ -85,7 +88,7 @@ impl ActionLink {
     pub(crate) fn is_ready(&self) -> bool {
         [&self.goals, &self.results, &self.cancels]
             .iter()
-            .all(|client| client.is_ready())
+            .all(|part| part.client.is_ready())
             && self.server_count() > 0
             && self
                 .node
@@ -93,9 +96,16 @@ impl ActionLink {
                 .is_ok_and(|count| count > 0)
     }
 
+    /// Frees what lost requests hold. True means that the open requests have to be made again.
+    pub(crate) fn tend(&mut self, awaited: usize, now: Instant) -> bool {
+        [&mut self.goals, &mut self.results, &mut self.cancels]
+            .map(|part| part.tend(&self.node, awaited, now))
+            .contains(&true)
+    }
+
     /// Whether the service for goals is there, whatever has become of the other parts.
     pub(crate) fn takes_goals(&self) -> bool {
-        self.goals.is_ready()
+        self.goals.client.is_ready()
     }
 
     /// How many servers the middleware believes in. A killed one counts until its lease ends.
@@ -111,7 +121,7 @@ impl ActionLink {
         on_answer: impl FnOnce(bool) + Send + 'static,
     ) -> Result<Call, RosError> {
         let request = fields([("goal_id", uuid(id)), ("goal", goal.clone())]);
-        self.goals.call(&request, move |response| {
+        self.goals.client.call(&request, move |response| {
             on_answer(code(&response, "accepted") != 0)
         })
     }
@@ -124,6 +134,7 @@ impl ActionLink {
     ) -> Result<Call, RosError> {
         let result_type = self.action.result;
         self.results
+            .client
             .call(&fields([("goal_id", uuid(id))]), move |response| {
                 let result = response
                     .field("result")
@@ -141,7 +152,7 @@ impl ActionLink {
         on_reply: impl FnOnce(CancelReply) + Send + 'static,
     ) -> Result<Call, RosError> {
         let request = fields([("goal_info", protocol::goal_info(id, accepted_until)?)]);
-        self.cancels.call(&request, move |response| {
+        self.cancels.client.call(&request, move |response| {
             let canceling = items(&response, "goals_canceling")
                 .filter_map(goal_id)
                 .collect();

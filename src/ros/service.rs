@@ -12,9 +12,29 @@ use crate::value::Value;
 pub struct ServiceClient {
     client: Box<dyn erased::Client>,
     pump: Weak<Pump>,
+    /// Each request holds a clone until its response comes.
+    unanswered: Arc<()>,
 }
 
 impl ServiceClient {
+    pub(super) fn unanswered(&self) -> usize {
+        Arc::strong_count(&self.unanswered) - 1
+    }
+
+    /// A new client on the same node.
+    pub(super) fn another(
+        &self,
+        node: &rclrs::Node,
+        name: &str,
+        service: &'static ServiceType,
+    ) -> Result<Self, RosError> {
+        Ok(Self {
+            client: erased::client(node, name, service)?,
+            pump: self.pump.clone(),
+            unanswered: Arc::default(),
+        })
+    }
+
     /// Whether a server is connected.
     pub fn is_ready(&self) -> bool {
         self.client.is_ready() == Ok(true)
@@ -32,7 +52,7 @@ impl ServiceClient {
         on_response: impl FnOnce(Value) + Send + 'static,
     ) -> Result<Call, RosError> {
         let pending = Arc::new(Pending {
-            response: Mutex::new(Some(self.client.call(request)?)),
+            response: Mutex::new(Some((self.client.call(request)?, self.unanswered.clone()))),
             on_response: Mutex::new(Some(Box::new(on_response))),
             pump: self.pump.clone(),
         });
@@ -59,7 +79,7 @@ type OnResponse = Box<dyn FnOnce(Value) + Send>;
 
 /// As its own waker it lives until the response comes, wanted or not, and so can free it.
 struct Pending {
-    response: Mutex<Option<Response>>,
+    response: Mutex<Option<(Response, Arc<()>)>>,
     on_response: Mutex<Option<OnResponse>>,
     pump: Weak<Pump>,
 }
@@ -70,6 +90,7 @@ impl Pending {
         let mut future = lock(&self.response);
         let Poll::Ready(response) = future
             .as_mut()?
+            .0
             .as_mut()
             .poll(&mut Context::from_waker(&waker))
         else {
@@ -127,6 +148,7 @@ impl Ros {
         Ok(ServiceClient {
             client,
             pump: Arc::downgrade(self.pump()),
+            unanswered: Arc::default(),
         })
     }
 

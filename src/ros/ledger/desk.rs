@@ -122,6 +122,9 @@ impl Desk {
 
     pub(super) fn elapse(&mut self, now: Instant, defaults: &Timeouts) {
         self.look_for_server(now);
+        if self.link.tend(self.book.open() * OPEN_REPEATS, now) {
+            self.book.recheck();
+        }
         let step = now - std::mem::replace(&mut self.last_step, now);
         self.book.elapse(step, defaults);
     }
