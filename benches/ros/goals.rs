@@ -42,8 +42,10 @@ impl Round {
     }
 
     fn of_tree(body: &str) -> Self {
+        let first = goal(1);
+        // Otherwise it could overtake a cancel, which the report would then lack.
+        let last = goal(REPORT).replace("/>", r#" wait_for_cancels="true"/>"#);
         // The sleep keeps the tree, and so its memory.
-        let (first, last) = (goal(1), goal(REPORT));
         let tree = format!(r#"<Sequence>{first}{body}{last}<Sleep msec="60000"/></Sequence>"#);
         Self::of(|graph| graph.executor(&tree, json!({"tick_rate": 1000.0 / PERIOD_MS})))
     }
