@@ -13,7 +13,7 @@ from collections.abc import Callable
 import behaviortreepy
 
 LOADS = 5
-BATCH_NS = 20_000_000
+BATCH_NS = 5_000_000
 BATCHES = 10
 
 

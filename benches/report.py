@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROUNDS = 5
+BATCHES = 10
+BATCH_NS = 5_000_000
 PEER = str(Path(__file__).with_name("peer.py"))
 Figures = dict[str, float]
 
@@ -45,8 +47,15 @@ class Programs:
     peer_python: str
 
     def time(self, tree: Path) -> Figures:
-        figures: Figures = json.loads(output(self.btx, "bench", tree, "--format", "json"))
-        return figures
+        """The best of some batches, as the peer's figure is."""
+
+        def batch(ticks: int) -> Figures:
+            command = [self.btx, "bench", tree, "--ticks", ticks, "--format", "json"]
+            figures: Figures = json.loads(output(*command))
+            return figures
+
+        ticks = 12 * max(1, int(BATCH_NS / 12 / batch(120)["ns_per_tick"]))
+        return best([batch(ticks) for _ in range(BATCHES)])
 
     def ours(self, tree: Path, rounds: list[Figures]) -> Figures:
         heap: Figures = json.loads(output(self.heap, tree))
