@@ -77,6 +77,8 @@ fn failure_10_ten_thousand_instant_goals_complete_in_any_order_and_without_statu
         {"acknowledge": 0.001},
         {"acknowledge": 0.005},
         {"deliver": 0.001},
+        // Enough of these are lost for the client to be replaced on the way.
+        {"acknowledge": "never"},
     ]);
     mock.draw_from(pool, 10);
     let round = sequence(&[
