@@ -6,9 +6,12 @@ use rclrs::{Node, QoSProfile};
 
 use super::action_protocol::{self as protocol, GoalId, fields, goal_id, uuid};
 use super::renewing::Renewing;
-use super::wire::erased::{BURST, Received};
+use super::wire::erased::Received;
 use super::{ActionType, Call, Ros, RosError, Subscription};
 use crate::value::Value;
+
+/// All goals share the topic, so with the standard 10 a talkative one would crowd the others out.
+const FEEDBACK_DEPTH: u32 = 256;
 
 /// A server's answer to a cancel request.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,7 +63,7 @@ impl ActionLink {
         });
         let (status_qos, feedback_qos) = (
             QoSProfile::action_status_default(),
-            QoSProfile::topics_default().keep_last(BURST),
+            QoSProfile::topics_default().keep_last(FEEDBACK_DEPTH),
         );
         Ok(Self {
             goals: Renewing::new(ros, part(protocol::SEND_GOAL), &action.send_goal)?,

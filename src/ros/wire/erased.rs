@@ -21,7 +21,7 @@ const LARGE: usize = 16 << 10;
 
 /// How many requests or replies may wait to be taken. The standard 10 loses some in a burst,
 /// and keeping all would let a dead peer block the sender.
-pub(crate) const BURST: u32 = 256;
+const BURST: u32 = 1024;
 
 /// Keeps an endpoint alive.
 pub(crate) type Handle = Arc<dyn Any + Send + Sync>;
