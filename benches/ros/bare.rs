@@ -9,13 +9,20 @@ use std::{
     time::Duration,
 };
 
-use rclrs::{GoalStatusCode, IntoPrimitiveOptions, Node, RclrsErrorFilter, SpinOptions, Timer};
-use ros_env::test_msgs::action::{Fibonacci, Fibonacci_Goal};
+use rclrs::{
+    Client, GoalStatusCode, IntoPrimitiveOptions, Node, RclrsErrorFilter, Service, SpinOptions,
+    Timer,
+};
+use ros_env::test_msgs::{
+    action::{Fibonacci, Fibonacci_Goal},
+    srv::{Empty, Empty_Request, Empty_Response},
+};
 
 use crate::{Fallible, goals::IN_A_ROW, join_graph, server, support::wait_until};
 
 pub const LOOP: &str = "bare_loop";
 pub const LISTENER: &str = "bare_listener";
+pub const LOOKALIKE: &str = "bare_lookalike";
 
 /// Sends the same goals as the tree of [`crate::goals::in_a_row`], with rclrs's action client.
 pub fn send_goals() -> Fallible {
@@ -54,8 +61,9 @@ fn run_on_wait_set(
 }
 
 /// A 100 Hz timer, and the subscriptions that `bt_navigator` has, with callbacks that only count.
-pub fn listen_like_the_navigator() -> Fallible {
-    let (mut executor, node) = join_graph(LISTENER)?;
+/// The [`LOOKALIKE`] also has as many services and clients as the navigator, and never uses them.
+pub fn listen_like_the_navigator(role: &str) -> Fallible {
+    let (mut executor, node) = join_graph(role)?;
     let topics = || node.get_subscription_names_and_types_by_node("bt_navigator", "/");
     // The tree's selectors are the last to subscribe.
     wait_until("the navigator", || {
@@ -83,6 +91,22 @@ pub fn listen_like_the_navigator() -> Fallible {
             }
         }
     }
+    let _idle = (role == LOOKALIKE)
+        .then(|| idle_services_and_clients(&node))
+        .transpose()?;
     let _timer = node.create_timer_repeating(Duration::from_millis(10), || {})?;
     Ok(executor.spin(SpinOptions::default()).first_error()?)
+}
+
+fn idle_services_and_clients(node: &Node) -> Fallible<(Vec<Service<Empty>>, Vec<Client<Empty>>)> {
+    let services_of = |name: &str| node.get_service_names_and_types_by_node(name, "/");
+    let service_count = services_of("bt_navigator")?.len() - services_of(&node.name())?.len();
+    let client_count = (node.get_client_names_and_types_by_node("bt_navigator", "/")?).len();
+    let answer = |_: Empty_Request| Empty_Response::default();
+    let service = |n| node.create_service::<Empty, _>(&format!("~/service_{n}"), answer);
+    let client = |n| node.create_client::<Empty>(&format!("~/client_{n}"));
+    Ok((
+        (0..service_count).map(service).collect::<Result<_, _>>()?,
+        (0..client_count).map(client).collect::<Result<_, _>>()?,
+    ))
 }

@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     let outcome = match env::var(ROLE).as_deref() {
         Ok(server::ROLE) => server::serve(),
         Ok(bare::LOOP) => bare::send_goals(),
-        Ok(bare::LISTENER) => bare::listen_like_the_navigator(),
+        Ok(role @ (bare::LISTENER | bare::LOOKALIKE)) => bare::listen_like_the_navigator(role),
         _ => run_benchmarks(),
     };
     outcome.map_or_else(

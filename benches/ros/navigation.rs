@@ -1,5 +1,5 @@
 //! `bt_navigator` with Nav2's default tree and parameters, in the tests' simulated stack. The bare
-//! node runs in the same graph at the same time, so both hear the same messages.
+//! nodes run in the same graph at the same time, so all hear the same messages.
 
 use std::{thread::sleep, time::Duration};
 
@@ -35,11 +35,15 @@ pub fn run() {
     let navigator = stack.navigator(json!({"default_server_timeout": 30_000}));
     let goal = stack.go_to((DISTANCE, 0.0));
     stack.wait_until_busy(CONTROLLER);
-    let bare = start_role(&stack.graph, bare::LISTENER);
-    bare.wait_for_line("listening");
+    let [bare, lookalike] = [bare::LISTENER, bare::LOOKALIKE].map(|role| {
+        let node = start_role(&stack.graph, role);
+        node.wait_for_line("listening");
+        node
+    });
+    let all = [&navigator, &bare, &lookalike];
 
     stack.take_requests();
-    let [ours, theirs] = cpu_percent([&navigator, &bare], || sleep(WINDOW));
+    let cpu @ [ours, theirs, _] = cpu_percent(all, || sleep(WINDOW));
     let requests = stack.take_requests();
     let paths = requests.iter().filter(|it| it.starts_with(CONTROLLER));
     let paths = paths.count();
@@ -54,7 +58,7 @@ pub fn run() {
     }
     .print();
 
-    let [ours, theirs] = [&navigator, &bare].map(peak_megabytes);
+    let memory @ [ours, theirs, _] = all.map(peak_megabytes);
     Row {
         what: format!("{WHAT}: peak memory"),
         ours: format!("{ours:.1} MB"),
@@ -62,6 +66,17 @@ pub fn run() {
         ratio: format!("{:+.1} MB", ours - theirs),
         target: "at most +20 MB",
         met: Some(ours - theirs <= 20.0),
+    }
+    .print();
+
+    let describe = |index: usize| format!("{:.2}%, {:.1} MB", cpu[index], memory[index]);
+    Row {
+        what: "The same, if the bare node has as many idle services and clients".into(),
+        ours: describe(0),
+        reference: describe(2),
+        ratio: format!("{:.2}x, {:+.1} MB", cpu[0] / cpu[2], memory[0] - memory[2]),
+        target: "none",
+        met: None,
     }
     .print();
 }
