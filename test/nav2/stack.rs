@@ -121,7 +121,11 @@ impl Stack {
     }
 
     /// Starts an unconfigured navigator. `parameters` override the stock file.
-    pub fn start_navigator(&self, mut parameters: Value) -> Process {
+    pub fn start_navigator(&self, parameters: Value) -> Process {
+        Process::spawn("bt_navigator", &mut self.navigator_command(parameters))
+    }
+
+    pub fn navigator_command(&self, mut parameters: Value) -> std::process::Command {
         parameters["use_sim_time"] = self.has_sim_time.into();
         let overrides = json!({"bt_navigator": {"ros__parameters": parameters}});
         let overrides = self.graph.file("overrides.yaml", overrides.to_string());
@@ -132,7 +136,8 @@ impl Stack {
         let sourced = env::var_os("AMENT_PREFIX_PATH").unwrap();
         let prefixes = [self.prefix()].into_iter();
         let prefixes = env::join_paths(prefixes.chain(env::split_paths(&sourced))).unwrap();
-        Process::spawn("bt_navigator", command.env("AMENT_PREFIX_PATH", prefixes))
+        command.env("AMENT_PREFIX_PATH", prefixes);
+        command
     }
 
     /// Starts a navigator, and brings it up as the lifecycle manager does.

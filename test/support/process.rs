@@ -29,6 +29,8 @@ pub enum Signal {
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
     pub resident_kb: usize,
+    /// Resident, without the mapped files, which the kernel pages in and out as it likes.
+    pub private_kb: usize,
     pub threads: usize,
     pub open_files: usize,
 }
@@ -198,6 +200,7 @@ impl Process {
         let files = fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap();
         Usage {
             resident_kb: number("VmRSS:"),
+            private_kb: number("RssAnon:"),
             threads: number("Threads:"),
             open_files: files.count(),
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{assert_aborts, assert_succeeds};
 use crate::stack::*;
-use crate::support::{Signal, wait_for, wait_until};
+use crate::support::{Process, Signal, wait_for, wait_until};
 
 const GOAL: Place = (0.5, 0.0);
 
@@ -141,7 +141,9 @@ fn a_navigator_that_is_a_cpp_plugin_is_refused() {
 #[test]
 fn a_hundred_cycles_leak_no_memory_threads_files_or_endpoints() {
     let Some(stack) = Stack::new() else { return };
-    let navigator = stack.start_navigator(json!({}));
+    let mut command = stack.navigator_command(json!({}));
+    // Otherwise a background thread that starts late takes megabytes for an arena of its own.
+    let navigator = Process::spawn("bt_navigator", command.env("MALLOC_ARENA_MAX", "1"));
     stack.hold(&[CONTROLLER]);
     let topic = (stack.probe).topic("/goal_pose", "geometry_msgs/msg/PoseStamped");
     let cycles = |count| {
@@ -186,5 +188,5 @@ fn a_hundred_cycles_leak_no_memory_threads_files_or_endpoints() {
     let after = navigator.usage();
     println!("{before:?} before, {after:?} after");
     assert!(after.open_files <= before.open_files);
-    assert!(after.resident_kb < before.resident_kb + 4096);
+    assert!(after.private_kb < before.private_kb + 4096);
 }
