@@ -13,7 +13,6 @@ mod lint;
 mod load;
 mod nav2;
 mod nodes;
-// Only the nodes record to a folder or have live views.
 mod record;
 pub mod ros;
 mod runtime;
@@ -37,7 +36,7 @@ pub use runtime::{Job, Outcome};
 #[cfg(feature = "ros")]
 pub use server::{run, run_navigator};
 pub use source::{Diagnostic, Diagnostics, Location, Severity};
-pub use value::{Layout, Mismatch, PortValue, Record, Type, Value};
+pub use value::{Mismatch, PortValue, Record, Type, Value};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/writing-nodes.md")]

@@ -1,15 +1,6 @@
 //! The nodes of Nav2 (Jazzy). Those that only move data are in `config/nav2_leaves.yaml`; each of
 //! the others has a file here.
 
-#![cfg_attr(
-    not(feature = "ros"),
-    allow(
-        dead_code,
-        unused_imports,
-        reason = "only ROS feeds the robot's senses"
-    )
-)]
-
 mod geometry;
 mod memory;
 mod robot;

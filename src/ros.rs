@@ -22,6 +22,8 @@ mod action_protocol;
 #[cfg(feature = "ros")]
 mod action_server;
 #[cfg(feature = "ros")]
+mod exchange;
+#[cfg(feature = "ros")]
 mod handle;
 #[cfg(feature = "ros")]
 mod inbox;
@@ -32,12 +34,17 @@ mod pump;
 #[cfg(feature = "ros")]
 mod renewing;
 #[cfg(feature = "ros")]
+mod safety_net;
+#[cfg(feature = "ros")]
 mod service;
 #[cfg(feature = "ros")]
 mod topic;
 
 use crate::runtime::lock;
 
+#[cfg(feature = "ros")]
+#[doc(hidden)]
+pub use action_server::{ActionServer, GoalRequest, ServerGoal};
 pub use error::{FitError, RosError, TypeError};
 pub use goal::GoalId;
 pub(crate) use goal::Timeouts;
@@ -48,11 +55,11 @@ pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub(crate) use {
     action_protocol::{fields, stamp},
+    exchange::{Caller, Exchange, Patience},
     ledger::GoalReport,
 };
 #[cfg(feature = "ros")]
 pub use {
-    action_server::{ActionServer, GoalRequest, ServerGoal},
     handle::Ros,
     leaves::RosAction,
     service::{Call, Reply, ServiceClient, ServiceServer},

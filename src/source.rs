@@ -238,6 +238,14 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     plain.into()
 }
 
+/// [`printable`] text, cut off after `most` characters.
+pub(crate) fn clipped(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", printable(&text[..end])),
+        None => printable(text).into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,7 +10,8 @@ use std::{any::Any, fmt, sync::Arc};
 
 pub(crate) use path::{FieldPath, Step};
 pub use port_value::{Mismatch, PortValue, Type};
-pub use record::{Layout, Record};
+pub(crate) use record::Layout;
+pub use record::Record;
 
 /// The largest integer that a real holds exactly, along with all below it.
 pub(crate) const LARGEST_EXACT: i64 = (1 << 53) - 1;

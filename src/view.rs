@@ -5,6 +5,8 @@ mod graph;
 #[cfg(feature = "groot2")]
 mod groot2;
 mod page;
+#[cfg(any(feature = "groot2", feature = "viewer"))]
+mod service;
 mod story;
 #[cfg(feature = "viewer")]
 mod web;

@@ -5,7 +5,13 @@ mod read;
 
 use std::sync::Arc;
 
-use crate::source::{Location, Source, Span};
+use crate::source::{Location, Source, Span, printable};
+
+/// Text for an element or an attribute. XML cannot hold most control characters, nor the two
+/// non-characters, not even as entities.
+pub(crate) fn escaped(text: &str) -> String {
+    quick_xml::escape::escape(printable(text)).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
 
 /// A parsed file. Elements lie in document order, and point into the source text.
 #[derive(Debug)]

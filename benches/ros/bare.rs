@@ -98,7 +98,9 @@ pub fn listen_like_the_navigator(role: &str) -> Fallible {
     Ok(executor.spin(SpinOptions::default()).first_error()?)
 }
 
-fn idle_services_and_clients(node: &Node) -> Fallible<(Vec<Service<Empty>>, Vec<Client<Empty>>)> {
+type Idle = (Vec<Service<Empty>>, Vec<Client<Empty>>);
+
+fn idle_services_and_clients(node: &Node) -> Fallible<Idle> {
     let services_of = |name: &str| node.get_service_names_and_types_by_node(name, "/");
     let service_count = services_of("bt_navigator")?.len() - services_of(&node.name())?.len();
     let client_count = (node.get_client_names_and_types_by_node("bt_navigator", "/")?).len();

@@ -8,11 +8,12 @@ use crate::value::Value;
 /// One thing that happened. Its time is that of the tick.
 #[derive(Clone, Debug)]
 pub(crate) enum Event {
-    /// A node changed state. From RUNNING to IDLE is a halt.
+    /// A node changed state. From RUNNING to IDLE is a halt, unless it returned SKIPPED.
     Transition {
         node: NodeId,
         from: State,
         to: State,
+        skipped: bool,
         reason: Option<Arc<str>>,
     },
     /// A blackboard entry was written, or removed if there is no value.

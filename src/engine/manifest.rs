@@ -178,6 +178,11 @@ impl Port {
         Self { need, ..self }
     }
 
+    /// Takes every attribute, for a node of which nothing is known.
+    pub(crate) fn any() -> Self {
+        Self::new::<Value>("", Direction::InOut).family()
+    }
+
     pub(crate) fn family(self) -> Self {
         Self {
             is_family: true,

@@ -148,7 +148,8 @@ impl Node {
             self.report(replace(&mut shown, State::Running), State::Running, cx);
         }
         let result = self.run(cx);
-        self.report(shown, self.state, cx);
+        let skipped = matches!(result, Ok(Status::Skipped));
+        self.report_outcome(shown, self.state, skipped, cx);
         result
     }
 
@@ -224,6 +225,10 @@ impl Node {
 
     #[inline(never)]
     fn report(&self, from: State, to: State, cx: &mut Cx) {
+        self.report_outcome(from, to, false, cx);
+    }
+
+    fn report_outcome(&self, from: State, to: State, skipped: bool, cx: &mut Cx) {
         if from != to && cx.is_observed() {
             let reason = (to == State::Failure)
                 .then(|| cx.blame.reason_of(self.id))
@@ -232,6 +237,7 @@ impl Node {
                 node: self.id,
                 from,
                 to,
+                skipped,
                 reason,
             });
         }

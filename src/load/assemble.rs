@@ -7,11 +7,10 @@ use foldhash::HashSet;
 use super::{Meaning, Project, bind, expansion, meaning, structure, structure::Footprint, subtree};
 use crate::{
     engine::{
-        Behavior, Blackboard, Build, Direction, Faulty, Format, Kind, Manifest, Node, NodeId,
-        NodeInfo, NodeType, Origin, Outline, Port, Registry, ScopeId, ScopeInfo, Tree, Workshop,
+        Behavior, Blackboard, Build, Faulty, Format, Kind, Manifest, Node, NodeId, NodeInfo,
+        NodeType, Origin, Outline, Port, Registry, ScopeId, ScopeInfo, Tree, Workshop,
     },
     source::{Diagnostic, Diagnostics, Severity},
-    value::Value,
     xml::Element,
 };
 
@@ -339,11 +338,10 @@ fn unknown_type(element: Element) -> NodeType {
     } else {
         Kind::Action
     };
-    let any_port = Port::new::<Value>("", Direction::InOut).family();
     let manifest = Manifest::new(
         structure::written_id(element).unwrap_or(element.name()),
         kind,
-        vec![any_port],
+        vec![Port::any()],
     );
     NodeType::new(manifest, |_| Ok(Box::new(Faulty(String::new()))))
         .edited(|manifest| manifest.origin = Origin::Declared)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Meaning, Project, format::new_name, meaning};
 use crate::{
     engine::{Direction, Faulty, Format, Kind, Manifest, NodeType, Origin, Port, Registry},
-    source::{Diagnostic, Diagnostics, Source, nearest},
+    source::{Diagnostic, Diagnostics, Severity, Source, nearest},
     value::{Type, Value},
     xml::{Document, Element},
 };
@@ -67,7 +67,9 @@ impl Project {
         let (mut warnings, mut types) = (Diagnostics::default(), Vec::new());
         for (id, uses) in self.unknown_nodes(registry) {
             let found = match described.get(id.as_str()) {
-                Some(&(entry, kind)) => describe(entry, kind, true).ok(),
+                Some(&(entry, kind)) => describe(entry, kind, true)
+                    .map_err(|problem| warnings.push(problem.with_severity(Severity::Warning)))
+                    .ok(),
                 None => None,
             };
             let (manifest, warning) = match found {
@@ -212,12 +214,11 @@ fn guess(id: &str, uses: &[Element]) -> Manifest {
         (1, 1) if !is_written(Kind::Control) => Kind::Decorator,
         _ => Kind::Control,
     };
-    let any_port = Port::new::<Value>("", Direction::InOut).family();
     Manifest {
         children: least..=most,
         usable_children: least..=most,
         is_asynchronous: kind == Kind::Action && is_written(Kind::Action),
-        ..Manifest::new(id, kind, vec![any_port])
+        ..Manifest::new(id, kind, vec![Port::any()])
     }
 }
 

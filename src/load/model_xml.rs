@@ -2,11 +2,9 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use quick_xml::escape::escape;
-
 use crate::{
     engine::{Direction, Manifest, Port},
-    source::printable,
+    xml::escaped,
 };
 
 /// The element alone, without a `<root>`.
@@ -44,7 +42,6 @@ fn write_port(port: &Port, f: &mut Formatter<'_>) -> Result {
     writeln!(f, ">{}</{tag}>", xml(&port.description))
 }
 
-/// XML cannot hold most control characters, not even as entities.
 fn xml(text: &str) -> String {
-    escape(printable(&text.replace('\n', " "))).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    escaped(&text.replace('\n', " "))
 }

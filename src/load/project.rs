@@ -81,8 +81,8 @@ impl Project {
 
     /// Adds the file whose main tree is the project's. Its problems join [`Self::problems`].
     pub(crate) fn add_main_file(&mut self, path: &Path) {
-        // It may have been read as a library, and must now come last so that its trees win.
-        self.files_read.remove(&identity(path));
+        // It and its includes may have been read as libraries, and must now come last to win.
+        self.files_read.clear();
         self.libraries = self.documents.len() as u32;
         match self.add_file(path, &mut Vec::new()) {
             Ok(document) => self.main_document = document,
@@ -329,13 +329,12 @@ impl Project {
         if candidates.is_empty() {
             // A Groot2 project file has only includes, and one of them may name the main tree.
             candidates.extend(
-                self.documents
-                    .iter()
-                    .filter_map(|(document, _)| document.root().get("main_tree_to_execute")),
+                self.own_roots()
+                    .filter_map(|root| root.get("main_tree_to_execute")),
             );
         }
         if candidates.is_empty() {
-            candidates.extend(self.tree_ids());
+            candidates.extend(self.own_trees().map(|tree| &*self.trees[tree].id));
         }
         candidates.dedup();
         match candidates[..] {
@@ -380,7 +379,7 @@ fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
-/// A file that is both a library and the main file is read twice.
+/// A file that is both a library and one of the project's own is read twice.
 fn is_same_place(a: &Location, b: &Location) -> bool {
     (a.line(), a.column()) == (b.line(), b.column())
         && identity(a.file().as_ref()) == identity(b.file().as_ref())

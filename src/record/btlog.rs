@@ -188,6 +188,7 @@ impl Replay {
             node,
             from,
             to,
+            skipped: status == 4,
             reason: None,
         };
         match self.ticks.last_mut() {

@@ -106,21 +106,26 @@ impl Files {
     pub fn create(path: &Path, opening: &Chunk) -> io::Result<Self> {
         let create = |path: &Path| File::create(path).map(io::BufWriter::new);
         let companion = companion_of(path);
-        let mut files = Self {
-            btlog: (!opening.btlog.is_empty())
-                .then(|| create(path))
-                .transpose()?,
-            lines: create(&companion)?,
-            size: 0,
-        };
-        let written = files.append(opening).and_then(|()| files.flush());
+        let btlog = (!opening.btlog.is_empty())
+            .then(|| create(path))
+            .transpose()?;
+        let written = create(&companion).and_then(|lines| {
+            let mut files = Self {
+                btlog,
+                lines,
+                size: 0,
+            };
+            files.append(opening)?;
+            files.flush()?;
+            Ok(files)
+        });
         for made in [path, &companion] {
             if written.is_err() && made.is_file() {
                 // The first error is the one to report.
                 let _ = fs::remove_file(made);
             }
         }
-        written.map(|()| files)
+        written
     }
 
     pub fn size(&self) -> u64 {

@@ -63,6 +63,8 @@ pub(crate) enum Change {
         node: usize,
         from: State,
         to: State,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        skipped: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
@@ -152,11 +154,13 @@ impl From<&Event> for Change {
                 node,
                 from,
                 to,
+                skipped,
                 reason,
             } => Self::Status {
                 node: node.index(),
                 from: *from,
                 to: *to,
+                skipped: *skipped,
                 reason: reason.as_deref().map(brief_text),
             },
             Event::Write {

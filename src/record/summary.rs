@@ -113,10 +113,17 @@ impl<'a> Summary<'a> {
 
     /// Gives the node, if this halts it.
     fn count(&mut self, event: &Change) -> Option<usize> {
-        let Change::Status { node, from, to, .. } = *event else {
+        let Change::Status {
+            node,
+            from,
+            to,
+            skipped,
+            ..
+        } = *event
+        else {
             return None;
         };
-        let is_halt = (from, to) == (State::Running, State::Idle);
+        let is_halt = (from, to) == (State::Running, State::Idle) && !skipped;
         let tally = &mut self.tallies[node];
         tally.enter(to, self.until);
         tally.successes += u64::from(to == State::Success);

@@ -21,7 +21,8 @@ pub(super) fn status_type() -> Result<&'static MessageType, TypeError> {
     MessageType::load("action_msgs/msg/GoalStatusArray")
 }
 
-pub(crate) fn fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
+/// A message with these fields. The others are sent with their defaults.
+pub(crate) fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     Record::from_fields("", fields).into()
 }
 

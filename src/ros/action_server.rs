@@ -106,7 +106,7 @@ impl ActionServer {
     }
 
     /// Begins a goal that no client has sent. Clients can see it and cancel it like any other.
-    pub fn begin_own_goal(&self) -> ServerGoal {
+    pub(crate) fn begin_own_goal(&self) -> ServerGoal {
         let id = uuid::Uuid::new_v4().into_bytes();
         let now = self.shared.node.get_clock().now().nsec;
         lock(&self.shared.goals).accept(id, now);
@@ -119,12 +119,12 @@ impl ActionServer {
 
     /// Sets how long after its end a goal's result can be asked for. It is 15 minutes at first,
     /// and only the newest 1,000 are kept.
-    pub fn keep_results_for(&self, time: Duration) {
+    pub(crate) fn keep_results_for(&self, time: Duration) {
         lock(&self.shared.goals).retention = time;
     }
 
     /// Whether a goal has ended whose client has not asked for the result yet.
-    pub fn has_unclaimed_results(&self) -> bool {
+    pub(crate) fn has_unclaimed_results(&self) -> bool {
         lock(&self.shared.goals).has_unclaimed_results()
     }
 }

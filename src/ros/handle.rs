@@ -10,6 +10,7 @@ use super::leaves::{self, Connector};
 use super::ledger::Ledger;
 use super::named::LiveTimeouts;
 use super::pump::Pump;
+use super::safety_net::SafetyNet;
 use super::wire::erased;
 use super::{RosError, ServiceType, Timeouts, lock};
 
@@ -23,6 +24,7 @@ type Shared = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
 struct State {
     node: Node,
+    net: SafetyNet,
     pump: Arc<Pump>,
     ledger: Arc<Ledger>,
     shared: Mutex<Shared>,
@@ -32,10 +34,13 @@ struct State {
 
 impl Ros {
     /// Wraps a node.
+    #[doc(hidden)]
     pub fn new(node: Node) -> Result<Self, RosError> {
-        let pump = Arc::new(Pump::new(&node)?);
+        let net = SafetyNet::default();
+        let pump = Arc::new(Pump::new(&node, &net)?);
         Ok(Self(Arc::new(State {
             node,
+            net,
             ledger: Ledger::new(&pump),
             pump,
             shared: Mutex::default(),
@@ -106,6 +111,11 @@ impl Ros {
         Arc::strong_count(&self.0) == 1
     }
 
+    /// Calls `react` on the wait-set thread after each callback that panics.
+    pub(crate) fn on_panic(&self, react: impl Fn() + Send + Sync + 'static) {
+        self.0.net.on_panic(react);
+    }
+
     /// Runs `job` soon on the wait-set thread. It can be called from any thread.
     pub fn defer(&self, job: impl FnOnce() + Send + 'static) {
         self.0.pump.defer(job);
@@ -149,6 +159,10 @@ impl Ros {
 
     pub(super) fn ledger(&self) -> &Arc<Ledger> {
         &self.0.ledger
+    }
+
+    pub(super) fn net(&self) -> SafetyNet {
+        self.0.net.clone()
     }
 
     pub(super) fn pump(&self) -> &Arc<Pump> {

@@ -35,6 +35,9 @@ pub(crate) struct GoalReport {
 /// Desks are numbered in the order in which they were opened.
 type DeskId = u64;
 
+/// A desk, and its name, whose clones count the desk's users.
+type Share = (DeskId, Arc<Arc<str>>);
+
 pub(super) struct Ledger {
     state: Mutex<State>,
     pump: Weak<Pump>,
@@ -87,40 +90,42 @@ impl Ledger {
         let newest_first = state.desks.iter().rev();
         let unused = newest_first.filter(|(_, desk)| !desk.is_needed());
         let doomed: Vec<_> = unused.skip(kept).map(|(id, _)| *id).collect();
-        state.desks.retain(|id, _| !doomed.contains(id));
+        let closed: Vec<_> = doomed.iter().map(|id| state.desks.remove(id)).collect();
+        drop(state);
+        drop(closed);
     }
 
-    /// The desk for an action, and its name, whose clones count the desk's users.
+    /// The desk for an action. Endpoints are made and closed outside the lock, since a reload does
+    /// this while the running tree ticks.
     fn open(
         self: &Arc<Self>,
         ros: &Ros,
         name: &str,
         action: &'static ActionType,
-    ) -> Result<(DeskId, Arc<Arc<str>>), RosError> {
+    ) -> Result<Share, RosError> {
         let name = ros.resolve_name(name)?;
         let mut state = lock(&self.state);
-        if let Some((id, desk)) = state.desks.iter().find(|(_, desk)| desk.name() == name) {
-            if std::ptr::eq(desk.action(), action) {
-                return Ok((*id, desk.share()));
-            }
-            if desk.is_needed() {
-                let known = desk.action().name();
-                return Err(RosError::Middleware(format!(
-                    "{name} is already in use as a {known}"
-                )));
-            }
-            let id = *id;
-            state.desks.remove(&id);
+        if let Some(share) = state.share(&name, action)? {
+            return Ok(share);
         }
+        let namesake = state.find(&name).map(|(id, _)| id);
+        let unused_namesake = namesake.map(|id| state.desks.remove(&id));
         let id = state.next_desk;
         state.next_desk += 1;
+        drop(state);
+        drop(unused_namesake);
+
         let ledger = Arc::downgrade(self);
         let desk = Desk::new(ros, &name, action, Address { ledger, desk: id })?;
-        let share = desk.share();
+        let mut state = lock(&self.state);
+        if let Some(opened_meanwhile) = state.share(&name, action)? {
+            return Ok(opened_meanwhile);
+        }
+        let share = (id, desk.share());
         state.desks.insert(id, desk);
         drop(state);
         self.close_unused(MOST_UNUSED);
-        Ok((id, share))
+        Ok(share)
     }
 
     /// Looks at the held goals as soon as the present tick is over.
@@ -150,6 +155,23 @@ impl Ledger {
 }
 
 impl State {
+    fn find(&self, name: &str) -> Option<(DeskId, &Desk)> {
+        let mut newest_first = self.desks.iter().rev().map(|(id, desk)| (*id, desk));
+        newest_first.find(|(_, desk)| desk.name() == name)
+    }
+
+    /// `None` if the name is free, or only has an unused desk of another type.
+    fn share(&self, name: &str, action: &ActionType) -> Result<Option<Share>, RosError> {
+        match self.find(name) {
+            Some((id, desk)) if std::ptr::eq(desk.action(), action) => Ok(Some((id, desk.share()))),
+            Some((_, desk)) if desk.is_needed() => Err(RosError::Middleware(format!(
+                "{name} is already in use as a {}",
+                desk.action().name()
+            ))),
+            _ => Ok(None),
+        }
+    }
+
     /// Lets time pass, and tells whether there is no goal left for it to matter to.
     fn step(&mut self) -> bool {
         let now = Instant::now();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rclrs::{Node, RclrsError, Timer};
 
-use super::lock;
+use super::{lock, safety_net::SafetyNet};
 
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 
@@ -22,16 +22,16 @@ pub(super) struct Pump {
 }
 
 impl Pump {
-    pub(super) fn new(node: &Node) -> Result<Self, RclrsError> {
+    pub(super) fn new(node: &Node, net: &SafetyNet) -> Result<Self, RclrsError> {
         let run_once = |job: Job| {
             job();
             None
         };
         let run_until_done = |mut poll: Poll| (!poll()).then_some(poll);
         Ok(Self {
-            jobs: Queue::new(node, Duration::ZERO, run_once)?,
-            polls: Queue::new(node, POLL_PERIOD, run_until_done)?,
-            steps: Queue::new(node, STEP_PERIOD, run_until_done)?,
+            jobs: Queue::new(node, net.clone(), Duration::ZERO, run_once)?,
+            polls: Queue::new(node, net.clone(), POLL_PERIOD, run_until_done)?,
+            steps: Queue::new(node, net.clone(), STEP_PERIOD, run_until_done)?,
         })
     }
 
@@ -66,6 +66,7 @@ impl<Work: Send + 'static> Queue<Work> {
     /// `run` gives back the work that is to run again.
     fn new(
         node: &Node,
+        net: SafetyNet,
         period: Duration,
         run: fn(Work) -> Option<Work>,
     ) -> Result<Self, RclrsError> {
@@ -77,7 +78,7 @@ impl<Work: Send + 'static> Queue<Work> {
                 return;
             };
             due.append(&mut lock(&waiting));
-            again.extend(due.drain(..).filter_map(run));
+            again.extend(due.drain(..).filter_map(|work| net.run(|| run(work))?));
             let mut waiting = lock(&waiting);
             waiting.append(&mut again);
             if waiting.is_empty() {

@@ -46,6 +46,8 @@ impl ServiceClient {
     }
 
     /// Sends a request and returns at once. `on_response` never runs inside this call.
+    ///
+    /// Call it from a tick or a callback. Other threads get there through [`Ros::defer`].
     pub fn call(
         &self,
         request: &Value,
@@ -159,7 +161,9 @@ impl Ros {
         service: &'static ServiceType,
         mut on_request: impl FnMut(Value, Reply) + Send + 'static,
     ) -> Result<ServiceServer, RosError> {
-        let on_request = Box::new(move |request, respond| on_request(request, Reply(respond)));
+        let net = self.net();
+        let on_request =
+            Box::new(move |request, respond| _ = net.run(|| on_request(request, Reply(respond))));
         Ok(ServiceServer {
             _handle: erased::server(self.node(), name, service, on_request)?,
         })

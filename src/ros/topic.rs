@@ -69,7 +69,9 @@ impl Ros {
         qos: QoSProfile,
         mut on_message: impl FnMut(Value) + Send + 'static,
     ) -> Result<Subscription, RosError> {
-        let on_message: OnMessage = Box::new(move |message| on_message(message.to_value()));
+        let net = self.net();
+        let on_message: OnMessage =
+            Box::new(move |message| _ = net.run(|| on_message(message.to_value())));
         Subscription::new(self.node(), name, message_type, qos, on_message)
     }
 }

@@ -89,7 +89,9 @@ fn assignment(word: &str) -> Result<String, String> {
         .split_once(":=")
         .map(|(name, value)| (name, value.trim()))
     {
-        Some((name, "[]")) => Ok(format!("{name}:=['']")),
+        Some((name, value)) if value.replace([' ', '\t'], "") == "[]" => {
+            Ok(format!("{name}:=['']"))
+        }
         Some(("use_sim_time", value)) if value.to_lowercase().parse::<bool>().is_err() => {
             Err(not_a_flag(value))
         }

@@ -178,6 +178,7 @@ impl Teller {
 
 /// An update's time and events. What happens between ticks is an event too.
 fn events_of(update: &Update) -> Option<(f64, Vec<Json>)> {
+    // Saves converting a whole tree.
     if let Update::Tree(_) = update {
         return None;
     }

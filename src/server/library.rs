@@ -67,7 +67,8 @@ impl Library {
         Ok(())
     }
 
-    /// Builds each tree that no other calls, with ROS leaves that open no endpoint.
+    /// Builds each tree that no other calls. The generic leaves and those of leaf files open no
+    /// endpoint for that.
     pub fn try_every_tree(mut self, registry: &Registry) -> Result<Self, Diagnostics> {
         let mut offline = registry.clone();
         ros::register(&mut offline, None);

@@ -129,7 +129,7 @@ impl Host for Navigator {
             goal.finish(runs, &ending, error_code);
         }
         self.finish_stopping(runs);
-        self.advance(runs);
+        self.proceed(runs);
     }
 
     fn interrupted(&mut self, runs: &mut Runs) {

@@ -32,16 +32,13 @@ pub(super) trait Host: Send + Sized + 'static {
     fn ticked(&mut self, _runs: &mut RunLoop<Self>) {}
 
     /// A run is over and its tree is halted. Its goals may still be stopping.
-    fn ended(&mut self, _runs: &mut RunLoop<Self>, _ending: &Ending, _tree: &Tree) {}
+    fn ended(&mut self, runs: &mut RunLoop<Self>, ending: &Ending, tree: &Tree);
 
     /// The goals of the run have ended too, or the cancel timeout has passed.
     fn settled(&mut self, runs: &mut RunLoop<Self>, ending: Ending);
 
     /// The process got a signal to stop.
-    fn interrupted(&mut self, runs: &mut RunLoop<Self>) {
-        let is_running = runs.tree().is_some();
-        runs.interrupt(is_running);
-    }
+    fn interrupted(&mut self, runs: &mut RunLoop<Self>);
 
     /// Whether a client has yet to fetch a result.
     fn owes_results(&self) -> bool;
@@ -178,7 +175,10 @@ impl<H: Host> RunLoop<H> {
             return discard(self.next.replace((tree, first_tick)));
         }
         tree.set_waker(self.timers.waker());
-        self.failure_log = FailureLog::default();
+        self.failure_log.latest = None;
+        if first_tick == FirstTick::AtOnce {
+            self.failure_log = FailureLog::default();
+        }
         self.runner.start(tree, self.timers.now());
         self.timers.start(first_tick);
     }

@@ -16,17 +16,13 @@ use super::{
     select::{Leaves, is_leaf},
 };
 use crate::{
-    engine::{
-        Direction, Faulty, Kind, Manifest, NodeId, NodeType, NodeView, Origin, Outline, Port,
-        Registry,
-    },
+    engine::{Faulty, Kind, Manifest, NodeId, NodeType, NodeView, Origin, Outline, Port, Registry},
     load::{Meaning, Project, meaning},
     runtime::lock,
     source::{
         Diagnostics,
         yaml::{Entries, Spanned},
     },
-    value::Value,
 };
 
 /// Adds a type for each unknown leaf that the scenario names. It takes any port.
@@ -55,8 +51,7 @@ pub fn declare_unknown_leaves(scenario: &Scenario, project: &Project, registry: 
         }
     }
     for (id, kind) in kinds {
-        let any_port = Port::new::<Value>("", Direction::InOut).family();
-        let manifest = Manifest::new(id, kind, vec![any_port]);
+        let manifest = Manifest::new(id, kind, vec![Port::any()]);
         registry.add(NodeType::new(manifest, |_| Ok(Box::new(Faulty(String::new())))).external());
     }
 }

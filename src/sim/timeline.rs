@@ -13,7 +13,10 @@ use super::{
     scenario::{Command, Step, Verdict},
     select,
 };
-use crate::{source::printable, value::Value};
+use crate::{
+    source::{clipped, printable},
+    value::Value,
+};
 
 /// A longer timeline shows this many lines of its start, and of its end.
 const LINES_AT_EACH_END: usize = 150;
@@ -158,8 +161,5 @@ pub fn brief(value: &Value) -> String {
         Value::Text(text) => format!("'{text}'"),
         other => other.to_string(),
     };
-    match whole.char_indices().nth(LONGEST_VALUE) {
-        Some((end, _)) => format!("{}...", printable(&whole[..end])),
-        None => printable(&whole).into(),
-    }
+    clipped(&whole, LONGEST_VALUE)
 }

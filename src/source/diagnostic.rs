@@ -1,9 +1,10 @@
 //! A problem in an input file, with its place and its likely fix.
 
+use std::collections::hash_map::Entry;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use foldhash::HashSet;
+use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
 use super::{Location, Span, printable};
@@ -33,7 +34,7 @@ struct Details {
 
 impl Diagnostic {
     /// An error. `code` is a stable kebab-case name for its kind.
-    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn error(code: &'static str, message: impl Into<String>) -> Self {
         let (severity, message) = (Severity::Error, message.into());
         Self(Box::new(Details {
             severity,
@@ -45,20 +46,25 @@ impl Diagnostic {
     }
 
     /// A warning. `code` is a stable kebab-case name for its kind.
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn warning(code: &'static str, message: impl Into<String>) -> Self {
         Self::error(code, message).with_severity(Severity::Warning)
     }
 
     /// Says where the problem is.
-    pub fn at(mut self, location: Location) -> Self {
+    pub(crate) fn at(mut self, location: Location) -> Self {
         self.0.location = Some(location);
         self
     }
 
     /// Gives the likely fix.
-    pub fn help(mut self, help: impl Into<String>) -> Self {
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
+    }
+
+    fn place(&self) -> Option<(String, Span)> {
+        self.location()
+            .map(|place| (place.file().to_owned(), place.span))
     }
 
     pub(crate) fn with_severity(mut self, severity: Severity) -> Self {
@@ -157,7 +163,7 @@ impl Serialize for Diagnostic {
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
     /// A subtree is built once per call, and would repeat its problems.
-    seen: HashSet<(Option<(String, Span)>, String)>,
+    seen: HashMap<(Option<(String, Span)>, String), Severity>,
     errors: usize,
 }
 
@@ -168,11 +174,24 @@ impl Diagnostics {
     /// Adds a problem, unless it is already listed or the list is full.
     pub(crate) fn push(&mut self, problem: Diagnostic) {
         let kept = self.count(problem.severity());
-        let place = problem
-            .location()
-            .map(|place| (place.file().to_owned(), place.span));
-        if kept > Self::LIMIT || !self.seen.insert((place, problem.message().to_owned())) {
+        if kept > Self::LIMIT {
             return;
+        }
+        match self
+            .seen
+            .entry((problem.place(), problem.message().to_owned()))
+        {
+            Entry::Vacant(entry) => _ = entry.insert(problem.severity()),
+            // What is only a warning in a tree that one file never calls is an error in another.
+            Entry::Occupied(mut entry)
+                if (*entry.get(), problem.severity()) == (Severity::Warning, Severity::Error) =>
+            {
+                entry.insert(Severity::Error);
+                let key = entry.key();
+                self.list
+                    .retain(|listed| listed.message() != key.1 || listed.place() != key.0);
+            }
+            Entry::Occupied(_) => return,
         }
         self.errors += usize::from(problem.severity() == Severity::Error);
         self.list.push(if kept < Self::LIMIT {

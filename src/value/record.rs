@@ -6,7 +6,7 @@ use super::Value;
 
 /// A type's name and its field names, shared by all records of that type.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Layout {
+pub(crate) struct Layout {
     type_name: Box<str>,
     fields: Box<[Box<str>]>,
 }
@@ -41,7 +41,7 @@ pub struct Record {
 
 impl Record {
     /// Pairs values with the layout's fields, in order. Fields left without a value are absent.
-    pub fn new(layout: &Arc<Layout>, values: impl IntoIterator<Item = Value>) -> Self {
+    pub(crate) fn new(layout: &Arc<Layout>, values: impl IntoIterator<Item = Value>) -> Self {
         let values = values.into_iter().take(layout.fields.len()).collect();
         Self {
             layout: layout.clone(),

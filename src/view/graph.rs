@@ -9,7 +9,7 @@ pub(crate) use {dot::Dot, mermaid::Mermaid, svg::Svg, text::Text};
 
 use crate::{
     engine::{Kind, NodeView, Outline},
-    source::printable,
+    source::{clipped, printable},
 };
 
 /// What is drawn. No text in it holds a control character.
@@ -18,6 +18,9 @@ pub(crate) struct Graph {
     /// Parents come before their children.
     cards: Vec<Card>,
 }
+
+/// One long script must not make its box wider than the rest of the picture.
+const LINE_CHARACTERS: usize = 64;
 
 struct Card {
     kind: Kind,
@@ -34,8 +37,7 @@ impl Graph {
     pub fn new(outline: &Outline, with_ports: bool, with_subtrees: bool) -> Self {
         let mut cards: Vec<Card> = Vec::new();
         let mut ancestors: Vec<(NodeView, usize)> = Vec::new();
-        let is_drawn = |node: &NodeView| with_subtrees || node.info().scope.index() == 0;
-        for node in outline.iter().filter(is_drawn) {
+        for node in outline.iter() {
             while ancestors
                 .last()
                 .is_some_and(|(above, _)| above.info().end <= node.id)
@@ -43,6 +45,9 @@ impl Graph {
                 ancestors.pop();
             }
             let parent = ancestors.last();
+            if !with_subtrees && parent.is_some_and(|(it, _)| it.manifest().kind == Kind::SubTree) {
+                continue;
+            }
             let type_id = match node.manifest().kind {
                 Kind::SubTree => node.element().get("ID").filter(|id| *id != node.name()),
                 _ => None,
@@ -93,17 +98,8 @@ impl Card {
         std::iter::once(self.name.clone())
             .chain(self.type_id.clone())
             .chain(attributes.map(|(name, value)| format!("{name} = {value}")))
-            .map(shortened)
+            .map(|line| clipped(&line, LINE_CHARACTERS))
     }
-}
-
-/// One long script must not make its box wider than the rest of the picture.
-fn shortened(mut line: String) -> String {
-    const CHARACTERS: usize = 64;
-    if let Some((end, _)) = line.char_indices().nth(CHARACTERS) {
-        line.replace_range(end.., "…");
-    }
-    line
 }
 
 /// The fill and the border of a box.

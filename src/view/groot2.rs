@@ -7,7 +7,6 @@ use std::{
     io,
     net::SocketAddr,
     sync::{Arc, Mutex},
-    thread::JoinHandle,
     time::Duration,
 };
 
@@ -19,6 +18,7 @@ use tokio::{
 };
 
 use self::{answers::Answers, zmtp::Link};
+use super::service::Service;
 use crate::{
     record::{Feed, Tap, feed},
     runtime::lock,
@@ -32,15 +32,13 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
 /// Answers Groot2 until it is dropped.
 pub(crate) struct Groot2 {
-    stop: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    _service: Service,
 }
 
 impl Groot2 {
     /// Listens on `address`, and shows what the returned observer sees.
     pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = Service::runtime()?;
         let requests = runtime.block_on(TcpListener::bind(address))?;
         // Clients subscribe to breakpoints on the next port. None is ever announced, so all is
         // well if that port is taken.
@@ -50,22 +48,10 @@ impl Groot2 {
                 .block_on(TcpListener::bind((address.ip(), port)))
                 .ok()
         });
-        let ((tap, feed), (stop, stopped)) = (feed(), oneshot::channel());
-        let thread = std::thread::Builder::new()
-            .name("bt-groot2".into())
-            .spawn(move || runtime.block_on(serve(requests, notices, feed, stopped)))?;
-        let stop = Some((stop, thread));
-        Ok((Self { stop }, tap))
-    }
-}
-
-impl Drop for Groot2 {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.stop.take() {
-            drop(stop);
-            // A panic there has been printed already.
-            let _ = thread.join();
-        }
+        let (tap, feed) = feed();
+        let serving = move |stop| serve(requests, notices, feed, stop);
+        let _service = Service::spawn("bt-groot2", runtime, serving)?;
+        Ok((Self { _service }, tap))
     }
 }
 

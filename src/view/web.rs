@@ -6,7 +6,6 @@ use std::{
     io,
     net::SocketAddr,
     sync::{Arc, Mutex},
-    thread::JoinHandle,
     time::Duration,
 };
 
@@ -20,7 +19,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::story::Story;
+use super::{service::Service, story::Story};
 use crate::{
     record::{Feed, Line, Tap, feed},
     runtime::lock,
@@ -37,7 +36,7 @@ const FAREWELL: Duration = Duration::from_millis(250);
 
 /// Serves the viewer until it is dropped.
 pub(crate) struct Viewer {
-    stop: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    _service: Service,
 }
 
 /// What the connections share.
@@ -51,9 +50,7 @@ struct Site {
 impl Viewer {
     /// Listens on `address`, and shows what the returned observer sees.
     pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = Service::runtime()?;
         let listener = runtime.block_on(TcpListener::bind(address))?;
         let site = Arc::new(Site {
             story: Mutex::new(Story::new(TIMELINE_BYTES)),
@@ -61,22 +58,10 @@ impl Viewer {
             pages: Arc::new(Semaphore::new(MAX_PAGES)),
             is_on_loopback: address.ip().to_canonical().is_loopback(),
         });
-        let ((tap, feed), (stop, stopped)) = (feed(), oneshot::channel());
-        let thread = std::thread::Builder::new()
-            .name("bt-viewer".into())
-            .spawn(move || runtime.block_on(serve(listener, site, feed, stopped)))?;
-        let stop = Some((stop, thread));
-        Ok((Self { stop }, tap))
-    }
-}
-
-impl Drop for Viewer {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.stop.take() {
-            drop(stop);
-            // A panic there has been printed already.
-            let _ = thread.join();
-        }
+        let (tap, feed) = feed();
+        let serving = move |stop| serve(listener, site, feed, stop);
+        let _service = Service::spawn("bt-viewer", runtime, serving)?;
+        Ok((Self { _service }, tap))
     }
 }
 

@@ -135,6 +135,38 @@ fn trees_in_a_folder_can_be_called_and_are_only_linted_then() {
 }
 
 #[test]
+fn a_folder_neither_hides_an_include_nor_supplies_the_main_tree() {
+    let file = |id: &str, more: &str| {
+        format!(
+            r#"<root BTCPP_format="4" main_tree_to_execute="{id}">
+               <BehaviorTree ID="{id}"><AlwaysSuccess/></BehaviorTree>{more}</root>"#
+        )
+    };
+    let spare = r#"<BehaviorTree ID="Spare"><AlwaysSuccess/></BehaviorTree>"#;
+    let project = r#"<root BTCPP_format="4"><include path="lib/own.xml"/></root>"#;
+    let folder = Folder::with_tree(project)
+        .file("lib/own.xml", file("Own", spare))
+        .file("lib/other.xml", file("Other", ""));
+    let alone = folder.check(&["tree.xml"]);
+    assert_eq!(alone, ["warning unused-tree 2"]);
+    assert_eq!(folder.check(&["tree.xml", "--tree-dir", "lib"]), alone);
+}
+
+#[test]
+fn an_error_in_one_file_outranks_the_same_warning_from_another() {
+    let library = r#"<root BTCPP_format="4">
+        <BehaviorTree ID="Dock"><AlwaysSuccess speed="1"/></BehaviorTree></root>"#;
+    let user = r#"<root BTCPP_format="4" main_tree_to_execute="Main"><include path="dock.xml"/>
+        <BehaviorTree ID="Main"><AlwaysSuccess/></BehaviorTree></root>"#;
+    let folder = Folder::with_tree(user).file("dock.xml", library);
+    for files in [["tree.xml", "dock.xml"], ["dock.xml", "tree.xml"]] {
+        let mut found = folder.check(&files);
+        found.retain(|found| found.contains("unknown-port"));
+        assert_eq!(found, ["error unknown-port 2"]);
+    }
+}
+
+#[test]
 fn control_characters_in_a_file_never_reach_the_terminal() {
     let folder = Folder::with_tree("<Sleep msec=\"\u{1b}[2J\u{9b}2J\"/>");
     let run = folder.btx(&["check", "tree.xml"]);

@@ -49,6 +49,16 @@ fn text_shows_subtrees_and_ports_unless_told_not_to() {
 }
 
 #[test]
+fn a_call_that_shares_its_blackboard_collapses_too() {
+    let folder = Folder::with_tree(
+        r#"<root BTCPP_format="3" main_tree_to_execute="Main">
+           <BehaviorTree ID="Main"><SubTree ID="Rest" __shared_blackboard="true"/></BehaviorTree>
+           <BehaviorTree ID="Rest"><Inverter><AlwaysFailure/></Inverter></BehaviorTree></root>"#,
+    );
+    assert_eq!(draw(&folder, &["--collapse"]).lines().count(), 2);
+}
+
+#[test]
 fn json_is_one_value_even_for_a_tree_that_is_refused() {
     let arguments = ["graph", "tree.xml", "--format", "json"];
     let shape = Folder::with_tree(TREE).btx(&arguments).json();

@@ -322,3 +322,12 @@ fn only_a_file_of_the_same_kind_is_replaced() {
     }
     assert!(!folder.path("tree.xml.jsonl").exists());
 }
+
+#[test]
+fn a_skipped_parent_is_not_reported_as_halted() {
+    let tree = r#"<ReactiveSequence><RunOnce><AlwaysSuccess/></RunOnce><Sleep msec="500"/>
+        </ReactiveSequence>"#;
+    let report = log(&recorded(Folder::with_tree(tree), 0, &[]), &[]).stdout;
+    assert_eq!(report.matches("SKIPPED  RunOnce").count(), 1, "{report}");
+    assert!(!report.contains("halted   RunOnce"), "{report}");
+}

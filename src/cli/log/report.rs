@@ -8,7 +8,7 @@ use std::{
 use super::{Log, timeline::Timeline};
 use crate::{
     record::{Recording, Summary, Verdict},
-    source::printable,
+    source::{clipped, printable},
 };
 
 const DEEPEST_INDENT: usize = 30;
@@ -21,14 +21,6 @@ pub(super) struct Report<'a> {
     summary: &'a Summary<'a>,
     /// How each node is named.
     labels: Vec<String>,
-}
-
-/// Users' text for one line of a terminal.
-pub(super) fn clipped(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", printable(&text[..end])),
-        None => printable(text).into(),
-    }
 }
 
 impl<'a> Report<'a> {

@@ -4,11 +4,10 @@ use std::fmt::{self, Formatter};
 
 use foldhash::{HashMap, HashSet};
 
-use super::report::clipped;
 use crate::{
     engine::State,
     record::{Change, Line, Shape},
-    source::printable,
+    source::{clipped, printable},
 };
 
 const VALUE_CHARACTERS: usize = 160;
@@ -126,6 +125,11 @@ impl<'a> Timeline<'a> {
         match event {
             Change::Status {
                 node,
+                skipped: true,
+                ..
+            } => row(f, time, "SKIPPED", with(node, None)),
+            Change::Status {
+                node,
                 from: State::Running,
                 to: State::Idle,
                 ..
@@ -181,8 +185,10 @@ fn passing_starts(events: &[Change]) -> HashSet<usize> {
                 to: State::Running,
                 ..
             } => _ = started.insert(node, position),
-            Change::Status { node, to, .. } => {
-                passing.extend(started.remove(node).filter(|_| to.is_done()));
+            Change::Status {
+                node, to, skipped, ..
+            } => {
+                passing.extend(started.remove(node).filter(|_| to.is_done() || *skipped));
             }
             _ => {}
         }

@@ -12,9 +12,11 @@ use rclrs::QoSProfile;
 use super::{Feed, Link, PathCheck, Robot, Senses, Settings};
 use crate::{
     nav2::Path,
-    ros::{Call, MessageType, Ros, RosError, ServiceClient, ServiceType, Subscription},
+    ros::{
+        Caller, Exchange, MessageType, Patience, Ros, RosError, ServiceType, Subscription, fields,
+    },
     runtime::lock,
-    value::{Record, Value},
+    value::Value,
 };
 
 const PATH_SERVICE: &str = "is_path_valid";
@@ -28,7 +30,7 @@ impl Robot {
             settings: settings.clone(),
             senses: senses.clone(),
             open: Mutex::default(),
-            planner: Arc::default(),
+            planner: OnceLock::new(),
         };
         Self {
             settings,
@@ -45,7 +47,7 @@ struct RosLink {
     senses: Arc<Mutex<Senses>>,
     /// Each feed's subscriptions, and when they were made.
     open: Mutex<HashMap<Feed, (Instant, Vec<Subscription>)>>,
-    planner: Arc<OnceLock<ServiceClient>>,
+    planner: OnceLock<Arc<Caller>>,
 }
 
 impl RosLink {
@@ -105,8 +107,8 @@ impl RosLink {
             }
             Feed::PathChecks => {
                 let service = ServiceType::load("nav2_msgs/srv/IsPathValid")?;
-                let client = self.ros.service_client(PATH_SERVICE, service)?;
-                self.planner.get_or_init(|| client);
+                let client = Caller::new(&self.ros, PATH_SERVICE, service)?;
+                self.planner.get_or_init(|| client.into());
                 Vec::new()
             }
         })
@@ -125,9 +127,10 @@ impl Link for RosLink {
     }
 
     fn open(&self, feed: Feed) -> Result<(), RosError> {
-        let mut open = lock(&self.open);
-        if let std::collections::hash_map::Entry::Vacant(entry) = open.entry(feed) {
-            entry.insert((Instant::now(), self.connect(feed)?));
+        if !lock(&self.open).contains_key(&feed) {
+            // Outside the lock, which the ticks of a running tree take.
+            let opened = (Instant::now(), self.connect(feed)?);
+            lock(&self.open).entry(feed).or_insert(opened);
         }
         Ok(())
     }
@@ -138,70 +141,31 @@ impl Link for RosLink {
     }
 
     fn check_path(&self, path: &Path, at_least: Duration) -> Box<dyn PathCheck> {
-        Box::new(Inquiry {
-            planner: self.planner.clone(),
-            request: Record::from_fields("", [("path", path.message().clone())]).into(),
-            limit: at_least.max(self.ros.timeouts().goal_ack),
-            discovery_ends: self.discovery_ends(Feed::PathChecks),
-            sent: None,
-            mailbox: Arc::default(),
-        })
-    }
-}
-
-struct Inquiry {
-    planner: Arc<OnceLock<ServiceClient>>,
-    request: Value,
-    limit: Duration,
-    discovery_ends: Option<Instant>,
-    sent: Option<(Instant, Call)>,
-    mailbox: Arc<Mutex<Mailbox>>,
-}
-
-#[derive(Default)]
-struct Mailbox {
-    is_valid: Option<bool>,
-    waker: Option<Waker>,
-}
-
-impl Inquiry {
-    fn send(&mut self) -> Result<(), String> {
-        let Some(planner) = self.planner.get().filter(|planner| planner.is_ready()) else {
-            return match self.discovery_ends.is_some_and(|end| Instant::now() < end) {
-                true => Ok(()),
-                false => Err(format!("the service `{PATH_SERVICE}` has no server")),
-            };
+        let discovery_ends = self.discovery_ends(Feed::PathChecks);
+        let patience = Patience {
+            server: discovery_ends.map_or(Duration::ZERO, |end| {
+                end.saturating_duration_since(Instant::now())
+            }),
+            response: at_least.max(self.ros.timeouts().goal_ack),
         };
-        let mailbox = self.mailbox.clone();
-        let call = planner.call(&self.request, move |response| {
-            let waker = {
-                let mut mailbox = lock(&mailbox);
-                mailbox.is_valid = Some(response.field("is_valid") == Some(&Value::Bool(true)));
-                mailbox.waker.take()
-            };
-            waker.into_iter().for_each(Waker::wake);
-        });
-        self.sent = Some((Instant::now(), call.map_err(|error| error.to_string())?));
-        Ok(())
+        let request = fields([("path", path.message().clone())]);
+        let planner = (self.planner.get()).filter(|it| it.is_ready() || !patience.server.is_zero());
+        let start = |planner| Exchange::start(&self.ros, planner, request, patience);
+        Box::new(Inquiry(planner.cloned().map(start)))
     }
 }
+
+/// Empty if there is no server, and its discovery is over.
+struct Inquiry(Option<Exchange>);
 
 impl PathCheck for Inquiry {
     fn poll(&mut self, waker: &Waker) -> Poll<Result<bool, String>> {
-        if self.sent.is_none() {
-            self.send()?;
-        }
-        let mut mailbox = lock(&self.mailbox);
-        if let Some(is_valid) = mailbox.is_valid {
-            return Poll::Ready(Ok(is_valid));
-        }
-        mailbox.waker = Some(waker.clone());
-        match &self.sent {
-            Some((when, _)) if when.elapsed() > self.limit => Poll::Ready(Err(format!(
-                "`{PATH_SERVICE}` did not answer within {:?}",
-                self.limit
-            ))),
-            _ => Poll::Pending,
-        }
+        let Some(exchange) = &self.0 else {
+            return Poll::Ready(Err(format!("the service `{PATH_SERVICE}` has no server")));
+        };
+        let outcome = exchange
+            .take_outcome(waker)
+            .map_or(Poll::Pending, Poll::Ready);
+        outcome.map_ok(|response| response.field("is_valid") == Some(&Value::Bool(true)))
     }
 }

@@ -22,6 +22,7 @@ pub fn types() -> Vec<NodeType> {
             is_catching: false,
         }))
     });
+    let try_catch = try_catch.for_children(2..=usize::MAX);
     vec![try_catch.edited(|manifest| manifest.children = 2..=usize::MAX)]
 }
 

@@ -1,41 +1,16 @@
 //! The leaf that calls a service. A request is sent once at most, and never after a halt.
 
-use std::sync::{Arc, Mutex, Weak};
-use std::task::Waker;
-use std::time::{Duration, Instant};
-
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
 use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
-use crate::ros::{Call, Ros, RosError, ServiceClient, ServiceType, lock};
-use crate::value::Value;
-
-/// A response that has arrived takes two turns of the wait set to reach the leaf. Giving up only
-/// after this many polls means that it is never counted late because this process was held up.
-const POLLS_OF_DOUBT: u8 = 4;
-
-/// A server's queue holds 10 requests unless it chose otherwise, and drops the oldest after that.
-const MOST_UNANSWERED: usize = 8;
-
-/// The client that all leaves of one service share.
-struct Shared {
-    client: ServiceClient,
-    /// Each unanswered request holds a clone.
-    turns: Arc<()>,
-}
+use crate::ros::{Caller, Exchange, Patience, Ros, RosError, ServiceType};
 
 pub(super) fn leaf(
     ros: &Ros,
     service: &'static ServiceType,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let open = move |ros: &Ros, name: &str| {
-        let client = ros.service_client(name, service)?;
-        Ok(Shared {
-            client,
-            turns: Arc::default(),
-        })
-    };
+    let open = move |ros: &Ros, name: &str| Caller::new(ros, name, service);
     let client = Endpoint::new(ros, &*mapping, service.name().into(), open)?;
     Ok(Box::new(ServiceLeaf {
         mapping,
@@ -46,9 +21,8 @@ pub(super) fn leaf(
 
 struct ServiceLeaf {
     mapping: Box<dyn Mapping>,
-    client: Endpoint<Shared>,
-    /// The only strong reference, so that dropping it calls the exchange off.
-    exchange: Option<Arc<Mutex<Exchange>>>,
+    client: Endpoint<Caller>,
+    exchange: Option<Exchange>,
 }
 
 impl ServiceLeaf {
@@ -57,24 +31,13 @@ impl ServiceLeaf {
         mapping.start(cx)?;
         mapping.update_message(cx)?;
         let usual = self.client.ros().timeouts().server_wait;
-        let exchange = Arc::new(Mutex::new(Exchange {
-            shared: self.client.get(mapping, cx)?,
-            request: mapping.message().clone(),
-            server_wait: mapping.seconds(Setting::ServerWait, cx)?.unwrap_or(usual),
-            response_wait: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
-            since: Instant::now(),
-            call: None,
-            turn: None,
-            doubts: 0,
-            outcome: None,
-            waker: cx.waker().clone(),
-        }));
-        let weak = Arc::downgrade(&exchange);
-        Exchange::advance(&weak);
-        self.client
-            .ros()
-            .poll_until(move || Exchange::advance(&weak));
-        self.exchange = Some(exchange);
+        let caller = self.client.get(mapping, cx)?;
+        let patience = Patience {
+            server: mapping.seconds(Setting::ServerWait, cx)?.unwrap_or(usual),
+            response: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
+        };
+        let (ros, request) = (self.client.ros(), mapping.message().clone());
+        self.exchange = Some(Exchange::start(ros, caller, request, patience));
         Ok(())
     }
 }
@@ -90,7 +53,7 @@ impl Behavior for ServiceLeaf {
         let outcome = self
             .exchange
             .as_ref()
-            .and_then(|exchange| lock(exchange).outcome.take());
+            .and_then(|exchange| exchange.take_outcome(cx.waker()));
         let Some(outcome) = outcome else {
             return Ok(Status::Running);
         };
@@ -110,90 +73,10 @@ impl Behavior for ServiceLeaf {
     fn pause(&mut self, _: &mut Cx) {
         if self
             .exchange
-            .take_if(|exchange| lock(exchange).call.is_none())
+            .take_if(|exchange| !exchange.is_sent())
             .is_some()
         {
             self.mapping.pause();
         }
-    }
-}
-
-/// One request and its response. It is polled on the steady clock, whether or not the tree ticks.
-struct Exchange {
-    shared: Arc<Shared>,
-    turn: Option<Arc<()>>,
-    request: Value,
-    server_wait: Duration,
-    response_wait: Duration,
-    /// When the wait for the server, or for its response, began.
-    since: Instant,
-    call: Option<Call>,
-    doubts: u8,
-    outcome: Option<Result<Value, String>>,
-    waker: Waker,
-}
-
-impl Exchange {
-    /// Returns true once there is nothing left to do.
-    fn advance(this: &Weak<Mutex<Self>>) -> bool {
-        let Some(exchange) = this.upgrade() else {
-            return true;
-        };
-        let mut exchange = lock(&exchange);
-        if exchange.outcome.is_none()
-            && let Err(problem) = exchange.step(this)
-        {
-            let reason = format!("service `{}` {problem}", exchange.shared.client.name());
-            exchange.end(Err(reason));
-        }
-        exchange.outcome.is_some()
-    }
-
-    fn step(&mut self, this: &Weak<Mutex<Self>>) -> Result<(), String> {
-        let (is_ready, waited) = (self.shared.client.is_ready(), self.since.elapsed());
-        match self.call {
-            None if is_ready && Arc::strong_count(&self.shared.turns) > MOST_UNANSWERED => {
-                self.since = Instant::now();
-                Ok(())
-            }
-            None if is_ready => self
-                .send(this.clone())
-                .map_err(|why| format!("was not called: {why}")),
-            None if waited < self.server_wait => Ok(()),
-            None => Err(format!(
-                "did not appear within {} s",
-                self.server_wait.as_secs_f64()
-            )),
-            Some(_) if is_ready && waited < self.response_wait => {
-                self.doubts = 0;
-                Ok(())
-            }
-            Some(_) if self.doubts < POLLS_OF_DOUBT => {
-                self.doubts += 1;
-                Ok(())
-            }
-            Some(_) if is_ready => Err(format!(
-                "did not answer within {} s",
-                self.response_wait.as_secs_f64()
-            )),
-            Some(_) => Err("did not answer: server lost".into()),
-        }
-    }
-
-    fn send(&mut self, this: Weak<Mutex<Self>>) -> Result<(), RosError> {
-        self.call = Some(self.shared.client.call(&self.request, move |response| {
-            if let Some(exchange) = this.upgrade() {
-                lock(&exchange).end(Ok(response));
-            }
-        })?);
-        self.turn = Some(self.shared.turns.clone());
-        self.since = Instant::now();
-        Ok(())
-    }
-
-    fn end(&mut self, outcome: Result<Value, String>) {
-        self.turn = None;
-        self.outcome.get_or_insert(outcome);
-        self.waker.wake_by_ref();
     }
 }

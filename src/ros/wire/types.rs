@@ -55,7 +55,7 @@ impl MessageType {
     }
 
     /// The layout that all received messages of this type share.
-    pub fn layout(&self) -> &Arc<Layout> {
+    pub(crate) fn layout(&self) -> &Arc<Layout> {
         &self.layout
     }
 

@@ -2,12 +2,8 @@
 
 use std::time::Duration;
 
-use crate::value::{PortValue, Record, Value};
-
-/// A message with these fields. The others are sent with their defaults.
-pub(super) fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    Record::from_fields("", fields).into()
-}
+pub(super) use crate::ros::fields;
+use crate::value::{PortValue, Value};
 
 /// A `Time` or a `Duration`, cut off at the largest that ROS has.
 pub(super) fn time(time: Duration) -> Value {

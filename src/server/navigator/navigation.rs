@@ -33,6 +33,11 @@ impl Navigator {
         if let Some(older) = self.waiting.replace(waiting) {
             older.goal.give_way();
         }
+        self.proceed(runs);
+    }
+
+    /// Takes the waiting goal as far as it can go, and waits for TF if that is in its way.
+    pub(super) fn proceed(&mut self, runs: &mut Runs) {
         if !self.advance(runs) {
             runs.remote().poll_until(Self::advance);
         }
@@ -50,8 +55,8 @@ impl Navigator {
             .then(|| format!("another tree, {running}, is running; cancel its goal first"))
     }
 
-    /// Takes the waiting goal as far as it can go. It returns false while TF is waited for.
-    pub(super) fn advance(&mut self, runs: &mut Runs) -> bool {
+    /// Returns false while TF is waited for.
+    fn advance(&mut self, runs: &mut Runs) -> bool {
         let waiting = self.waiting.as_mut().filter(|waiting| !waiting.is_loading);
         let Some((waiting, setup)) = waiting.zip(self.setup.as_ref()) else {
             return true;

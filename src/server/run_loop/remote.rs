@@ -31,11 +31,20 @@ impl<H: Host> Shared<H> {
         commands: Arc<ExecutorCommands>,
         make_host: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
     ) -> Result<Self, Refusal> {
-        let slot = Arc::default();
+        let slot = Arc::<Slot<H>>::default();
         let remote = Remote {
             slot: Arc::downgrade(&slot),
             ros: ros.clone(),
         };
+        // Not a `Remote`, through which the node would keep itself alive.
+        let weak_slot = remote.slot.clone();
+        ros.on_panic(move || {
+            if let Some(slot) = weak_slot.upgrade()
+                && let Some((_, runs)) = lock(&slot).as_mut()
+            {
+                runs.exit(FAULT);
+            }
+        });
         let mut runs = RunLoop::new(ros, remote.clone(), commands)?;
         let host = make_host(&mut runs)?;
         *lock(&slot) = Some((host, runs));

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Card, Graph, colours};
 use crate::engine::Kind;
+use crate::xml::escaped;
 
 /// The font is monospaced, so that a box can be sized without measuring its text.
 const CHARACTER_WIDTH: f64 = 7.25;
@@ -124,9 +125,4 @@ fn measure(card: &Card) -> Frame {
         height: card.lines().count() as f64 * LINE_HEIGHT + PADDING,
         ..Frame::default()
     }
-}
-
-fn escaped(text: &str) -> String {
-    // XML has no way to write these two.
-    quick_xml::escape::escape(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -1,6 +1,6 @@
 //! However the process ends, short of SIGKILL, its goals end first.
 
-use bt_executor::{Cx, Tick};
+use bt_executor::{Cx, Status, Tick};
 use serde_json::json;
 
 use super::*;
@@ -58,6 +58,21 @@ fn failure_13_a_panicking_leaf_cancels_active_and_unacknowledged_goals() {
     be_custom_executor(|nodes, _| _ = nodes.action("Explode", explode));
     assert_eq!(
         end_with_goals_out(run_custom, "<Explode/>", End::LastLeaf),
+        3
+    );
+}
+
+#[test]
+fn failure_13_a_panicking_callback_cancels_active_and_unacknowledged_goals() {
+    be_custom_executor(|nodes, ros| {
+        let ros = ros.clone();
+        nodes.action("ExplodeLater", move |_: &(), _: &mut Cx| {
+            ros.defer(|| panic!("on purpose"));
+            Ok(Status::Success)
+        });
+    });
+    assert_eq!(
+        end_with_goals_out(run_custom, "<ExplodeLater/>", End::LastLeaf),
         3
     );
 }

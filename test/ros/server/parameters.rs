@@ -137,3 +137,12 @@ fn a_parameter_file_as_people_save_it_works() {
     let executor = with_file(&graph, &graph.file("parameters.yaml", text));
     assert_eq!(executor.wait(), 0, "{}", executor.output());
 }
+
+#[test]
+fn an_empty_list_can_be_typed_with_or_without_a_blank() {
+    let graph = Graph::new();
+    let tree_file = graph.tree_file("<AlwaysSuccess/>");
+    let mut command = graph.node_command("bt_executor", &json!({"tree_file": tree_file}));
+    command.args(["-p", "tree_dirs:=[]", "-p", "leaf_files:=[ ]"]);
+    assert_eq!(Process::spawn("bt_executor", &mut command).wait(), 0);
+}
