@@ -40,6 +40,11 @@ impl Host {
             ip(&format!("-n {name} link set wire up")).unwrap();
             ip(&format!("-n {name} link set lo up")).unwrap();
         }
+        // The kernel takes up to a second over this, and DDS lists the interfaces only once.
+        for Self { name, .. } in &hosts {
+            let state = || ip(&format!("-n {name} link show wire")).unwrap();
+            wait_until("the link", || state().contains("state UP"));
+        }
         Some(hosts)
     }
 
@@ -63,11 +68,7 @@ impl Host {
     fn spawn(&self, graph: &Graph, peer: &Self, command: &Command) -> Process {
         let profile = std::fs::read_to_string(graph.folder().join("dds.xml")).unwrap();
         let (own, peers) = profile.split_once("<initialPeersList>").unwrap();
-        // With an interface list, Fast DDS 3 finds no peer here. The namespace is bound enough.
-        let own = own
-            .lines()
-            .filter(|line| !line.contains("interfaceWhiteList"));
-        let own = String::from_iter(own).replace("127.0.0.1", self.address);
+        let own = own.replace("127.0.0.1", self.address);
         let peers = peers.replace("127.0.0.1", peer.address);
         let profile = graph.file(self.address, format!("{own}<initialPeersList>{peers}"));
         let mut inside = graph.command("ip");
