@@ -100,6 +100,12 @@ impl Exchange {
     pub(crate) fn is_sent(&self) -> bool {
         lock(&self.0).call.is_some()
     }
+
+    /// Whether the request is unsent because there is no server to take it.
+    pub(crate) fn lacks_server(&self) -> bool {
+        let progress = lock(&self.0);
+        progress.call.is_none() && !progress.caller.is_ready()
+    }
 }
 
 struct Progress {

@@ -160,12 +160,18 @@ struct Inquiry(Option<Exchange>);
 
 impl PathCheck for Inquiry {
     fn poll(&mut self, waker: &Waker) -> Poll<Result<bool, String>> {
+        let no_server = || format!("the service `{PATH_SERVICE}` has no server");
         let Some(exchange) = &self.0 else {
-            return Poll::Ready(Err(format!("the service `{PATH_SERVICE}` has no server")));
+            return Poll::Ready(Err(no_server()));
         };
-        let outcome = exchange
-            .take_outcome(waker)
-            .map_or(Poll::Pending, Poll::Ready);
-        outcome.map_ok(|response| response.field("is_valid") == Some(&Value::Bool(true)))
+        let Some(outcome) = exchange.take_outcome(waker) else {
+            return Poll::Pending;
+        };
+        Poll::Ready(match outcome {
+            Ok(response) => Ok(response.field("is_valid") == Some(&Value::Bool(true))),
+            // Its own reason would quote what was left of the discovery, which nobody set.
+            Err(_) if exchange.lacks_server() => Err(no_server()),
+            Err(why) => Err(why),
+        })
     }
 }
