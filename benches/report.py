@@ -29,8 +29,9 @@ def best(rounds: list[Figures]) -> Figures:
     return {key: min(one[key] for one in rounds) for key in rounds[0] if rounds[0][key] is not None}
 
 
-def instructions_per_tick(command: list[object], ticks: int) -> float:
+def instructions_per_tick(command: list[object], nodes: float) -> float:
     """The difference between two runs leaves out start-up and loading."""
+    ticks = 12 * max(1, int(4000 / nodes))
 
     def total(count: int) -> int:
         valgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", "--log-fd=1"]
@@ -59,7 +60,9 @@ class Programs:
 
     def ours(self, tree: Path, rounds: list[Figures]) -> Figures:
         heap: Figures = json.loads(output(self.heap, tree))
-        return best(rounds) | heap
+        figures = best(rounds) | heap
+        command: list[object] = [self.btx, "bench", tree, "--ticks"]
+        return figures | {"instructions": instructions_per_tick(command, figures["nodes"])}
 
     def both(self, tree: Path) -> tuple[Figures, Figures]:
         """The two take turns, so that a busy moment harms both alike."""
@@ -68,9 +71,7 @@ class Programs:
             for _ in range(ROUNDS)
         ]
         ours, peer = self.ours(tree, [t[0] for t in turns]), best([t[1] for t in turns])
-        ticks = 12 * max(1, int(4000 / ours["nodes"]))
-        ours["instructions"] = instructions_per_tick([self.btx, "bench", tree, "--ticks"], ticks)
-        peer["instructions"] = instructions_per_tick([self.peer_python, PEER, tree], ticks)
+        peer["instructions"] = instructions_per_tick([self.peer_python, PEER, tree], ours["nodes"])
         return ours, peer
 
 
@@ -138,9 +139,10 @@ def against_itself(programs: Programs, kind: str) -> list[str]:
             programs.ours(tree, [turn[index] for turn in turns])
             for index, tree in enumerate(trees.values())
         )
-    growth = [large[key] / small[key] for key in ("ns_per_tick", "load_ns", "bytes")]
+    keys = ("ns_per_tick", "instructions", "load_ns", "bytes")
+    growth = [large[key] / small[key] for key in keys]
     return [
-        f"10 times the {kind}: tick, load, memory",
+        f"10 times the {kind}: tick, its instructions, load, memory",
         f"{large['nodes']:,} nodes",
         f"{small['nodes']:,} nodes",
         ", ".join(f"{factor:.1f}x" for factor in growth),

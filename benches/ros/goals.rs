@@ -122,7 +122,7 @@ pub fn guarded() {
         ours: format!("{worst:.2} ms (median {usual:.2})"),
         reference: format!("a period of {PERIOD_MS} ms"),
         ratio: format!("{:.2}%", 100.0 * worst / PERIOD_MS),
-        target: "never more",
+        target: "at most a period",
         met: Some(worst <= PERIOD_MS),
     }
     .print();

@@ -32,7 +32,7 @@ impl Layout {
     }
 }
 
-/// A value for each field of a [`Layout`].
+/// Named fields with their values, such as a message.
 #[derive(Clone, Debug)]
 pub struct Record {
     layout: Arc<Layout>,

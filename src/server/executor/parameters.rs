@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rclrs::ParameterValue;
+use rclrs::{ParameterValue, log_warn};
 
 use super::Runs;
 use crate::{
@@ -15,6 +15,17 @@ use crate::{
         program::Refusal,
     },
 };
+
+/// BehaviorTree.ROS2's parameters, and what to set instead.
+const REPLACED: [(&str, &str); 4] = [
+    ("tick_frequency", "tick_rate"),
+    ("behavior_trees", "tree_dirs, as package://PKG/FOLDER"),
+    ("plugins", "leaf_files"),
+    (
+        "ros_plugins_timeout",
+        "server_wait_timeout and goal_ack_timeout, in seconds",
+    ),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OnFinish {
@@ -112,6 +123,7 @@ impl Parameters {
             .fixed(node)?,
         };
         parameters.apply_changes(runs);
+        warn_of_replaced(runs);
         Ok(parameters)
     }
 
@@ -172,5 +184,15 @@ fn has_nav2(value: &ParameterValue) -> Result<bool, String> {
     match texts(value) {
         Ok(sets) if sets.iter().all(|set| set == "nav2") => Ok(!sets.is_empty()),
         _ => Err("[nav2] or empty".into()),
+    }
+}
+
+/// ROS ignores an undeclared parameter in silence, so each is declared for a moment.
+fn warn_of_replaced(runs: &Runs) {
+    for (old, new) in REPLACED {
+        let declaration = runs.ros().node().declare_parameter::<ParameterValue>(old);
+        if declaration.optional().is_ok_and(|it| it.get().is_some()) {
+            log_warn!(runs.logger(), "the parameter {old} is ignored; set {new}");
+        }
     }
 }

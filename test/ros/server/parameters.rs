@@ -26,6 +26,18 @@ fn a_bad_tick_rate_is_refused_and_the_old_one_stays() {
 }
 
 #[test]
+fn a_parameter_of_behaviortree_ros2_gets_a_warning_with_its_replacement() {
+    let graph = Graph::new();
+    let old = json!({"tick_frequency": 10, "behavior_trees": ["my_pkg/trees"]});
+    let executor = start(&graph, old);
+    executor.wait_for_line("ready");
+    let log = executor.output();
+    assert_has(&log, &["tick_frequency is ignored; set tick_rate"]);
+    assert_has(&log, &["behavior_trees is ignored; set tree_dirs"]);
+    assert!(!log.contains("plugins"), "{log}");
+}
+
+#[test]
 fn a_bad_value_at_start_up_is_refused_by_name() {
     let graph = Graph::new();
     for (name, value) in [
