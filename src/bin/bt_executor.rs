@@ -1,5 +1,6 @@
 //! The ROS 2 node that runs behavior trees.
 
+#[cfg(feature = "ros")]
 fn main() -> std::process::ExitCode {
     bt_executor::cli::check_node_arguments(
         "bt_executor",
@@ -7,4 +8,12 @@ fn main() -> std::process::ExitCode {
         "-p tree_file:=FILE [--params-file FILE]",
     );
     bt_executor::run(|_, _| Ok(()))
+}
+
+#[cfg(not(feature = "ros"))]
+fn main() -> std::process::ExitCode {
+    eprintln!(
+        "bt_executor was built without the feature `ros`; source ROS 2 and build it with that"
+    );
+    2.into()
 }

@@ -21,6 +21,7 @@ mod lints;
 mod models;
 mod nav2;
 mod node_list;
+mod package;
 mod recording;
 mod saved_page;
 mod sim;
