@@ -68,7 +68,11 @@ impl Host {
     fn spawn(&self, graph: &Graph, peer: &Self, command: &Command) -> Process {
         let profile = std::fs::read_to_string(graph.folder().join("dds.xml")).unwrap();
         let (own, peers) = profile.split_once("<initialPeersList>").unwrap();
-        let own = own.replace("127.0.0.1", self.address);
+        // With an interface list, Fast DDS 3 finds no peer here. The namespace is bound enough.
+        let own = own
+            .lines()
+            .filter(|line| !line.contains("interfaceWhiteList"));
+        let own = String::from_iter(own).replace("127.0.0.1", self.address);
         let peers = peers.replace("127.0.0.1", peer.address);
         let profile = graph.file(self.address, format!("{own}<initialPeersList>{peers}"));
         let mut inside = graph.command("ip");
