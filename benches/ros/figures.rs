@@ -54,17 +54,14 @@ fn cpu_time(process: &Process) -> Duration {
 
 /// The most memory that it has had resident.
 pub fn peak_megabytes(process: &Process) -> f64 {
-    megabytes(process, "VmHWM:")
+    megabytes(process.usage().peak_kb)
 }
 
 /// Its resident memory without the mapped files, whose share varies from run to run.
 pub fn private_megabytes(process: &Process) -> f64 {
-    megabytes(process, "RssAnon:")
+    megabytes(process.usage().private_kb)
 }
 
-fn megabytes(process: &Process, key: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap();
-    let size = status.lines().find_map(|line| line.strip_prefix(key));
-    let kibibytes: f64 = size.unwrap().trim_end_matches("kB").trim().parse().unwrap();
-    kibibytes * 1024.0 / 1e6
+fn megabytes(kibibytes: usize) -> f64 {
+    kibibytes as f64 * 1024.0 / 1e6
 }

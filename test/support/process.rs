@@ -29,6 +29,7 @@ pub enum Signal {
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
     pub resident_kb: usize,
+    pub peak_kb: usize,
     /// Resident, without the mapped files, which the kernel pages in and out as it likes.
     pub private_kb: usize,
     pub threads: usize,
@@ -200,6 +201,7 @@ impl Process {
         let files = fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap();
         Usage {
             resident_kb: number("VmRSS:"),
+            peak_kb: number("VmHWM:"),
             private_kb: number("RssAnon:"),
             threads: number("Threads:"),
             open_files: files.count(),
