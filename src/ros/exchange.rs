@@ -38,7 +38,7 @@ impl Caller {
         })
     }
 
-    pub(crate) fn is_ready(&self) -> bool {
+    fn is_ready(&self) -> bool {
         lock(&self.client).client.is_ready()
     }
 

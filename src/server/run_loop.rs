@@ -175,9 +175,10 @@ impl<H: Host> RunLoop<H> {
             return discard(self.next.replace((tree, first_tick)));
         }
         tree.set_waker(self.timers.waker());
-        self.failure_log.latest = None;
-        if first_tick == FirstTick::AtOnce {
-            self.failure_log = FailureLog::default();
+        match first_tick {
+            FirstTick::AtOnce => self.failure_log = FailureLog::default(),
+            // A repeat keeps the throttle, or a tree that fails at once would flood the log.
+            FirstTick::AfterOnePeriod => self.failure_log.latest = None,
         }
         self.runner.start(tree, self.timers.now());
         self.timers.start(first_tick);

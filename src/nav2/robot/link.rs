@@ -149,13 +149,12 @@ impl Link for RosLink {
             response: at_least.max(self.ros.timeouts().goal_ack),
         };
         let request = fields([("path", path.message().clone())]);
-        let planner = (self.planner.get()).filter(|it| it.is_ready() || !patience.server.is_zero());
         let start = |planner| Exchange::start(&self.ros, planner, request, patience);
-        Box::new(Inquiry(planner.cloned().map(start)))
+        Box::new(Inquiry(self.planner.get().cloned().map(start)))
     }
 }
 
-/// Empty if there is no server, and its discovery is over.
+/// Empty if the planner's client was never opened.
 struct Inquiry(Option<Exchange>);
 
 impl PathCheck for Inquiry {
