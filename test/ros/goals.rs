@@ -1,6 +1,4 @@
 //! Action leaves and the ledger, against well-behaved and unruly rclpy servers.
-//!
-//! A test named `failure_N_...` holds the line against one way in which executors lose goals.
 //! The races are also run in every order, and with exact times, in `src/ros/goal/tests`.
 
 mod basics;

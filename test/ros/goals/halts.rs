@@ -20,7 +20,7 @@ fn a_halt_after_the_acknowledgement_cancels_the_goal() {
 }
 
 #[test]
-fn failure_1_a_halt_before_the_acknowledgement_cancels_that_goal_and_no_other() {
+fn a_halt_before_the_acknowledgement_cancels_that_goal_and_no_other() {
     let graph = Graph::new();
     let delayed = |admit: Value| json!({"admit": admit, "work": "never"});
     let delays = [json!(0), json!(0.05), json!(2), json!("halted"), json!(0)];
@@ -42,7 +42,7 @@ fn failure_1_a_halt_before_the_acknowledgement_cancels_that_goal_and_no_other() 
 }
 
 #[test]
-fn failure_7_the_tree_goes_on_while_a_cancel_is_slow() {
+fn the_tree_goes_on_while_a_cancel_is_slow() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"work": "never", "stop": "braked"}]));
     let probe = graph.probe();
@@ -59,7 +59,7 @@ fn failure_7_the_tree_goes_on_while_a_cancel_is_slow() {
 }
 
 #[test]
-fn failure_7_the_next_motion_can_wait_for_the_last_to_end_even_on_another_server() {
+fn the_next_motion_can_wait_for_the_last_to_end_even_on_another_server() {
     let graph = Graph::new();
     let plans = json!([{"work": "never", "stop": "braked"}]);
     let (mock, probe) = (
@@ -84,7 +84,7 @@ fn failure_7_the_next_motion_can_wait_for_the_last_to_end_even_on_another_server
 }
 
 #[test]
-fn failure_7_a_guarded_motion_waits_for_the_one_that_its_own_start_halts() {
+fn a_guarded_motion_waits_for_the_one_that_its_own_start_halts() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"work": "never", "stop": 0.3}]));
     let probe = graph.probe();
@@ -101,7 +101,7 @@ fn failure_7_a_guarded_motion_waits_for_the_one_that_its_own_start_halts() {
 }
 
 #[test]
-fn failure_7_a_motion_that_waits_in_vain_fails_and_is_never_sent() {
+fn a_motion_that_waits_in_vain_fails_and_is_never_sent() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"work": "never", "stop": "never"}]));
     let probe = graph.probe();
@@ -114,7 +114,7 @@ fn failure_7_a_motion_that_waits_in_vain_fails_and_is_never_sent() {
 }
 
 #[test]
-fn failure_7_the_trees_own_goal_is_canceled_only_after_its_children_or_a_deadline() {
+fn the_trees_own_goal_is_canceled_only_after_its_children_or_a_deadline() {
     if !has_packages(&["btcpp_ros2_interfaces"]) {
         return;
     }
@@ -146,7 +146,7 @@ fn failure_7_the_trees_own_goal_is_canceled_only_after_its_children_or_a_deadlin
 }
 
 #[test]
-fn failure_8_ten_thousand_halts_leave_no_goal_and_an_operators_cancel_is_always_canceled() {
+fn ten_thousand_halts_leave_no_goal_and_an_operators_cancel_is_always_canceled() {
     if !has_packages(&["btcpp_ros2_interfaces"]) {
         return;
     }

@@ -11,7 +11,7 @@ use crate::support::{Signal, has_packages, project, wait_until};
 const LEASE: Duration = Duration::from_secs(4);
 
 #[test]
-fn failure_2_goals_that_a_frozen_server_takes_late_are_cancelled() {
+fn goals_that_a_frozen_server_takes_late_are_cancelled() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"work": "never"}, {"work": "never"}]));
     let probe = graph.probe();
@@ -30,7 +30,7 @@ fn failure_2_goals_that_a_frozen_server_takes_late_are_cancelled() {
 }
 
 #[test]
-fn failure_3_slow_acknowledgements_do_no_harm_with_the_stock_parameters() {
+fn slow_acknowledgements_do_no_harm_with_the_stock_parameters() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([]));
     mock.draw_from(json!([{"admit": [0, 0.2]}, {"admit": 0.2}]), 3);
@@ -46,7 +46,7 @@ fn failure_3_slow_acknowledgements_do_no_harm_with_the_stock_parameters() {
 }
 
 #[test]
-fn failure_3_an_acknowledgement_that_came_while_we_were_descheduled_is_not_late() {
+fn an_acknowledgement_that_came_while_we_were_descheduled_is_not_late() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"admit": "frozen"}]));
     let executor = run(&graph, &work(1, r#"goal_ack_timeout="2""#));
@@ -59,7 +59,7 @@ fn failure_3_an_acknowledgement_that_came_while_we_were_descheduled_is_not_late(
 }
 
 #[test]
-fn failure_4_a_killed_server_is_lost_with_or_without_an_instant_restart() {
+fn a_killed_server_is_lost_with_or_without_an_instant_restart() {
     for restarts in [false, true] {
         // With the standard lease, a restart has to be noticed by other means.
         let graph = if restarts {
@@ -84,7 +84,7 @@ fn failure_4_a_killed_server_is_lost_with_or_without_an_instant_restart() {
 }
 
 #[test]
-fn failure_4_a_live_but_silent_server_is_not_lost() {
+fn a_live_but_silent_server_is_not_lost() {
     let graph = Graph::with_lease(LEASE);
     let mock = Mock::unruly(&graph, json!([{"work": "done", "status": "never"}]));
     let executor = run(&graph, &work(1, ""));
@@ -108,7 +108,7 @@ fn a_server_that_outlives_its_lease_gets_a_cancel_when_it_returns() {
 }
 
 #[test]
-fn failure_15_a_server_that_appears_five_seconds_late_is_used() {
+fn a_server_that_appears_five_seconds_late_is_used() {
     let graph = Graph::new();
     let (mock, probe) = (Mock::new(&graph), graph.probe());
     let executor = run(&graph, &work(1, ""));
@@ -119,7 +119,7 @@ fn failure_15_a_server_that_appears_five_seconds_late_is_used() {
 }
 
 #[test]
-fn failure_15_an_absent_server_fails_only_the_leaf_that_is_ticked_by_name() {
+fn an_absent_server_fails_only_the_leaf_that_is_ticked_by_name() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([]));
     let absent = |name| work(1, r#"server_wait_timeout="0.3""#).replace("work", name);
@@ -152,7 +152,7 @@ fn a_goal_that_was_halted_while_its_server_was_absent_is_never_sent() {
 }
 
 #[test]
-fn failure_16_a_goal_whose_acknowledgement_is_lost_is_adopted_or_cancelled_and_runs_once() {
+fn a_goal_whose_acknowledgement_is_lost_is_adopted_or_cancelled_and_runs_once() {
     let graph = Graph::new();
     let silent = json!({"acknowledge": "never", "status": "never", "work": "never"});
     let mock = Mock::unruly(
@@ -168,7 +168,7 @@ fn failure_16_a_goal_whose_acknowledgement_is_lost_is_adopted_or_cancelled_and_r
 }
 
 #[test]
-fn failure_16_a_reply_that_cannot_be_sent_does_not_end_the_process() {
+fn a_reply_that_cannot_be_sent_does_not_end_the_process() {
     if !has_packages(&["btcpp_ros2_interfaces"]) {
         return;
     }

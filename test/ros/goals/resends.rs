@@ -10,7 +10,7 @@ fn start(graph: &Graph, body: impl FnOnce(&str) -> String) -> Process {
 }
 
 #[test]
-fn failure_5_a_replaced_goals_abort_is_ignored_before_and_after_the_new_acknowledgement() {
+fn a_replaced_goals_abort_is_ignored_before_and_after_the_new_acknowledgement() {
     let graph = Graph::new();
     let plans = json!([
         {"work": "never"},
@@ -35,7 +35,7 @@ fn failure_5_a_replaced_goals_abort_is_ignored_before_and_after_the_new_acknowle
 }
 
 #[test]
-fn failure_5_the_current_goals_abort_fails_the_leaf() {
+fn the_current_goals_abort_fails_the_leaf() {
     let graph = Graph::new();
     let plans = json!([{"work": "never"}, {"preempt": 0, "outcome": "aborted"}]);
     let (mock, probe) = (Mock::stock(&graph, plans), graph.probe());
@@ -46,7 +46,7 @@ fn failure_5_the_current_goals_abort_fails_the_leaf() {
 }
 
 #[test]
-fn failure_1_a_halt_during_a_resend_cancels_both_goals() {
+fn a_halt_during_a_resend_cancels_both_goals() {
     let graph = Graph::new();
     let plans = json!([{"work": "never"}, {"work": "never", "admit": "halted"}]);
     let (mock, probe) = (Mock::stock(&graph, plans), graph.probe());

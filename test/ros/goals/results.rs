@@ -20,7 +20,7 @@ fn twice(attributes: &str, watcher: &str) -> String {
 }
 
 #[test]
-fn failure_6_a_late_result_does_not_reach_the_next_run() {
+fn a_late_result_does_not_reach_the_next_run() {
     let graph = Graph::new();
     let late = json!({"work": "never", "deliver": "restarted", "status": "late"});
     let (mock, probe) = (
@@ -44,7 +44,7 @@ fn failure_6_a_late_result_does_not_reach_the_next_run() {
 }
 
 #[test]
-fn failure_9_feedback_of_a_halted_replaced_or_foreign_goal_changes_no_port() {
+fn feedback_of_a_halted_replaced_or_foreign_goal_changes_no_port() {
     let graph = Graph::new();
     let talking = json!({"work": "never", "feedback_rate": 200, "haunt": true});
     let plans = json!([talking, talking, {"work": "done", "preempt": 0}, talking]);
@@ -66,7 +66,7 @@ fn failure_9_feedback_of_a_halted_replaced_or_foreign_goal_changes_no_port() {
 }
 
 #[test]
-fn failure_10_ten_thousand_instant_goals_complete_in_any_order_and_without_status() {
+fn ten_thousand_instant_goals_complete_in_any_order_and_without_status() {
     let graph = Graph::new();
     let mock = Mock::unruly(&graph, json!([]));
     mock.write_to(&graph.folder().join("journal"));
@@ -93,7 +93,7 @@ fn failure_10_ten_thousand_instant_goals_complete_in_any_order_and_without_statu
 }
 
 #[test]
-fn failure_11_the_result_is_asked_for_while_the_goal_runs_and_so_cannot_expire() {
+fn the_result_is_asked_for_while_the_goal_runs_and_so_cannot_expire() {
     let graph = Graph::new();
     let mock = Mock::unruly(&graph, json!([{"work": "asked", "expire": true}]));
     let executor = run(&graph, &work(1, ""));
@@ -103,7 +103,7 @@ fn failure_11_the_result_is_asked_for_while_the_goal_runs_and_so_cannot_expire()
 }
 
 #[test]
-fn failure_11_an_unknown_result_fails_only_that_leaf() {
+fn an_unknown_result_fails_only_that_leaf() {
     let graph = Graph::new();
     let _mock = Mock::unruly(&graph, json!([{"expire": true}]));
     let body = format!(
@@ -134,7 +134,7 @@ fn run_with_leaves(graph: &Graph, body: &str, parameters: Value) -> Process {
 }
 
 #[test]
-fn failure_12_someone_elses_cancel_fails_the_leaf() {
+fn someone_elses_cancel_fails_the_leaf() {
     let graph = Graph::new();
     let (mock, probe) = (
         Mock::stock(&graph, json!([{"work": "never"}])),
@@ -153,7 +153,7 @@ fn failure_12_someone_elses_cancel_fails_the_leaf() {
 }
 
 #[test]
-fn failure_12_the_trees_own_cancel_leaf_stops_every_goal_and_keeps_success() {
+fn the_trees_own_cancel_leaf_stops_every_goal_and_keeps_success() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"work": "never"}, {"work": "never"}]));
     let probe = graph.probe();

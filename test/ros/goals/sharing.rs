@@ -12,7 +12,7 @@ fn clients(probe: &Probe) -> usize {
 }
 
 #[test]
-fn failure_17_five_hundred_leaves_share_one_client_and_each_gets_its_own_result() {
+fn five_hundred_leaves_share_one_client_and_each_gets_its_own_result() {
     let graph = Graph::new();
     let (mock, probe) = (Mock::unruly(&graph, json!([])), graph.probe());
     mock.draw_from(json!([{"work": [0, 0.2]}]), 17);
@@ -35,7 +35,7 @@ fn failure_17_five_hundred_leaves_share_one_client_and_each_gets_its_own_result(
 }
 
 #[test]
-fn failure_18_a_thousand_reloads_with_a_live_goal_leave_nothing_behind() {
+fn a_thousand_reloads_with_a_live_goal_leave_nothing_behind() {
     let graph = Graph::new();
     let (mock, probe) = (
         Mock::stock(&graph, json!([{"work": "never"}])),
@@ -80,7 +80,7 @@ fn clients_for_names_that_come_from_a_key_do_not_pile_up() {
 }
 
 #[test]
-fn failure_23_a_leaf_works_in_nested_subtrees_with_only_its_data_ports_remapped() {
+fn a_leaf_works_in_nested_subtrees_with_only_its_data_ports_remapped() {
     let graph = Graph::new();
     let _mock = Mock::stock(&graph, json!([]));
     let level = |depth| {

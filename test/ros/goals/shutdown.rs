@@ -34,12 +34,12 @@ enum End {
 }
 
 #[test]
-fn failure_13_ctrl_c_cancels_active_and_unacknowledged_goals() {
+fn ctrl_c_cancels_active_and_unacknowledged_goals() {
     assert_eq!(end_with_goals_out(run, IDLE, End::Signal(Signal::Int)), 130);
 }
 
 #[test]
-fn failure_13_sigterm_cancels_active_and_unacknowledged_goals() {
+fn sigterm_cancels_active_and_unacknowledged_goals() {
     assert_eq!(
         end_with_goals_out(run, IDLE, End::Signal(Signal::Term)),
         130
@@ -47,13 +47,13 @@ fn failure_13_sigterm_cancels_active_and_unacknowledged_goals() {
 }
 
 #[test]
-fn failure_13_a_fault_cancels_active_and_unacknowledged_goals() {
+fn a_fault_cancels_active_and_unacknowledged_goals() {
     let faulty = r#"<Script code="a := unset + 1"/>"#;
     assert_eq!(end_with_goals_out(run, faulty, End::LastLeaf), 3);
 }
 
 #[test]
-fn failure_13_a_panicking_leaf_cancels_active_and_unacknowledged_goals() {
+fn a_panicking_leaf_cancels_active_and_unacknowledged_goals() {
     let explode = |_: &(), _: &mut Cx| -> Tick { panic!("on purpose") };
     be_custom_executor(|nodes, _| _ = nodes.action("Explode", explode));
     assert_eq!(
@@ -63,7 +63,7 @@ fn failure_13_a_panicking_leaf_cancels_active_and_unacknowledged_goals() {
 }
 
 #[test]
-fn failure_13_a_panicking_callback_cancels_active_and_unacknowledged_goals() {
+fn a_panicking_callback_cancels_active_and_unacknowledged_goals() {
     be_custom_executor(|nodes, ros| {
         let ros = ros.clone();
         nodes.action("ExplodeLater", move |_: &(), _: &mut Cx| {
@@ -78,7 +78,7 @@ fn failure_13_a_panicking_callback_cancels_active_and_unacknowledged_goals() {
 }
 
 #[test]
-fn failure_13_the_exit_is_bounded_and_says_so_when_the_server_is_dead() {
+fn the_exit_is_bounded_and_says_so_when_the_server_is_dead() {
     let graph = Graph::new();
     let mock = Mock::stock(&graph, json!([{"work": "never"}]));
     let executor = graph.executor(&work(1, ""), patient(json!({"cancel_timeout": 0.5})));
@@ -90,7 +90,7 @@ fn failure_13_the_exit_is_bounded_and_says_so_when_the_server_is_dead() {
 }
 
 #[test]
-fn failure_25_a_fault_cancels_the_goals_and_is_published_and_named_in_the_result() {
+fn a_fault_cancels_the_goals_and_is_published_and_named_in_the_result() {
     if !has_packages(&["btcpp_ros2_interfaces"]) {
         return;
     }

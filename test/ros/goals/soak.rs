@@ -48,7 +48,7 @@ fn wait_for_goals(mock: &Mock, executor: &Process, count: u64) {
 }
 
 #[test]
-fn failure_18_soak_leaves_no_goal_active_runs_none_twice_and_does_not_grow() {
+fn random_trouble_leaves_no_goal_active_runs_none_twice_and_grows_nothing() {
     let goals = goals_to_send();
     let lives = (goals / 5000).max(4);
     let graph = Graph::with_lease(Duration::from_secs(5));
@@ -110,7 +110,7 @@ fn failure_18_soak_leaves_no_goal_active_runs_none_twice_and_does_not_grow() {
 
 /// The times are only reported: a test's machine may be too busy to judge them.
 #[test]
-fn failure_7_soak_keeps_ticking_through_slow_cancels_and_a_flood_of_feedback() {
+fn ticks_go_on_through_slow_cancels_and_a_flood_of_feedback() {
     let ticks = (goals_to_send() / 50).max(500);
     let halted = |attributes| {
         format!(

@@ -31,7 +31,7 @@ fn each_service_says_what_it_did_or_why_it_could_not() {
 }
 
 #[test]
-fn failure_19_a_reload_takes_an_edited_include_and_a_broken_edit_leaves_the_old_tree() {
+fn a_reload_takes_an_edited_include_and_a_broken_edit_leaves_the_old_tree() {
     let graph = Graph::new();
     let probe = graph.probe();
     let edit = |body: &str| {

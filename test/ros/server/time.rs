@@ -53,7 +53,7 @@ fn a_new_tick_rate_counts_at_once() {
 }
 
 #[test]
-fn failure_14_tree_timers_follow_the_simulated_clock_even_backwards() {
+fn tree_timers_follow_the_simulated_clock_even_backwards() {
     let graph = Graph::new();
     let probe = graph.probe();
     let executor = simulated(&graph, &probe, AN_HOUR, 10.0);
