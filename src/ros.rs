@@ -3,67 +3,42 @@
 //! Types, literals and the leaves' declarations work without the `ros` feature, so that trees can
 //! be checked anywhere. Endpoints need it.
 
+pub(crate) mod action;
 mod error;
-mod field;
-mod fit;
-mod goal;
-mod index;
 mod leaves;
-pub(crate) mod literal;
 mod named;
-mod qos;
-mod route;
-mod wire;
-
 #[cfg(feature = "ros")]
-mod action_link;
-#[cfg(feature = "ros")]
-mod action_protocol;
-#[cfg(feature = "ros")]
-mod action_server;
-#[cfg(feature = "ros")]
-mod exchange;
-#[cfg(feature = "ros")]
-mod handle;
-#[cfg(feature = "ros")]
-mod inbox;
-#[cfg(feature = "ros")]
-mod ledger;
-#[cfg(feature = "ros")]
-mod pump;
-#[cfg(feature = "ros")]
-mod renewing;
-#[cfg(feature = "ros")]
-mod safety_net;
+mod node;
 #[cfg(feature = "ros")]
 mod service;
-#[cfg(feature = "ros")]
 mod topic;
+mod types;
+mod wire;
 
 use crate::runtime::lock;
 
+pub use action::goal::GoalId;
+pub(crate) use action::goal::Timeouts;
 #[cfg(feature = "ros")]
 #[doc(hidden)]
-pub use action_server::{ActionServer, GoalRequest, ServerGoal};
+pub use action::server::{ActionServer, GoalRequest, ServerGoal};
 pub use error::{FitError, RosError, TypeError};
-pub use goal::GoalId;
-pub(crate) use goal::Timeouts;
-pub(crate) use index::is_sourced;
 pub(crate) use leaves::register;
 pub(crate) use named::{add_leaf_file, add_nav2_leaves};
+pub(crate) use types::{index::is_sourced, literal};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub(crate) use {
-    action_protocol::{fields, stamp},
-    exchange::{Caller, Exchange, Patience},
-    ledger::GoalReport,
+    action::clients::GoalReport,
+    action::protocol::{fields, stamp},
+    service::pending_call::{CallTimeouts, PendingCall, SharedClient},
 };
 #[cfg(feature = "ros")]
 pub use {
-    handle::Ros,
     leaves::RosAction,
-    service::{Call, Reply, ServiceClient, ServiceServer},
-    topic::{Publisher, Subscription},
+    node::Ros,
+    service::endpoints::{Call, Reply, ServiceClient, ServiceServer},
+    topic::endpoints::{Publisher, Subscription},
     wire::{from_value, to_value},
 };
 

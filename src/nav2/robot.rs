@@ -1,7 +1,7 @@
 //! What Nav2's nodes and the navigator know about the robot: where it is and how it moves.
 
 #[cfg(feature = "ros")]
-mod link;
+mod connection;
 mod odometry;
 mod transforms;
 
@@ -70,7 +70,7 @@ pub(crate) enum Feed {
 }
 
 /// The way to ROS. As a trait object it keeps rclrs out of programs that never connect.
-trait Link: Send + Sync {
+trait Connection: Send + Sync {
     fn ros(&self) -> &Ros;
 
     fn open(&self, feed: Feed) -> Result<(), RosError>;
@@ -121,7 +121,7 @@ impl Senses {
 pub(crate) struct Robot {
     settings: Arc<Settings>,
     senses: Arc<Mutex<Senses>>,
-    link: Option<Arc<dyn Link>>,
+    connection: Option<Arc<dyn Connection>>,
     is_parked: bool,
 }
 
@@ -131,7 +131,7 @@ impl Robot {
         Self {
             settings: Arc::default(),
             senses: Arc::default(),
-            link: None,
+            connection: None,
             is_parked: true,
         }
     }
@@ -149,7 +149,9 @@ impl Robot {
 
     /// Starts listening, unless it does already. It goes on until the last clone is dropped.
     pub fn listen(&self, feed: Feed) -> Result<(), RosError> {
-        self.link.as_ref().map_or(Ok(()), |link| link.open(feed))
+        self.connection
+            .as_ref()
+            .map_or(Ok(()), |connection| connection.open(feed))
     }
 
     /// The robot's newest pose in the global frame.
@@ -172,7 +174,7 @@ impl Robot {
 
     /// Whether TF may be missing only because its publishers have not been found yet.
     pub fn is_discovering_transforms(&self) -> bool {
-        (self.link.as_ref()).is_some_and(|link| link.is_discovering_transforms())
+        (self.connection.as_ref()).is_some_and(|connection| connection.is_discovering_transforms())
     }
 
     /// The smoothed speed over the floor, in metres per second.
@@ -181,7 +183,7 @@ impl Robot {
     }
 
     pub(super) fn ros(&self) -> Option<&Ros> {
-        Some(self.link.as_ref()?.ros())
+        Some(self.connection.as_ref()?.ros())
     }
 
     pub(super) fn settings(&self) -> &Settings {
@@ -238,7 +240,7 @@ impl Robot {
 
     /// Asks the planner, and waits for `at_least` that long. There is nobody to ask without ROS.
     pub(super) fn check_path(&self, path: &Path, at_least: Duration) -> Option<Box<dyn PathCheck>> {
-        Some(self.link.as_ref()?.check_path(path, at_least))
+        Some(self.connection.as_ref()?.check_path(path, at_least))
     }
 
     /// A type of node that needs `feed`, and is refused at load if that cannot be had.

@@ -2,19 +2,19 @@
 
 #[cfg(feature = "ros")]
 mod action;
+#[cfg(feature = "ros")]
+mod action_target;
 mod attributes;
 #[cfg(feature = "ros")]
 mod cancel;
 #[cfg(feature = "ros")]
 mod endpoint;
 mod generic;
-#[cfg(feature = "ros")]
-mod line;
+mod kind;
 mod mapping;
 mod outgoing;
 #[cfg(feature = "ros")]
 mod publish;
-mod role;
 #[cfg(feature = "ros")]
 mod service;
 #[cfg(feature = "ros")]
@@ -23,13 +23,13 @@ mod subscribe;
 mod typed;
 
 pub(crate) use generic::register;
-pub(crate) use mapping::{Ending, Mapping, Setting};
 #[cfg(feature = "ros")]
-pub(super) use role::connector;
+pub(super) use kind::connector;
+pub(crate) use mapping::{Ending, Mapping, Setting};
 #[cfg(feature = "ros")]
 pub use typed::RosAction;
 pub(super) use {
     attributes::bad_literal,
+    kind::{Connector, LeafKind, Protocol, needs_ros},
     outgoing::Outgoing,
-    role::{Connector, Protocol, Role, needs_ros},
 };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rclrs::{QoSProfile, Timer, ToLogParams, log_error, log_warn};
 
-use super::run_loop::{Host, Phase, Remote, RunLoop};
+use super::run_loop::{LoopHandle, Phase, Program, RunLoop};
 use crate::{
     ros::{GoalReport, MessageType, Publisher, Ros, RosError, fields, stamp},
     runtime::Ending,
@@ -31,10 +31,10 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub fn new<H: Host>(ros: &Ros, remote: &Remote<H>) -> Result<Self, RosError> {
+    pub fn new<H: Program>(ros: &Ros, loop_handle: &LoopHandle<H>) -> Result<Self, RosError> {
         let message_type = MessageType::load("diagnostic_msgs/msg/DiagnosticArray")?;
-        let remote = remote.clone();
-        let report = move || _ = remote.with(|_, runs| runs.report_health());
+        let loop_handle = loop_handle.clone();
+        let report = move || _ = loop_handle.with(|_, runs| runs.report_health());
         Ok(Self {
             last_ending: None,
             ticks: 0,
@@ -123,7 +123,7 @@ impl Health {
     }
 }
 
-impl<H: Host> RunLoop<H> {
+impl<H: Program> RunLoop<H> {
     pub(super) fn report_new_phase(&mut self) {
         if self.phase() != self.health().reported_phase {
             self.report_health();

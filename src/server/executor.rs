@@ -19,7 +19,7 @@ use self::{
 use super::{
     library::Library,
     program::{Refusal, run_program},
-    run_loop::{FirstTick, Host, LOG_PERIOD, RunLoop, discard},
+    run_loop::{FirstTick, LOG_PERIOD, Program, RunLoop, discard},
     views::Views,
 };
 use crate::{
@@ -220,7 +220,7 @@ impl Executor {
     }
 }
 
-impl Host for Executor {
+impl Program for Executor {
     fn ended(&mut self, runs: &mut Runs, ending: &Ending, tree: &Tree) {
         self.previous = self.current.take();
         let Some(origin) = &self.previous else {

@@ -31,7 +31,7 @@ use self::{
 };
 use super::{
     program::{Refusal, run_program},
-    run_loop::{Host, RunLoop},
+    run_loop::{Program, RunLoop},
     views::Views,
 };
 use crate::{
@@ -85,12 +85,12 @@ impl Navigator {
         runs.add_observer(preemption.clone());
         runs.add_observer(relay.clone());
         let lifecycle = Lifecycle::new(runs.ros())?;
-        let remote = runs.remote().clone();
+        let loop_handle = runs.loop_handle().clone();
         let _services = lifecycle.serve(move |transition| {
-            remote.with(|navigator, runs| navigator.perform(runs, transition));
+            loop_handle.with(|navigator, runs| navigator.perform(runs, transition));
         })?;
         if parameters.autostart_node.value {
-            runs.remote().post(|navigator, runs| {
+            runs.loop_handle().post(|navigator, runs| {
                 navigator.request(runs, "configure");
                 navigator.request(runs, "activate");
             });
@@ -115,7 +115,7 @@ impl Navigator {
     }
 }
 
-impl Host for Navigator {
+impl Program for Navigator {
     fn ticked(&mut self, runs: &mut Runs) {
         self.send_feedback(runs);
     }

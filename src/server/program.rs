@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 use super::{
     arguments::Arguments,
-    run_loop::{Host, LOG_PERIOD, Remote, RunLoop, Shared},
+    run_loop::{LOG_PERIOD, LoopHandle, Program, RunLoop, Shared},
 };
 use crate::{
     ros::{Ros, RosError},
@@ -27,12 +27,12 @@ const INPUT_REFUSED: u8 = 2;
 /// Why a node cannot start.
 pub(super) type Refusal = Box<dyn Error + Send + Sync>;
 
-/// Runs a node called `name` until its host makes it exit.
-pub(super) fn run_program<H: Host>(
+/// Runs a node called `name` until its program makes it exit.
+pub(super) fn run_program<H: Program>(
     name: &str,
-    make_host: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+    make_program: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
 ) -> ExitCode {
-    match run(name, make_host) {
+    match run(name, make_program) {
         Ok(status) => status.into(),
         Err(refusal) => {
             eprintln!("{name} cannot start:\n{refusal}");
@@ -41,9 +41,9 @@ pub(super) fn run_program<H: Host>(
     }
 }
 
-fn run<H: Host>(
+fn run<H: Program>(
     name: &str,
-    make_host: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+    make_program: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
 ) -> Result<u8, Refusal> {
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
@@ -55,12 +55,15 @@ fn run<H: Host>(
     let mut executor = context.create_basic_executor();
     let node = executor.create_node(name).map_err(RosError::from)?;
     let ros = Ros::new(node)?;
-    let shared = Shared::new(ros.clone(), Arc::clone(executor.commands()), make_host);
+    let shared = Shared::new(ros.clone(), Arc::clone(executor.commands()), make_program);
     let status = shared.and_then(|shared| {
         // Dropping the set ends its tasks, which hold the node.
         let mut forwarders = JoinSet::new();
         for signal in signals {
-            forwarders.spawn_on(forward(signal, shared.remote()), background()?.handle());
+            forwarders.spawn_on(
+                forward(signal, shared.loop_handle()),
+                background()?.handle(),
+            );
         }
         Ok(spin(name, &mut executor, &shared))
     });
@@ -93,15 +96,15 @@ fn catch_signals() -> Result<Vec<Signal>, Refusal> {
 }
 
 /// A second signal does not cut the wait for goals short: under `ros2 launch` one Ctrl-C sends two.
-async fn forward<H: Host>(mut signal: Signal, remote: Remote<H>) {
+async fn forward<H: Program>(mut signal: Signal, loop_handle: LoopHandle<H>) {
     if signal.recv().await.is_some() {
-        remote.post(|host, runs| host.interrupted(runs));
+        loop_handle.post(|program, runs| program.interrupted(runs));
     }
 }
 
 /// rclrs stops spinning at any error, such as a reply to a client that has gone. Goals may be in
 /// flight then, so it has to go on.
-fn spin<H: Host>(name: &str, executor: &mut Executor, shared: &Shared<H>) -> u8 {
+fn spin<H: Program>(name: &str, executor: &mut Executor, shared: &Shared<H>) -> u8 {
     loop {
         let errors = executor.spin(SpinOptions::default());
         if let Some(status) = shared.final_status() {

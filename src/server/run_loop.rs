@@ -1,7 +1,7 @@
 //! Ticks one tree at a time from the node's timers, and sees each run's goals to their end.
 
 mod failure_log;
-mod remote;
+mod handle;
 mod timers;
 
 use std::{
@@ -18,7 +18,7 @@ use crate::{
     ros::{Ros, RosError},
     runtime::{Ending, Observer, Runner, background},
 };
-pub(super) use remote::{Remote, Shared};
+pub(super) use handle::{LoopHandle, Shared};
 
 /// A message that could repeat on every tick is logged once in this time.
 pub(super) const LOG_PERIOD: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ const FAREWELL: Duration = Duration::from_secs(1);
 const INTERRUPTED: u8 = 130;
 
 /// Decides what a [`RunLoop`] runs. Every call comes on the wait-set thread.
-pub(super) trait Host: Send + Sized + 'static {
+pub(super) trait Program: Send + Sized + 'static {
     /// A tick is over, and the tree is still running.
     fn ticked(&mut self, _runs: &mut RunLoop<Self>) {}
 
@@ -63,12 +63,12 @@ pub(super) enum FirstTick {
 
 pub(super) struct RunLoop<H> {
     ros: Ros,
-    remote: Remote<H>,
+    loop_handle: LoopHandle<H>,
     runner: Runner,
     timers: Timers<H>,
     health: Health,
     failure_log: FailureLog,
-    /// A run that has just ended, of which the host has not been told.
+    /// A run that has just ended, of which the program has not been told.
     ended: Option<(Ending, Tree)>,
     stopping: Option<Stopping>,
     /// A run that waits for the one before it to settle.
@@ -90,11 +90,15 @@ struct Exit {
     is_done: bool,
 }
 
-impl<H: Host> RunLoop<H> {
-    fn new(ros: Ros, remote: Remote<H>, commands: Arc<ExecutorCommands>) -> Result<Self, RosError> {
+impl<H: Program> RunLoop<H> {
+    fn new(
+        ros: Ros,
+        loop_handle: LoopHandle<H>,
+        commands: Arc<ExecutorCommands>,
+    ) -> Result<Self, RosError> {
         Ok(Self {
-            timers: Timers::new(ros.node(), &remote)?,
-            health: Health::new(&ros, &remote)?,
+            timers: Timers::new(ros.node(), &loop_handle)?,
+            health: Health::new(&ros, &loop_handle)?,
             runner: Runner::default(),
             failure_log: FailureLog::default(),
             ended: None,
@@ -102,7 +106,7 @@ impl<H: Host> RunLoop<H> {
             next: None,
             exit: None,
             ros,
-            remote,
+            loop_handle,
             commands,
         })
     }
@@ -115,9 +119,9 @@ impl<H: Host> RunLoop<H> {
         self.ros.node().logger()
     }
 
-    /// How callbacks get back to this loop and its host.
-    pub fn remote(&self) -> &Remote<H> {
-        &self.remote
+    /// How callbacks get back to this loop and its program.
+    pub fn loop_handle(&self) -> &LoopHandle<H> {
+        &self.loop_handle
     }
 
     pub fn add_observer(&mut self, observer: impl Observer + 'static) {
@@ -217,7 +221,8 @@ impl<H: Host> RunLoop<H> {
             is_done: false,
         });
         self.halt();
-        self.remote.poll_until(|host, runs| runs.try_exit(host));
+        self.loop_handle
+            .poll_until(|program, runs| runs.try_exit(program));
     }
 
     /// Runs `work` off the tick thread, and then `finish` on it.
@@ -226,7 +231,7 @@ impl<H: Host> RunLoop<H> {
         work: impl FnOnce() -> T + Send + 'static,
         finish: impl FnOnce(&mut H, &mut Self, T) + Send + 'static,
     ) {
-        self.remote.in_background(work, finish);
+        self.loop_handle.in_background(work, finish);
     }
 
     /// How the last run ended, for its client. A condition often only follows an action's failure.
@@ -252,7 +257,7 @@ impl<H: Host> RunLoop<H> {
         &mut self.health
     }
 
-    fn tick(&mut self, host: &mut H) {
+    fn tick(&mut self, program: &mut H) {
         if self.phase() != Phase::Running {
             return;
         }
@@ -268,7 +273,7 @@ impl<H: Host> RunLoop<H> {
             return self.note_end(ended);
         }
         self.timers.wake_after(self.runner.time_to_deadline());
-        host.ticked(self);
+        program.ticked(self);
     }
 
     fn note_end(&mut self, ended: Option<(Ending, Tree)>) {
@@ -278,8 +283,8 @@ impl<H: Host> RunLoop<H> {
         }
     }
 
-    /// Follows every callback, so that the host is never called from inside one of its own calls.
-    fn tell_of_end(&mut self, host: &mut H) {
+    /// Follows every callback, so that the program is never called from inside one of its own calls.
+    fn tell_of_end(&mut self, program: &mut H) {
         let Some((ending, tree)) = self.ended.take() else {
             return;
         };
@@ -290,15 +295,16 @@ impl<H: Host> RunLoop<H> {
             tree_is_alive: Arc::downgrade(&is_alive),
         });
         self.health.last_ending = Some(ending.clone());
-        host.ended(self, &ending, &tree);
+        program.ended(self, &ending, &tree);
         self.in_background(
             move || drop((tree, is_alive)),
-            |host, runs, ()| _ = runs.try_settle(host),
+            |program, runs, ()| _ = runs.try_settle(program),
         );
-        self.remote.poll_until(|host, runs| runs.try_settle(host));
+        self.loop_handle
+            .poll_until(|program, runs| runs.try_settle(program));
     }
 
-    fn try_settle(&mut self, host: &mut H) -> bool {
+    fn try_settle(&mut self, program: &mut H) -> bool {
         let Some(stopping) = &self.stopping else {
             return true;
         };
@@ -310,7 +316,7 @@ impl<H: Host> RunLoop<H> {
             self.report_leftovers(has_jobs);
         }
         if let Some(stopping) = self.stopping.take() {
-            host.settled(self, stopping.ending);
+            program.settled(self, stopping.ending);
         }
         if let Some((tree, first_tick)) = self.next.take() {
             self.start(tree, first_tick);
@@ -336,13 +342,13 @@ impl<H: Host> RunLoop<H> {
         }
     }
 
-    fn try_exit(&mut self, host: &H) -> bool {
+    fn try_exit(&mut self, program: &H) -> bool {
         let is_idle = self.phase() == Phase::Idle;
         let Some(exit) = self.exit.as_mut().filter(|_| is_idle) else {
             return false;
         };
         let idle_for = exit.idle_since.get_or_insert_with(Instant::now).elapsed();
-        if host.owes_results() && idle_for < FAREWELL {
+        if program.owes_results() && idle_for < FAREWELL {
             return false;
         }
         exit.is_done = true;

@@ -1,10 +1,10 @@
-//! The run of an action leaf: it hands a goal to the ledger, and reads what comes back.
+//! The run of an action leaf: it hands a goal to its client, and reads what comes back.
 
-use super::line::Line;
+use super::action_target::ActionTarget;
 use super::mapping::{Mapping, Setting};
 use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
-use crate::ros::goal::{Terms, Verdict, Wait};
-use crate::ros::ledger::{Client, Ticket};
+use crate::ros::action::clients::{ClientHandle, GoalHandle};
+use crate::ros::action::goal::{GoalOptions, Verdict, Wait};
 use crate::ros::{ActionType, Ros, RosError};
 use crate::value::Value;
 
@@ -13,19 +13,19 @@ pub(super) fn leaf(
     action: &'static ActionType,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let line = Line::new(ros, action, mapping)?;
-    Ok(Box::new(ActionLeaf { line, run: None }))
+    let target = ActionTarget::new(ros, action, mapping)?;
+    Ok(Box::new(ActionLeaf { target, run: None }))
 }
 
 struct ActionLeaf {
-    line: Line,
+    target: ActionTarget,
     run: Option<Run>,
 }
 
 /// Dropping it cancels the goal.
 struct Run {
-    ticket: Ticket,
-    terms: Terms,
+    handle: GoalHandle,
+    options: GoalOptions,
     /// Whether changed inputs make a new goal.
     resends: bool,
     phase: Phase,
@@ -33,7 +33,7 @@ struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// The ledger has the goal, and may still be waiting for a server.
+    /// The client has the goal, and may still be waiting for a server.
     Requested,
     Accepted,
     /// A pause has cancelled the goal.
@@ -42,26 +42,26 @@ enum Phase {
 
 impl ActionLeaf {
     fn start(&mut self, cx: &mut Cx) -> Tick {
-        let (client, terms) = self.line.start(cx)?;
-        let resends = self.line.mapping.flag(Setting::Resend, cx)?;
-        self.line.mapping.update_message(cx)?;
-        self.send(&client, terms, resends, None, cx)
+        let (client, options) = self.target.start(cx)?;
+        let resends = self.target.mapping.flag(Setting::Resend, cx)?;
+        self.target.mapping.update_message(cx)?;
+        self.send(&client, options, resends, None, cx)
     }
 
     fn send(
         &mut self,
-        client: &Client,
-        terms: Terms,
+        client: &ClientHandle,
+        options: GoalOptions,
         resends: bool,
-        in_place_of: Option<Ticket>,
+        in_place_of: Option<GoalHandle>,
         cx: &mut Cx,
     ) -> Tick {
-        let goal = self.line.mapping.message().clone();
-        let ticket = client.send(goal, terms, in_place_of, cx.waker());
-        cx.report_goal(ticket.id(), "requested", None);
+        let goal = self.target.mapping.message().clone();
+        let handle = client.send(goal, options, in_place_of, cx.waker());
+        cx.report_goal(handle.id(), "requested", None);
         self.run = Some(Run {
-            ticket,
-            terms,
+            handle,
+            options,
             resends,
             phase: Phase::Requested,
         });
@@ -70,7 +70,7 @@ impl ActionLeaf {
 
     /// `run` is out of `self` meanwhile, so that an error or a panic drops it.
     fn follow(&mut self, mut run: Run, cx: &mut Cx) -> Tick {
-        let (id, news) = (run.ticket.id(), run.ticket.collect());
+        let (id, news) = (run.handle.id(), run.handle.collect());
         if news.is_accepted && run.phase == Phase::Requested {
             run.phase = Phase::Accepted;
             cx.report_goal(id, "accepted", None);
@@ -83,8 +83,8 @@ impl ActionLeaf {
         }
         if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
             cx.report_goal(id, "replaced", None);
-            let client = run.ticket.client().clone();
-            return self.send(&client, run.terms, run.resends, Some(run.ticket), cx);
+            let client = run.handle.client().clone();
+            return self.send(&client, run.options, run.resends, Some(run.handle), cx);
         }
         if let Some(feedback) = news.feedback {
             self.show(&run, &feedback, cx)?;
@@ -97,8 +97,8 @@ impl ActionLeaf {
         if run.phase == Phase::Interrupted {
             return Ok(());
         }
-        cx.report_goal(run.ticket.id(), "executing", Some(feedback));
-        self.line.mapping.feedback(feedback, cx)
+        cx.report_goal(run.handle.id(), "executing", Some(feedback));
+        self.target.mapping.feedback(feedback, cx)
     }
 
     fn conclude(
@@ -108,27 +108,27 @@ impl ActionLeaf {
         result: Option<&Value>,
         cx: &mut Cx,
     ) -> Tick {
-        cx.report_goal(run.ticket.id(), verdict.name(), None);
-        let (client, mut terms) = (run.ticket.client(), run.terms);
+        cx.report_goal(run.handle.id(), verdict.name(), None);
+        let (client, mut options) = (run.handle.client(), run.options);
         let goes_again = match verdict {
             // A success counts only for the inputs that the goal was made from.
             Verdict::Succeeded => self.inputs_changed(run, cx)?,
             _ if run.phase == Phase::Interrupted => {
                 // The verdict may be a timeout, with the goal still being cancelled.
-                terms.wait = terms.wait.max(Wait::OwnCancels);
+                options.wait = options.wait.max(Wait::OwnCancels);
                 self.inputs_changed(run, cx)?;
                 true
             }
             _ => false,
         };
         match goes_again {
-            true => self.send(client, terms, run.resends, None, cx),
-            false => self.line.finish(client, terms, verdict, result, cx),
+            true => self.send(client, options, run.resends, None, cx),
+            false => self.target.finish(client, options, verdict, result, cx),
         }
     }
 
     fn inputs_changed(&mut self, run: &Run, cx: &mut Cx) -> Result<bool, Stop> {
-        Ok(run.resends && self.line.mapping.update_message(cx)?)
+        Ok(run.resends && self.target.mapping.update_message(cx)?)
     }
 }
 
@@ -144,18 +144,18 @@ impl Behavior for ActionLeaf {
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
         if let Some(run) = self.run.take() {
-            cx.report_goal(run.ticket.id(), "canceling", None);
+            cx.report_goal(run.handle.id(), "canceling", None);
         }
-        self.line.mapping.halt(cx)
+        self.target.mapping.halt(cx)
     }
 
-    /// The leaf keeps its ticket: a goal that succeeds before the cancel reaches it is not repeated.
+    /// The leaf keeps its handle: a goal that succeeds before the cancel reaches it is not repeated.
     fn pause(&mut self, cx: &mut Cx) {
         if let Some(run) = &mut self.run
-            && run.ticket.interrupt()
+            && run.handle.interrupt()
         {
             run.phase = Phase::Interrupted;
-            cx.report_goal(run.ticket.id(), "canceling", None);
+            cx.report_goal(run.handle.id(), "canceling", None);
         }
     }
 }

@@ -5,15 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use super::{Ending, Mapping, Outgoing, Protocol, Role, Setting};
+use super::{Ending, LeafKind, Mapping, Outgoing, Protocol, Setting};
 use crate::engine::{Binding, Bound, Build, Cx, Key, Status, Stop, Tick};
 use crate::ros::MessageType;
-use crate::ros::route::{self, Route};
+use crate::ros::types::typed_path::{self, TypedPath};
 use crate::source::Diagnostic;
 use crate::value::{FieldPath, Value};
 
 /// An attribute that is connected to a key.
-struct Link<Place> {
+struct Connected<Place> {
     attribute: Box<str>,
     key: Key,
     place: Place,
@@ -24,9 +24,9 @@ pub(super) struct Attributes {
     settings: Vec<(Setting, Key)>,
     outgoing: Outgoing,
     /// Each with its part of `outgoing`.
-    inputs: Vec<Link<usize>>,
-    feedback: Vec<Link<FieldPath>>,
-    received: Vec<Link<FieldPath>>,
+    inputs: Vec<Connected<usize>>,
+    feedback: Vec<Connected<FieldPath>>,
+    received: Vec<Connected<FieldPath>>,
     error: Key,
     /// The latest reason, and the same as a value, so that repeating it costs nothing.
     reason: (String, Value),
@@ -38,7 +38,7 @@ impl Attributes {
     /// Reports every problem. Without a protocol, checks what can be checked without the types.
     pub(super) fn bind(
         build: &mut Build,
-        role: Role,
+        role: LeafKind,
         name_port: &str,
         protocol: Option<Protocol>,
     ) -> Self {
@@ -65,12 +65,17 @@ impl Attributes {
             received,
             error: build.port("error"),
             reason: (String::new(), "".into()),
-            only_writes_changes: role == Role::Subscribe,
+            only_writes_changes: role == LeafKind::Subscribe,
         }
     }
 
     /// Stores parts of `message`, or nothing if one of them is missing.
-    fn store(&self, links: &[Link<FieldPath>], message: &Value, cx: &mut Cx) -> Result<(), Stop> {
+    fn store(
+        &self,
+        links: &[Connected<FieldPath>],
+        message: &Value,
+        cx: &mut Cx,
+    ) -> Result<(), Stop> {
         if let Some(link) = links.iter().find(|link| link.place.get(message).is_none()) {
             let why = link.place.explain_miss(message);
             return Err(Stop::failure(format!("`{}`: {why}", link.attribute)));
@@ -117,7 +122,7 @@ impl Mapping for Attributes {
     }
 
     fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
-        for Link {
+        for Connected {
             attribute,
             key,
             place,
@@ -203,12 +208,12 @@ pub(crate) fn bad_literal(port: &str, text: &str, why: &dyn Display) -> Diagnost
 fn fields<'a>(
     build: &mut Build<'a>,
     part: Option<&str>,
-    resolve: impl Fn(&FieldPath) -> Option<Result<Route, Diagnostic>>,
-) -> Vec<(Binding<'a>, FieldPath, Option<Route>)> {
+    resolve: impl Fn(&FieldPath) -> Option<Result<TypedPath, Diagnostic>>,
+) -> Vec<(Binding<'a>, FieldPath, Option<TypedPath>)> {
     let of_part = |binding: &&Binding| Some(&*binding.port.name) == part;
     let bindings: Vec<_> = build.bindings.iter().filter(of_part).cloned().collect();
     let resolved = bindings.into_iter().filter_map(|binding| {
-        let found = route::parse_path(&binding.name()[binding.port.name.len()..])
+        let found = typed_path::parse_path(&binding.name()[binding.port.name.len()..])
             .and_then(|path| Ok((resolve(&path).transpose()?, path)));
         let at = binding.attribute?.location();
         let (route, path) = found.map_err(|problem| build.report(problem.at(at))).ok()?;
@@ -225,9 +230,9 @@ fn bind_inputs(
     build: &mut Build,
     part: Option<&str>,
     message_type: Option<&'static MessageType>,
-) -> (Outgoing, Vec<Link<usize>>) {
+) -> (Outgoing, Vec<Connected<usize>>) {
     let found = fields(build, part, |path| {
-        Some(Route::to_write(message_type?, path))
+        Some(TypedPath::to_write(message_type?, path))
     });
     let (bindings, routes): (Vec<_>, Vec<_>) = (found.into_iter())
         .filter_map(|(binding, _, route)| Some((binding, Arc::new(route?))))
@@ -236,7 +241,7 @@ fn bind_inputs(
     let mut links = Vec::new();
     for (place, binding) in bindings.iter().enumerate() {
         match (&binding.bound, binding.attribute) {
-            (Bound::Key(key), _) => links.push(Link {
+            (Bound::Key(key), _) => links.push(Connected {
                 attribute: binding.name().into(),
                 key: *key,
                 place,
@@ -256,14 +261,14 @@ fn bind_outputs(
     build: &mut Build,
     part: Option<&str>,
     message_type: Option<&'static MessageType>,
-) -> Vec<Link<FieldPath>> {
+) -> Vec<Connected<FieldPath>> {
     let found = fields(build, part, |path| {
-        Some(Route::to_read(message_type?, path))
+        Some(TypedPath::to_read(message_type?, path))
     });
     let links = found
         .into_iter()
         .filter_map(|(binding, place, _)| match binding.bound {
-            Bound::Key(key) => Some(Link {
+            Bound::Key(key) => Some(Connected {
                 attribute: binding.name().into(),
                 key,
                 place,

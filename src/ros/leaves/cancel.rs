@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::line::Line;
+use super::action_target::ActionTarget;
 use super::mapping::Mapping;
 use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
-use crate::ros::goal::{Patience, Terms, Verdict};
-use crate::ros::ledger::Client;
+use crate::ros::action::clients::ClientHandle;
+use crate::ros::action::goal::{GoalOptions, Patience, Verdict};
 use crate::ros::{ActionType, Call, Ros, RosError};
 
 pub(super) fn leaf(
@@ -16,18 +16,18 @@ pub(super) fn leaf(
     action: &'static ActionType,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let line = Line::new(ros, action, mapping)?;
-    Ok(Box::new(CancelLeaf { line, run: None }))
+    let target = ActionTarget::new(ros, action, mapping)?;
+    Ok(Box::new(CancelLeaf { target, run: None }))
 }
 
 struct CancelLeaf {
-    line: Line,
+    target: ActionTarget,
     run: Option<Run>,
 }
 
 struct Run {
-    client: Client,
-    terms: Terms,
+    client: ClientHandle,
+    options: GoalOptions,
     /// The request once it is sent, and whether it has been answered.
     request: Option<(Call, Arc<AtomicBool>)>,
     patience: Patience,
@@ -36,11 +36,11 @@ struct Run {
 
 impl CancelLeaf {
     fn start(&mut self, cx: &mut Cx) -> Result<Run, Stop> {
-        let (client, terms) = self.line.start(cx)?;
+        let (client, options) = self.target.start(cx)?;
         client.cancel_own_goals();
         Ok(Run {
             client,
-            terms,
+            options,
             request: None,
             patience: Patience::FRESH,
             last_look: Instant::now(),
@@ -48,7 +48,7 @@ impl CancelLeaf {
     }
 
     fn look(&self, run: &mut Run, cx: &Cx) -> Option<Verdict> {
-        let limits = run.terms.over(&self.line.ros.timeouts());
+        let limits = run.options.over(&self.target.ros.timeouts());
         let step = std::mem::replace(&mut run.last_look, Instant::now()).elapsed();
         let (limit, verdict) = match &run.request {
             Some((_, answered)) if answered.load(Ordering::Relaxed) => {
@@ -64,7 +64,7 @@ impl CancelLeaf {
     fn ask(&self, run: &mut Run, cx: &Cx) -> Result<(), Verdict> {
         /// As in Nav2, a goal that a sibling sends at the same moment is spared.
         const MARGIN_NANOSECONDS: i64 = 10_000_000;
-        let now = self.line.ros.node().get_clock().now().nsec;
+        let now = self.target.ros.node().get_clock().now().nsec;
         let answered = Arc::new(AtomicBool::new(false));
         let (flag, waker) = (answered.clone(), cx.waker().clone());
         let on_reply = move || {
@@ -91,17 +91,18 @@ impl Behavior for CancelLeaf {
             return Ok(Status::Running);
         };
         // The request's answer is what was waited for, as an acknowledgement is for a goal.
-        run.terms.goal_ack = Some(run.terms.over(&self.line.ros.timeouts()).cancel);
-        self.line.finish(&run.client, run.terms, verdict, None, cx)
+        run.options.goal_ack = Some(run.options.over(&self.target.ros.timeouts()).cancel);
+        self.target
+            .finish(&run.client, run.options, verdict, None, cx)
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
         self.run = None;
-        self.line.mapping.halt(cx)
+        self.target.mapping.halt(cx)
     }
 
     fn pause(&mut self, _: &mut Cx) {
         self.run = None;
-        self.line.mapping.pause();
+        self.target.mapping.pause();
     }
 }

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use super::attributes::Attributes;
-use super::{Connector, Role, Setting, needs_ros};
+use super::{Connector, LeafKind, Setting, needs_ros};
 use crate::engine::{Behavior, Build, Direction, Kind, Manifest, Need, NodeType, Port, Registry};
 use crate::ros::Ros;
-use crate::ros::qos::Qos;
+use crate::ros::topic::qos::Qos;
 use crate::source::Diagnostic;
 use crate::value::{PortValue, Value};
 
 struct Generic {
     id: &'static str,
-    role: Role,
+    role: LeafKind,
     name_port: &'static str,
     example_type: &'static str,
     description: &'static str,
@@ -21,28 +21,28 @@ struct Generic {
 static LEAVES: [Generic; 4] = [
     Generic {
         id: "RosAction",
-        role: Role::Action,
+        role: LeafKind::Action,
         name_port: "action_name",
         example_type: "nav2_msgs/action/Spin",
         description: "Sends a goal to an action server and waits for the result. A halt cancels the goal.",
     },
     Generic {
         id: "RosService",
-        role: Role::Service,
+        role: LeafKind::Service,
         name_port: "service_name",
         example_type: "std_srvs/srv/SetBool",
         description: "Calls a service. Any response is SUCCESS.",
     },
     Generic {
         id: "RosPublish",
-        role: Role::Publish,
+        role: LeafKind::Publish,
         name_port: "topic_name",
         example_type: "std_msgs/msg/String",
         description: "Publishes one message.",
     },
     Generic {
         id: "RosSubscribe",
-        role: Role::Subscribe,
+        role: LeafKind::Subscribe,
         name_port: "topic_name",
         example_type: "sensor_msgs/msg/BatteryState",
         description: "SUCCESS if a message has come on a topic, and is no older than `max_age`.",
@@ -79,14 +79,14 @@ impl Generic {
                 .described(&format!("Such as `{}`.", self.example_type)),
         ];
         ports.extend(role.sends().map(|part| family(part, Direction::Input)));
-        ports.extend((role == Role::Action).then(|| family("feedback", Direction::Output)));
+        ports.extend((role == LeafKind::Action).then(|| family("feedback", Direction::Output)));
         ports.extend(role.receives().map(|part| family(part, Direction::Output)));
         ports.push(error_port());
         ports.extend(role.settings().iter().map(|&setting| setting_port(setting)));
         if role.has_qos() {
             ports.extend(Qos::PORTS.map(|(name, description)| text(name).described(description)));
         }
-        let kind = if role == Role::Subscribe {
+        let kind = if role == LeafKind::Subscribe {
             Kind::Condition
         } else {
             Kind::Action

@@ -6,7 +6,7 @@
 use std::{fmt::Display, sync::Arc, time::Duration};
 
 use crate::engine::{Cx, Stop, Tick};
-use crate::ros::fit;
+use crate::ros::types::fit;
 use crate::value::Value;
 
 /// What a tree can choose about a run, besides the message.
@@ -150,7 +150,7 @@ fn seconds(value: &Value) -> Result<Duration, String> {
 }
 
 fn count(value: &Value) -> Result<usize, String> {
-    let kind = crate::ros::field::Integer {
+    let kind = crate::ros::types::field::Integer {
         signed: false,
         bytes: 2,
     };

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::ros::route::Route;
+use crate::ros::types::typed_path::TypedPath;
 use crate::ros::{FitError, MessageType};
 use crate::value::Value;
 
 struct Part {
-    route: Arc<Route>,
+    route: Arc<TypedPath>,
     /// As it was given, and as the message holds it.
     value: Option<(Value, Value)>,
 }
@@ -25,7 +25,7 @@ impl Outgoing {
     /// Without a type there is nothing to send.
     pub(crate) fn new(
         message_type: Option<&MessageType>,
-        routes: impl IntoIterator<Item = Arc<Route>>,
+        routes: impl IntoIterator<Item = Arc<TypedPath>>,
     ) -> Self {
         let blank = message_type.map_or(Value::Bool(false), |it| it.default_value().clone());
         let parts = routes.into_iter().map(|route| Part { route, value: None });

@@ -8,7 +8,7 @@ use rclrs::QoSProfile;
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
 use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
-use crate::ros::qos::Qos;
+use crate::ros::topic::qos::Qos;
 use crate::ros::{MessageType, Publisher, Ros, RosError};
 
 /// What is published before discovery has found the subscribers reaches none of them.

@@ -3,26 +3,26 @@
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
 use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
-use crate::ros::{Caller, Exchange, Patience, Ros, RosError, ServiceType};
+use crate::ros::{CallTimeouts, PendingCall, Ros, RosError, ServiceType, SharedClient};
 
 pub(super) fn leaf(
     ros: &Ros,
     service: &'static ServiceType,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let open = move |ros: &Ros, name: &str| Caller::new(ros, name, service);
+    let open = move |ros: &Ros, name: &str| SharedClient::new(ros, name, service);
     let client = Endpoint::new(ros, &*mapping, service.name().into(), open)?;
     Ok(Box::new(ServiceLeaf {
         mapping,
         client,
-        exchange: None,
+        pending: None,
     }))
 }
 
 struct ServiceLeaf {
     mapping: Box<dyn Mapping>,
-    client: Endpoint<Caller>,
-    exchange: Option<Exchange>,
+    client: Endpoint<SharedClient>,
+    pending: Option<PendingCall>,
 }
 
 impl ServiceLeaf {
@@ -32,32 +32,32 @@ impl ServiceLeaf {
         mapping.update_message(cx)?;
         let usual = self.client.ros().timeouts().server_wait;
         let caller = self.client.get(mapping, cx)?;
-        let patience = Patience {
+        let timeouts = CallTimeouts {
             server: mapping.seconds(Setting::ServerWait, cx)?.unwrap_or(usual),
             response: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
         };
         let (ros, request) = (self.client.ros(), mapping.message().clone());
-        self.exchange = Some(Exchange::start(ros, caller, request, patience));
+        self.pending = Some(PendingCall::start(ros, caller, request, timeouts));
         Ok(())
     }
 }
 
 impl Behavior for ServiceLeaf {
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
-        match (was, &self.exchange) {
+        match (was, &self.pending) {
             (State::Success, _) => return Ok(Status::Success),
             (State::Failure, _) => return Ok(Status::Failure),
             (_, None) => self.start(cx)?,
             (_, Some(_)) => {}
         }
         let outcome = self
-            .exchange
+            .pending
             .as_ref()
-            .and_then(|exchange| exchange.take_outcome(cx.waker()));
+            .and_then(|pending| pending.take_outcome(cx.waker()));
         let Some(outcome) = outcome else {
             return Ok(Status::Running);
         };
-        self.exchange = None;
+        self.pending = None;
         match outcome {
             Ok(response) => self.mapping.finish(Ending::Done, Some(&response), &"", cx),
             Err(reason) => self.mapping.finish(Ending::Unanswered, None, &reason, cx),
@@ -65,17 +65,13 @@ impl Behavior for ServiceLeaf {
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
-        self.exchange = None;
+        self.pending = None;
         self.mapping.halt(cx)
     }
 
     /// A request that has gone cannot be taken back, so its response is kept for the next tick.
     fn pause(&mut self, _: &mut Cx) {
-        if self
-            .exchange
-            .take_if(|exchange| !exchange.is_sent())
-            .is_some()
-        {
+        if self.pending.take_if(|pending| !pending.is_sent()).is_some() {
             self.mapping.pause();
         }
     }

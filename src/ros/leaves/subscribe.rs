@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
 use crate::engine::{Behavior, Cx, Node, State, Tick};
-use crate::ros::inbox::{Inbox, Listener};
-use crate::ros::qos::Qos;
+use crate::ros::topic::latest::{LatestMessage, Listener};
+use crate::ros::topic::qos::Qos;
 use crate::ros::{MessageType, Ros, RosError};
 
 pub(super) fn leaf(
@@ -16,11 +16,11 @@ pub(super) fn leaf(
     qos: Qos,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let open = move |ros: &Ros, name: &str| Inbox::open(ros, name, message_type, qos);
-    let inbox = Endpoint::new(ros, &*mapping, format!("{message_type:?} {qos:?}"), open)?;
+    let open = move |ros: &Ros, name: &str| LatestMessage::open(ros, name, message_type, qos);
+    let latest = Endpoint::new(ros, &*mapping, format!("{message_type:?} {qos:?}"), open)?;
     Ok(Box::new(SubscribeLeaf {
         mapping,
-        inbox,
+        latest,
         listens_to: Weak::new(),
         listener: Arc::default(),
     }))
@@ -28,8 +28,8 @@ pub(super) fn leaf(
 
 struct SubscribeLeaf {
     mapping: Box<dyn Mapping>,
-    inbox: Endpoint<Inbox>,
-    listens_to: Weak<Inbox>,
+    latest: Endpoint<LatestMessage>,
+    listens_to: Weak<LatestMessage>,
     listener: Arc<Listener>,
 }
 
@@ -37,14 +37,14 @@ impl Behavior for SubscribeLeaf {
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let mapping = &mut *self.mapping;
         mapping.start(cx)?;
-        let inbox = self.inbox.get(mapping, cx)?;
+        let latest = self.latest.get(mapping, cx)?;
         let max_age = mapping.seconds(Setting::MaxAge, cx)?;
-        if !std::ptr::eq(self.listens_to.as_ptr(), Arc::as_ptr(&inbox)) {
-            (self.listens_to, self.listener) = (Arc::downgrade(&inbox), Arc::default());
+        if !std::ptr::eq(self.listens_to.as_ptr(), Arc::as_ptr(&latest)) {
+            (self.listens_to, self.listener) = (Arc::downgrade(&latest), Arc::default());
         }
-        let topic = inbox.name();
-        let Some((message, age)) = inbox.latest(&self.listener, cx.waker()) else {
-            let reason = format_args!("no message has come on `{topic}`{}", inbox.obstacle());
+        let topic = latest.name();
+        let Some((message, age)) = latest.latest(&self.listener, cx.waker()) else {
+            let reason = format_args!("no message has come on `{topic}`{}", latest.obstacle());
             return mapping.finish(Ending::Silent, None, &reason, cx);
         };
         if let Some(max_age) = max_age {

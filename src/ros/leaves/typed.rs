@@ -7,7 +7,7 @@ use rosidl_runtime_rs::{Action, Message};
 
 use super::attributes::Attributes;
 use super::generic::{error_port, setting_port};
-use super::{Ending, Mapping, Role, Setting};
+use super::{Ending, LeafKind, Mapping, Setting};
 use crate::engine::{Cx, Direction, Kind, NodeType, Port, Ports, Registry, Status, Stop, Tick};
 use crate::ros::{ActionType, Ros, RosError, from_value, to_value};
 use crate::source::Diagnostic;
@@ -76,7 +76,7 @@ impl Registry {
             let mapping = Box::new(Typed {
                 leaf: make(),
                 ports,
-                common: Attributes::bind(build, Role::Action, NAME_PORT, None),
+                common: Attributes::bind(build, LeafKind::Action, NAME_PORT, None),
                 goal: Value::Bool(false),
             });
             (ActionType::of::<A::Action>().map_err(RosError::from))
@@ -86,7 +86,11 @@ impl Registry {
         let name = Port::new::<Arc<str>>(NAME_PORT, Direction::Input)
             .with_default(action_name)
             .described("Its ROS name, before remapping.");
-        let settings = Role::Action.settings().iter().copied().map(setting_port);
+        let settings = LeafKind::Action
+            .settings()
+            .iter()
+            .copied()
+            .map(setting_port);
         let node_type = node_type.edited(|manifest| {
             for port in [name, error_port()].into_iter().chain(settings) {
                 if manifest.port(&port.name).is_none() {

@@ -6,18 +6,18 @@ use super::definition::{Code, Definition, Endpoint, Field, FieldSource, Holds, H
 use super::format::{self, Fields, Leaf, Text};
 use super::ports::is_xml_name;
 use crate::engine::{Direction, Kind, Manifest};
-use crate::ros::leaves::{Ending, Role, Setting};
-use crate::ros::route;
+use crate::ros::leaves::{Ending, LeafKind, Setting};
+use crate::ros::types::typed_path;
 use crate::source::yaml::{self, Spanned};
 use crate::source::{Diagnostic, Diagnostics, Location, Source, did_you_mean};
 use crate::value::Value;
 
-const ROLES: [(&str, Role); 5] = [
-    ("action", Role::Action),
-    ("cancel", Role::Cancel),
-    ("service", Role::Service),
-    ("publish", Role::Publish),
-    ("subscribe", Role::Subscribe),
+const ROLES: [(&str, LeafKind); 5] = [
+    ("action", LeafKind::Action),
+    ("cancel", LeafKind::Cancel),
+    ("service", LeafKind::Service),
+    ("publish", LeafKind::Publish),
+    ("subscribe", LeafKind::Subscribe),
 ];
 
 /// Gives nothing if it adds to `problems`.
@@ -51,7 +51,7 @@ pub(super) fn leaf(
             .unwrap_or_default()
             .trim()
             .into(),
-        is_asynchronous: checker.role.is_some_and(|role| role != Role::Subscribe),
+        is_asynchronous: checker.role.is_some_and(|role| role != LeafKind::Subscribe),
         ..Manifest::new(&id.value, kind, ports)
     };
     let definition = Definition {
@@ -74,7 +74,7 @@ pub(super) struct Checker<'a> {
     pub source: &'a Arc<Source>,
     problems: &'a mut Diagnostics,
     is_sound: bool,
-    pub role: Option<Role>,
+    pub role: Option<LeafKind>,
     pub slots: Vec<Slot>,
 }
 
@@ -97,7 +97,7 @@ impl Checker<'_> {
         &mut self,
         key: &str,
         value: &'v Option<Spanned<T>>,
-        suits: impl Fn(Role) -> bool,
+        suits: impl Fn(LeafKind) -> bool,
     ) -> Option<&'v Spanned<T>> {
         let value = value.as_ref()?;
         if self.role.is_some_and(&suits) {
@@ -140,7 +140,7 @@ impl Checker<'_> {
     fn kind(&mut self, leaf: &Leaf) -> Kind {
         let Some(kind) = &leaf.kind else {
             let only_tests = self.role.is_none() && leaf.success_if.is_some();
-            let is_condition = only_tests || self.role == Some(Role::Subscribe);
+            let is_condition = only_tests || self.role == Some(LeafKind::Subscribe);
             return if is_condition {
                 Kind::Condition
             } else {
@@ -150,7 +150,10 @@ impl Checker<'_> {
         if kind.value == format::Kind::Action {
             return Kind::Action;
         }
-        if matches!(self.role, Some(Role::Action | Role::Cancel | Role::Publish)) {
+        if matches!(
+            self.role,
+            Some(LeafKind::Action | LeafKind::Cancel | LeafKind::Publish)
+        ) {
             let problem = bad("a leaf that acts cannot be a condition".into());
             self.report(problem.help("leave `kind` out"), kind);
         }
@@ -160,7 +163,7 @@ impl Checker<'_> {
     fn endpoint(&mut self, leaf: &Leaf, type_name: Option<&Text>) -> Option<Endpoint> {
         let name = self.only_for("name", &leaf.name, |_| true);
         let name_port = self.only_for("name_port", &leaf.name_port, |_| true);
-        let qos = self.only_for("qos", &leaf.qos, Role::has_qos);
+        let qos = self.only_for("qos", &leaf.qos, LeafKind::has_qos);
         let (role, type_name) = self.role.zip(type_name)?;
         if let Some(name) = name
             && let Err(why) = Setting::Name.check(&Value::from(name.value.as_str()))
@@ -229,7 +232,7 @@ impl Checker<'_> {
         fields: &mut Vec<Field>,
     ) {
         const LONGEST_PATH: usize = 1024;
-        let path = match route::parse_path(&key[part.len()..]) {
+        let path = match typed_path::parse_path(&key[part.len()..]) {
             _ if key.len() > LONGEST_PATH => {
                 let problem = bad(format!("a path may be {LONGEST_PATH} bytes long"));
                 return self.push(problem.at(path_at).help("check the names of the fields"));
@@ -300,16 +303,26 @@ impl Checker<'_> {
     fn hooks(&mut self, leaf: &Leaf) -> Vec<(Hook, Code)> {
         use {Ending::*, Hook::*};
         /// Every leaf, even one without an endpoint.
-        const ANY: &[Role] = &[];
-        const ACTION: &[Role] = &[Role::Action];
-        const TOPIC: &[Role] = &[Role::Subscribe];
-        const WAITING: &[Role] = &[Role::Action, Role::Cancel, Role::Service, Role::Publish];
+        const ANY: &[LeafKind] = &[];
+        const ACTION: &[LeafKind] = &[LeafKind::Action];
+        const TOPIC: &[LeafKind] = &[LeafKind::Subscribe];
+        const WAITING: &[LeafKind] = &[
+            LeafKind::Action,
+            LeafKind::Cancel,
+            LeafKind::Service,
+            LeafKind::Publish,
+        ];
         let despite = &leaf.success_despite;
         let written = [
             ("on_start", &leaf.on_start, Start, ANY),
             ("on_feedback", &leaf.on_feedback, Feedback, ACTION),
             ("on_result", &leaf.on_result, On(Done), ACTION),
-            ("on_response", &leaf.on_response, On(Done), &[Role::Service]),
+            (
+                "on_response",
+                &leaf.on_response,
+                On(Done),
+                &[LeafKind::Service],
+            ),
             ("on_message", &leaf.on_message, On(Done), TOPIC),
             ("on_abort", &leaf.on_abort, On(Aborted), ACTION),
             ("on_cancel", &leaf.on_cancel, On(Canceled), ACTION),

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use super::installed::Installed;
 use super::port_type::PortType;
 use crate::engine::{Direction, Manifest};
-use crate::ros::leaves::{Ending, Role, Setting};
-use crate::ros::qos::Qos;
+use crate::ros::leaves::{Ending, LeafKind, Setting};
+use crate::ros::topic::qos::Qos;
 use crate::script::{Script, Variable};
 use crate::source::{Diagnostic, Location};
 use crate::value::{FieldPath, Value};
@@ -28,7 +28,7 @@ pub(super) struct Definition {
 }
 
 pub(super) struct Endpoint {
-    pub role: Role,
+    pub role: LeafKind,
     pub type_name: String,
     pub at: Location,
     /// Used unless the input in `name_slot` gives another.
@@ -108,7 +108,7 @@ pub(super) enum Hook {
 }
 
 impl Definition {
-    pub(super) fn role(&self) -> Option<Role> {
+    pub(super) fn role(&self) -> Option<LeafKind> {
         self.endpoint.as_ref().map(|endpoint| endpoint.role)
     }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
-use crate::ros::qos::Qos;
+use crate::ros::topic::qos::Qos;
 use crate::source::yaml::{Entries, Spanned};
 use crate::value::Value;
 

@@ -6,8 +6,8 @@ use super::definition::{Definition, FieldSource, Holds};
 use super::scope::Scope;
 use crate::engine::Direction;
 use crate::ros::leaves::Protocol;
-use crate::ros::route::Route;
-use crate::ros::{MessageType, TypeError, index};
+use crate::ros::types::typed_path::TypedPath;
+use crate::ros::{MessageType, TypeError, types::index};
 use crate::source::{Diagnostic, Location, did_you_mean};
 use crate::value::{Record, Value};
 
@@ -20,7 +20,7 @@ const PARTS: [&str; 6] = [
 pub(super) struct Installed {
     pub protocol: Option<Protocol>,
     /// One for each of the definition's fields.
-    pub routes: Vec<Arc<Route>>,
+    pub routes: Vec<Arc<TypedPath>>,
     /// For each slot, the type of the message or messages in it.
     pub messages: Vec<Option<&'static MessageType>>,
     /// What each slot holds before the first run.
@@ -80,7 +80,7 @@ impl Definition {
             .cycle()
             .zip(&self.fields)
         {
-            match Route::to_write(sent, &field.path) {
+            match TypedPath::to_write(sent, &field.path) {
                 Ok(route) => routes.push(Arc::new(route)),
                 Err(problem) => keep(problem, &field.path_at),
             }
@@ -155,7 +155,7 @@ impl Definition {
             let misses = code.script.fields().filter_map(|(variable, path)| {
                 let is_list = matches!(&self.slot(variable).holds, Holds::Port(port) if port.port_type.is_list());
                 let message = installed.messages[variable.0 as usize].filter(|_| !is_list)?;
-                Route::to_read(message, path).err()
+                TypedPath::to_read(message, path).err()
             });
             problems.extend(misses.take(1).map(|problem| problem.at(code.at.clone())));
         }

@@ -8,7 +8,7 @@ use super::definition::{Code, Definition, EXECUTOR, FieldSource, Holds, Hook, Po
 use super::installed::Installed;
 use super::scope::Scope;
 use crate::engine::{Cx, Direction, Key, Status, Stop, Tick};
-use crate::ros::leaves::{Ending, Mapping, Outgoing, Role, Setting};
+use crate::ros::leaves::{Ending, LeafKind, Mapping, Outgoing, Setting};
 use crate::ros::{MessageType, Timeouts};
 use crate::script::Environment;
 use crate::value::{Record, Value};
@@ -162,7 +162,7 @@ impl Scripted {
             .run(&mut self.scope)
             .map_err(|why| fault(code, &why))?;
         // A condition is ticked again and again, and must not pass old news off as updates.
-        let only_changes = matches!(definition.role(), None | Some(Role::Subscribe));
+        let only_changes = matches!(definition.role(), None | Some(LeafKind::Subscribe));
         for &slot in &self.scope.assigned {
             let (wire, value) = (&mut self.wires[slot], self.scope.get(slot));
             wire.seen = None;

@@ -4,7 +4,7 @@ use super::check::{Checker, bad};
 use super::definition::{Code, EXECUTOR, Holds, Hook, Slot};
 use super::scope;
 use crate::engine::Direction;
-use crate::ros::leaves::{Ending, Role};
+use crate::ros::leaves::{Ending, LeafKind};
 use crate::script::{Dialect, Script, Variable};
 use crate::source::{Diagnostic, Location, did_you_mean, nearest};
 use crate::value::{FieldPath, Step, Value, text};
@@ -82,8 +82,8 @@ impl Checker<'_> {
 
     fn built_in(&self, name: &str) -> Option<Holds> {
         Some(match name {
-            "feedback" if self.role == Some(Role::Action) => Holds::Received,
-            _ if self.role.and_then(Role::receives) == Some(name) => Holds::Received,
+            "feedback" if self.role == Some(LeafKind::Action) => Holds::Received,
+            _ if self.role.and_then(LeafKind::receives) == Some(name) => Holds::Received,
             "reason" => Holds::Reason,
             "default" => Holds::Defaults,
             "executor" => Holds::Executor,
@@ -102,7 +102,7 @@ impl Checker<'_> {
         if let Some(holds) = self.built_in(name).or(constant) {
             return self.add(name, holds);
         }
-        let received = self.role.and_then(Role::receives);
+        let received = self.role.and_then(LeafKind::receives);
         let known = self
             .slots
             .iter()

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::ros::field::Integer;
-use crate::ros::index::{self, Kind};
-use crate::ros::{fit, literal};
+use crate::ros::types::field::Integer;
+use crate::ros::types::index::{self, InterfaceKind};
+use crate::ros::types::{fit, literal};
 use crate::source::{Diagnostic, did_you_mean};
 use crate::value::{PortValue, Type, Value, text};
 
@@ -60,7 +60,7 @@ impl PortType {
         let (single, item) = match NAMES.into_iter().find(|(known, _)| *known == single) {
             Some((known, item)) => (known.to_owned(), item),
             None if single.contains(['/', ':']) => {
-                let (package, message) = index::split_name(single, Kind::Message)
+                let (package, message) = index::split_name(single, InterfaceKind::Message)
                     .map_err(|_| unknown("write a message type as `package/msg/Name`".into()))?;
                 let full = format!("{package}/msg/{message}");
                 (full.clone(), Item::Message(full))

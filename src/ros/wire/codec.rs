@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::abi::{Assign, INITIALIZE_ALL, Sequence};
 use super::types::{MessageType, NativeField};
-use crate::ros::field::{Element, Field, Integer, Shape};
-use crate::ros::{FitError, fit};
+use crate::ros::types::field::{Element, Field, Integer, Shape};
+use crate::ros::{FitError, types::fit};
 use crate::value::{PortValue, Record, Value};
 
 /// An initialized C message on the heap.

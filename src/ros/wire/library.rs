@@ -9,8 +9,8 @@ use libloading::Library;
 
 use super::abi::{Generation, Member, Members, TypeSupport};
 use super::types::{ActionType, MessageType, Native, NativeField, ServiceType, Support};
-use crate::ros::field::{Element, Field, FieldType, Integer, Shape};
-use crate::ros::index::{self, Interface, Kind};
+use crate::ros::types::field::{Element, Field, FieldType, Integer, Shape};
+use crate::ros::types::index::{self, Interface, InterfaceKind};
 use crate::ros::{TypeError, lock};
 use crate::value::Layout;
 
@@ -38,7 +38,7 @@ fn cached<T, E>(
 fn load<T>(
     cache: &Cache<T>,
     name: &str,
-    kind: Kind,
+    kind: InterfaceKind,
     read: impl FnOnce(&Loader) -> Result<T, String>,
 ) -> Result<&'static T, TypeError> {
     cached(cache, name, || {
@@ -53,7 +53,10 @@ impl MessageType {
     /// Loads an installed message type such as `std_msgs/msg/String`.
     pub fn load(name: &str) -> Result<&'static Self, TypeError> {
         static CACHE: Cache<&'static MessageType> = LazyLock::new(Mutex::default);
-        load(&CACHE, name, Kind::Message, |loader| loader.message("")).copied()
+        load(&CACHE, name, InterfaceKind::Message, |loader| {
+            loader.message("")
+        })
+        .copied()
     }
 
     /// Loads any generated message by its full name, parts of services and actions included.
@@ -62,9 +65,9 @@ impl MessageType {
         static CACHE: Cache<&'static MessageType> = LazyLock::new(Mutex::default);
         let (folder, message) = name.rsplit_once('/').unwrap_or_default();
         let kind = match folder.rsplit('/').next() {
-            Some("srv") => Kind::Service,
-            Some("action") => Kind::Action,
-            _ => Kind::Message,
+            Some("srv") => InterfaceKind::Service,
+            Some("action") => InterfaceKind::Action,
+            _ => InterfaceKind::Message,
         };
         let suffix = message.find('_').map_or("", |start| &message[start..]);
         let whole = name.strip_suffix(suffix).unwrap_or(name);
@@ -82,7 +85,9 @@ impl ServiceType {
     /// Loads an installed service type such as `std_srvs/srv/SetBool`.
     pub fn load(name: &str) -> Result<&'static Self, TypeError> {
         static CACHE: Cache<ServiceType> = LazyLock::new(Mutex::default);
-        load(&CACHE, name, Kind::Service, |loader| loader.service(""))
+        load(&CACHE, name, InterfaceKind::Service, |loader| {
+            loader.service("")
+        })
     }
 }
 
@@ -90,7 +95,7 @@ impl ActionType {
     /// Loads an installed action type such as `nav2_msgs/action/Spin`.
     pub fn load(name: &str) -> Result<&'static Self, TypeError> {
         static CACHE: Cache<ActionType> = LazyLock::new(Mutex::default);
-        load(&CACHE, name, Kind::Action, |loader| {
+        load(&CACHE, name, InterfaceKind::Action, |loader| {
             Ok(Self {
                 name: loader.interface.full_name(),
                 goal: loader.message("_Goal")?,

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::abi::{Assign, Fini, Init, Resize};
 use super::codec::Owned;
-use crate::ros::field::Field;
-use crate::ros::index::Constant;
-use crate::ros::{FitError, literal};
+use crate::ros::types::field::Field;
+use crate::ros::types::index::Constant;
+use crate::ros::{FitError, types::literal};
 use crate::value::{Layout, Record, Value};
 
 /// A ROS message type. Its messages are [`Value::Record`]s.

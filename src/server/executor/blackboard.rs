@@ -60,12 +60,12 @@ impl BlackboardParameters {
 }
 
 fn follow(parameter: &OptionalParameter<ParameterValue>, key: &str, runs: &Runs) {
-    let (remote, key) = (runs.remote().clone(), key.to_owned());
+    let (loop_handle, key) = (runs.loop_handle().clone(), key.to_owned());
     parameter.on_change(move |value| {
         let (key, Some(value)) = (key.clone(), value.map(to_value)) else {
             return;
         };
-        remote.post(move |executor, runs| {
+        loop_handle.post(move |executor, runs| {
             executor.blackboard.globals.remove(&key);
             if let Some(tree) = runs.tree() {
                 tree.set_if_mentioned(&key, value);

@@ -42,7 +42,7 @@ impl TreeServer {
         let Some(action_type) = ActionType::load(ACTION).ok().filter(|_| !name.is_empty()) else {
             return Ok(None);
         };
-        let [for_goals, for_cancels, for_lists] = [(); 3].map(|()| runs.remote().clone());
+        let [for_goals, for_cancels, for_lists] = [(); 3].map(|()| runs.loop_handle().clone());
         let action = ActionServer::new(
             runs.ros(),
             name,
@@ -50,7 +50,8 @@ impl TreeServer {
             move |request| _ = for_goals.with(|executor, runs| on_goal(executor, runs, request)),
             move |id| _ = for_cancels.with(|executor, runs| on_cancel(executor, runs, id)),
         )?;
-        let on_list = move |_, reply| _ = for_lists.with(|host, runs| list(host, runs, reply));
+        let on_list =
+            move |_, reply| _ = for_lists.with(|program, runs| list(program, runs, reply));
         // Older releases of the package lack this service.
         let list = ServiceType::load(LIST)
             .ok()
@@ -122,8 +123,8 @@ fn on_goal(executor: &mut Executor, runs: &mut Runs, request: GoalRequest) {
     if let Some(obstacle) = executor.obstacle(runs) {
         return log_warn!(runs.logger(), "rejected a goal for {target:?}: {obstacle}");
     }
-    let remote = runs.remote().clone();
-    let feedback = move || _ = remote.with(send_feedback);
+    let loop_handle = runs.loop_handle().clone();
+    let feedback = move || _ = loop_handle.with(send_feedback);
     let goal = TreeGoal {
         goal: request.accept(),
         payload,

@@ -81,7 +81,7 @@ impl Executor {
                 let again = move |executor: &mut Self, runs: &mut Runs| {
                     executor.attempt(runs, order, None, finish)
                 };
-                runs.remote().post(again);
+                runs.loop_handle().post(again);
             }
             (Err(problems), _) => finish(executor, runs, Err(problems)),
         });

@@ -128,8 +128,8 @@ impl Parameters {
     }
 
     fn apply_changes(&self, runs: &Runs) {
-        let remote = runs.remote().clone();
-        let apply = move || remote.post(|executor, runs| executor.parameters.apply(runs));
+        let loop_handle = runs.loop_handle().clone();
+        let apply = move || loop_handle.post(|executor, runs| executor.parameters.apply(runs));
         let times = [
             &self.period,
             &self.server_wait_timeout,

@@ -21,9 +21,9 @@ pub(super) fn offer(runs: &Runs) -> Result<Vec<ServiceServer>, RosError> {
         ("~/reload", reload),
     ];
     let serve = |(name, handler): (&str, Handler)| {
-        let remote = runs.remote().clone();
+        let loop_handle = runs.loop_handle().clone();
         runs.ros().service_server(name, trigger, move |_, reply| {
-            remote.with(|executor, runs| handler(executor, runs, reply));
+            loop_handle.with(|executor, runs| handler(executor, runs, reply));
         })
     };
     handlers.into_iter().map(serve).collect()

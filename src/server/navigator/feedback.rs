@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     Navigator, Runs,
-    goal::Kind,
+    goal::NavigatorKind,
     message::{self, fields},
 };
 use crate::value::{PortValue, Value};
@@ -25,7 +25,8 @@ impl Navigator {
         let now = message::now(runs.ros().node());
         let (goal, setup, tree) = (self.running.as_mut()?, self.setup.as_ref()?, runs.tree()?);
         let blackboard = &setup.server(goal.kind)?.blackboard;
-        let poses = (goal.kind == Kind::ThroughPoses).then(|| blackboard.poses_remaining(tree));
+        let poses =
+            (goal.kind == NavigatorKind::ThroughPoses).then(|| blackboard.poses_remaining(tree));
         if poses == Some(0) {
             return Some(fields([]));
         }

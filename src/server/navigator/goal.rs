@@ -13,12 +13,12 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum NavigatorKind {
     ToPose,
     ThroughPoses,
 }
 
-impl Kind {
+impl NavigatorKind {
     pub const ALL: [Self; 2] = [Self::ToPose, Self::ThroughPoses];
 
     pub fn action_name(self) -> &'static str {
@@ -44,7 +44,7 @@ impl Kind {
 }
 
 pub(super) struct Goal {
-    pub kind: Kind,
+    pub kind: NavigatorKind,
     pub handle: ServerGoal,
     /// Empty for the default tree.
     pub behavior_tree: String,
@@ -56,10 +56,10 @@ pub(super) struct Goal {
 }
 
 impl Goal {
-    pub fn new(kind: Kind, handle: ServerGoal, request: &Value) -> Self {
+    pub fn new(kind: NavigatorKind, handle: ServerGoal, request: &Value) -> Self {
         let poses = match kind {
-            Kind::ToPose => request.field("pose").map(std::slice::from_ref),
-            Kind::ThroughPoses => request.field("poses").and_then(Value::as_list),
+            NavigatorKind::ToPose => request.field("pose").map(std::slice::from_ref),
+            NavigatorKind::ThroughPoses => request.field("poses").and_then(Value::as_list),
         };
         Self {
             kind,
@@ -86,7 +86,7 @@ impl Goal {
     /// What the tree finds on its blackboard.
     pub fn target(&self) -> Value {
         match (self.kind, &self.poses[..]) {
-            (Kind::ToPose, [pose]) => pose.clone(),
+            (NavigatorKind::ToPose, [pose]) => pose.clone(),
             (_, poses) => Value::List(poses.into()),
         }
     }

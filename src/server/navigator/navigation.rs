@@ -39,7 +39,7 @@ impl Navigator {
     /// Takes the waiting goal as far as it can go, and waits for TF if that is in its way.
     pub(super) fn proceed(&mut self, runs: &mut Runs) {
         if !self.advance(runs) {
-            runs.remote().poll_until(Self::advance);
+            runs.loop_handle().poll_until(Self::advance);
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rclrs::{Node, ParameterValue};
 
-use super::goal::Kind;
+use super::goal::NavigatorKind;
 use crate::{
     nav2::Settings,
     ros::Timeouts,
@@ -45,7 +45,7 @@ pub(super) struct Parameters {
 
 /// Those of one entry in `navigators`.
 pub(super) struct ServerParameters {
-    pub kind: Fixed<Kind>,
+    pub kind: Fixed<NavigatorKind>,
     pub default_tree: Live<String>,
     pub goal_key: Live<String>,
     enable_groot_monitoring: Live<bool>,
@@ -62,7 +62,7 @@ impl Parameters {
         let usual = Settings::default();
         let navigators = declare(
             "navigators",
-            strings(&Kind::ALL.map(Kind::action_name)),
+            strings(&NavigatorKind::ALL.map(NavigatorKind::action_name)),
             texts,
             "The action servers to offer; NAME.plugin says what each is",
         )
@@ -200,22 +200,24 @@ impl Parameters {
 
 impl ServerParameters {
     fn declare(node: &Node, name: &str) -> Result<Self, Refusal> {
-        let namesake = Kind::ALL.into_iter().find(|it| it.action_name() == name);
+        let namesake = NavigatorKind::ALL
+            .into_iter()
+            .find(|it| it.action_name() == name);
         let kind = declare(
             &format!("{name}.plugin"),
-            string(namesake.map_or("", Kind::plugin)),
+            string(namesake.map_or("", NavigatorKind::plugin)),
             plugin,
             "Which of Nav2's two navigators this is",
         )
         .fixed(node)?;
         let (tree_parameter, key_parameter, key, groot_port) = match kind.value {
-            Kind::ToPose => (
+            NavigatorKind::ToPose => (
                 "default_nav_to_pose_bt_xml",
                 "goal_blackboard_id",
                 "goal",
                 1667,
             ),
-            Kind::ThroughPoses => (
+            NavigatorKind::ThroughPoses => (
                 "default_nav_through_poses_bt_xml",
                 "goals_blackboard_id",
                 "goals",
@@ -262,10 +264,12 @@ impl ServerParameters {
 }
 
 /// Older parameter files have `/` for `::`.
-fn plugin(value: &ParameterValue) -> Result<Kind, String> {
+fn plugin(value: &ParameterValue) -> Result<NavigatorKind, String> {
     let name = text(value).unwrap_or_default().replace('/', "::");
-    let known = Kind::ALL.into_iter().find(|kind| kind.plugin() == name);
-    let choices = Kind::ALL.map(Kind::plugin).join(" or ");
+    let known = NavigatorKind::ALL
+        .into_iter()
+        .find(|kind| kind.plugin() == name);
+    let choices = NavigatorKind::ALL.map(NavigatorKind::plugin).join(" or ");
     known.ok_or_else(|| format!("{choices} (no C++ plugin can be loaded)"))
 }
 

@@ -11,7 +11,7 @@ use super::{
     Navigator, Runs,
     blackboard::Blackboard,
     bond::BondTopic,
-    goal::{Goal, Kind},
+    goal::{Goal, NavigatorKind},
     lifecycle::State,
     parameters::{Parameters, ServerParameters},
     relay::SharedObserver,
@@ -36,7 +36,7 @@ pub(super) struct Setup {
 
 /// `navigate_to_pose` or `navigate_through_poses`.
 pub(super) struct Server {
-    pub kind: Kind,
+    pub kind: NavigatorKind,
     pub trees: Trees,
     pub blackboard: Blackboard,
     pub observers: Vec<SharedObserver>,
@@ -83,11 +83,11 @@ impl Setup {
         })
     }
 
-    pub fn server(&self, kind: Kind) -> Option<&Server> {
+    pub fn server(&self, kind: NavigatorKind) -> Option<&Server> {
         self.servers.iter().find(|server| server.kind == kind)
     }
 
-    pub fn server_mut(&mut self, kind: Kind) -> Option<&mut Server> {
+    pub fn server_mut(&mut self, kind: NavigatorKind) -> Option<&mut Server> {
         self.servers.iter_mut().find(|server| server.kind == kind)
     }
 
@@ -96,8 +96,12 @@ impl Setup {
     }
 }
 
-fn offer(runs: &Runs, parameters: &Parameters, kind: Kind) -> Result<ActionServer, RosError> {
-    let (for_goals, for_cancels) = (runs.remote().clone(), runs.remote().clone());
+fn offer(
+    runs: &Runs,
+    parameters: &Parameters,
+    kind: NavigatorKind,
+) -> Result<ActionServer, RosError> {
+    let (for_goals, for_cancels) = (runs.loop_handle().clone(), runs.loop_handle().clone());
     let on_goal = move |request: GoalRequest| {
         for_goals.with(|navigator, runs| match navigator.lifecycle.state() {
             State::Active => {
@@ -116,16 +120,16 @@ fn offer(runs: &Runs, parameters: &Parameters, kind: Kind) -> Result<ActionServe
 
 /// A pose becomes a goal of the action server, where anyone can follow and cancel it.
 fn subscribe_to_goal_pose(runs: &Runs) -> Result<Subscription, RosError> {
-    let remote = runs.remote().clone();
+    let loop_handle = runs.loop_handle().clone();
     let on_pose = move |pose: Value| {
-        remote.with(|navigator, runs| {
+        loop_handle.with(|navigator, runs| {
             let is_active = navigator.lifecycle.state() == State::Active;
             let setup = navigator.setup.as_ref().filter(|_| is_active);
-            let Some(server) = setup.and_then(|setup| setup.server(Kind::ToPose)) else {
+            let Some(server) = setup.and_then(|setup| setup.server(NavigatorKind::ToPose)) else {
                 return log_warn!(runs.logger(), "ignored goal_pose: nothing active serves it");
             };
             let wish = super::message::fields([("pose", pose)]);
-            let goal = Goal::new(Kind::ToPose, server.action.begin_own_goal(), &wish);
+            let goal = Goal::new(NavigatorKind::ToPose, server.action.begin_own_goal(), &wish);
             navigator.admit(runs, goal);
         });
     };

@@ -4,7 +4,7 @@ use rclrs::{log_error, log_info};
 
 use super::{
     Navigator, Runs,
-    goal::Kind,
+    goal::NavigatorKind,
     lifecycle::{State, Transition},
     setup::Setup,
     trees::Loaded,
@@ -67,7 +67,11 @@ impl Navigator {
         });
     }
 
-    fn activate(&mut self, runs: &mut Runs, loaded: Vec<(Kind, Loaded)>) -> Result<(), Refusal> {
+    fn activate(
+        &mut self,
+        runs: &mut Runs,
+        loaded: Vec<(NavigatorKind, Loaded)>,
+    ) -> Result<(), Refusal> {
         let setup = self.setup.as_mut().filter(|_| !runs.is_exiting());
         let setup = setup.ok_or("the node is shutting down")?;
         // The first navigator's tree is shown last, and so stays in view.

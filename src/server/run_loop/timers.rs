@@ -11,14 +11,14 @@ use std::{
 
 use rclrs::{Clock, ClockType, IntoTimerOptions, Node, RclrsError, Timer};
 
-use super::{FirstTick, Host, Remote};
+use super::{FirstTick, LoopHandle, Program};
 
 const DEFAULT_PERIOD: Duration = Duration::from_millis(10);
 
 // Cancelling or resetting a timer fails only if it is invalid, which one that we hold never is.
 pub(super) struct Timers<H> {
     node: Node,
-    remote: Remote<H>,
+    loop_handle: LoopHandle<H>,
     clock: Clock,
     period: Duration,
     periodic: Timer,
@@ -45,19 +45,20 @@ impl Wake for Alarm {
     }
 }
 
-impl<H: Host> Timers<H> {
-    pub fn new(node: &Node, remote: &Remote<H>) -> Result<Self, RclrsError> {
+impl<H: Program> Timers<H> {
+    pub fn new(node: &Node, loop_handle: &LoopHandle<H>) -> Result<Self, RclrsError> {
         // The system clock may be stepped, as it is when a robot first reaches a time server.
         let clock = Some(node.get_clock())
             .filter(|clock| matches!(clock.clock_type(), ClockType::RosTime))
             .unwrap_or_else(Clock::steady);
-        let timer = node.create_timer_repeating(Duration::ZERO, once(ticker(remote)))?;
+        let timer = node.create_timer_repeating(Duration::ZERO, once(ticker(loop_handle)))?;
         timer.cancel()?;
-        let periodic = node.create_timer_repeating(DEFAULT_PERIOD.clock(&clock), ticker(remote))?;
+        let periodic =
+            node.create_timer_repeating(DEFAULT_PERIOD.clock(&clock), ticker(loop_handle))?;
         periodic.cancel()?;
         Ok(Self {
             node: node.clone(),
-            remote: remote.clone(),
+            loop_handle: loop_handle.clone(),
             clock,
             period: DEFAULT_PERIOD,
             periodic,
@@ -85,7 +86,7 @@ impl<H: Host> Timers<H> {
         let options = period.clock(&self.clock);
         let periodic = self
             .node
-            .create_timer_repeating(options, ticker(&self.remote))?;
+            .create_timer_repeating(options, ticker(&self.loop_handle))?;
         if self.periodic.is_canceled()? {
             periodic.cancel()?;
         } else {
@@ -150,7 +151,7 @@ fn once(action: impl Fn() + Send + 'static) -> impl Fn(&Timer) + Send + 'static 
     }
 }
 
-fn ticker<H: Host>(remote: &Remote<H>) -> impl Fn() + Send + 'static {
-    let remote = remote.clone();
-    move || _ = remote.with(|host, runs| runs.tick(host))
+fn ticker<H: Program>(loop_handle: &LoopHandle<H>) -> impl Fn() + Send + 'static {
+    let loop_handle = loop_handle.clone();
+    move || _ = loop_handle.with(|program, runs| runs.tick(program))
 }

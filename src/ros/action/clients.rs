@@ -1,0 +1,246 @@
+//! Follows every goal of a node to its end, whatever becomes of the leaf and the tree that sent it.
+//!
+//! The decisions are made by each server's [`GoalTracker`](super::goal::GoalTracker). This is what connects the
+//! trackers to the middleware, the steady clock and the leaves.
+
+mod client;
+mod endpoints;
+mod handle;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
+
+use client::ActionClient;
+pub(in crate::ros) use handle::{ClientHandle, GoalHandle};
+
+use crate::ros::node::WorkQueue;
+use crate::ros::{ActionType, Ros, RosError, Timeouts, lock};
+
+/// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
+const MOST_UNUSED: usize = 64;
+
+/// The state of a node's goals, for an operator.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct GoalReport {
+    /// How many goals were sent and are not known to have ended.
+    pub in_flight: usize,
+    /// How many of those were told to stop, on a server that is within reach.
+    pub stopping: usize,
+    /// The actions that a loaded tree or a goal needs, and that have no server.
+    pub missing_servers: Vec<String>,
+    /// A sentence for each server and cause, about goals that should have stopped and may not have.
+    pub stuck_cancels: Vec<String>,
+}
+
+/// Clients are numbered in the order in which they were opened.
+type ClientId = u64;
+
+/// A client, and its name, whose clones count the client's users.
+type Share = (ClientId, Arc<Arc<str>>);
+
+pub(in crate::ros) struct ActionClients {
+    state: Mutex<State>,
+    work: Weak<WorkQueue>,
+}
+
+#[derive(Default)]
+struct State {
+    clients: BTreeMap<ClientId, ActionClient>,
+    next_client: ClientId,
+    timeouts: Timeouts,
+    /// Whether time passes for the goals, as it does while there are any.
+    is_stepping: bool,
+}
+
+/// How a callback gets back to its client.
+#[derive(Clone)]
+struct ClientRef {
+    clients: Weak<ActionClients>,
+    client: ClientId,
+}
+
+impl ClientRef {
+    fn visit(&self, work: impl FnOnce(&mut ActionClient)) {
+        if let Some(clients) = self.clients.upgrade() {
+            clients.visit(self.client, work);
+            lock(&clients.state).clear_held();
+        }
+    }
+}
+
+impl ActionClients {
+    pub(in crate::ros) fn new(work: &Arc<WorkQueue>) -> Arc<Self> {
+        Arc::new(Self {
+            state: Mutex::default(),
+            work: Arc::downgrade(work),
+        })
+    }
+
+    pub(in crate::ros) fn timeouts(&self) -> Timeouts {
+        lock(&self.state).timeouts
+    }
+
+    pub(in crate::ros) fn set_timeouts(&self, timeouts: Timeouts) {
+        lock(&self.state).timeouts = timeouts;
+    }
+
+    /// Closes the clients that have neither a leaf nor a goal, but for the `kept` newest.
+    pub(in crate::ros) fn close_unused(&self, kept: usize) {
+        let mut state = lock(&self.state);
+        let newest_first = state.clients.iter().rev();
+        let unused = newest_first.filter(|(_, client)| !client.is_needed());
+        let doomed: Vec<_> = unused.skip(kept).map(|(id, _)| *id).collect();
+        let closed: Vec<_> = doomed.iter().map(|id| state.clients.remove(id)).collect();
+        drop(state);
+        drop(closed);
+    }
+
+    /// The client for an action. Endpoints are made and closed outside the lock, since a reload does
+    /// this while the running tree ticks.
+    fn open(
+        self: &Arc<Self>,
+        ros: &Ros,
+        name: &str,
+        action: &'static ActionType,
+    ) -> Result<Share, RosError> {
+        let name = ros.resolve_name(name)?;
+        let mut state = lock(&self.state);
+        if let Some(share) = state.share(&name, action)? {
+            return Ok(share);
+        }
+        let namesake = state.find(&name).map(|(id, _)| id);
+        let unused_namesake = namesake.map(|id| state.clients.remove(&id));
+        let id = state.next_client;
+        state.next_client += 1;
+        drop(state);
+        drop(unused_namesake);
+
+        let clients = Arc::downgrade(self);
+        let client = ActionClient::new(
+            ros,
+            &name,
+            action,
+            ClientRef {
+                clients,
+                client: id,
+            },
+        )?;
+        let mut state = lock(&self.state);
+        if let Some(opened_meanwhile) = state.share(&name, action)? {
+            return Ok(opened_meanwhile);
+        }
+        let share = (id, client.share());
+        state.clients.insert(id, client);
+        drop(state);
+        self.close_unused(MOST_UNUSED);
+        Ok(share)
+    }
+
+    /// Looks at the held goals as soon as the present tick is over.
+    fn clear_held_soon(self: &Arc<Self>) {
+        if let Some(work) = self.work.upgrade() {
+            let clients = self.clone();
+            work.defer(move || lock(&clients.state).clear_held());
+        }
+    }
+
+    /// Works on one client, and then does whatever follows from that.
+    fn visit<T>(
+        self: &Arc<Self>,
+        id: ClientId,
+        work: impl FnOnce(&mut ActionClient) -> T,
+    ) -> Option<T> {
+        let mut state = lock(&self.state);
+        let client = state.clients.get_mut(&id)?;
+        let outcome = work(client);
+        client.carry_out();
+        if client.tracker.open() > 0
+            && !state.is_stepping
+            && let Some(work) = self.work.upgrade()
+        {
+            state.is_stepping = true;
+            let clients = Arc::downgrade(self);
+            work.step_until(move || clients.upgrade().is_none_or(|it| lock(&it.state).step()));
+        }
+        Some(outcome)
+    }
+}
+
+impl State {
+    fn find(&self, name: &str) -> Option<(ClientId, &ActionClient)> {
+        let mut newest_first = self.clients.iter().rev().map(|(id, client)| (*id, client));
+        newest_first.find(|(_, client)| client.name() == name)
+    }
+
+    /// `None` if the name is free, or only has an unused client of another type.
+    fn share(&self, name: &str, action: &ActionType) -> Result<Option<Share>, RosError> {
+        match self.find(name) {
+            Some((id, client)) if std::ptr::eq(client.action(), action) => {
+                Ok(Some((id, client.share())))
+            }
+            Some((_, client)) if client.is_needed() => Err(RosError::Middleware(format!(
+                "{name} is already in use as a {}",
+                client.action().name()
+            ))),
+            _ => Ok(None),
+        }
+    }
+
+    /// Lets time pass, and tells whether there is no goal left for it to matter to.
+    fn step(&mut self) -> bool {
+        let now = Instant::now();
+        let mut is_idle = true;
+        for client in self
+            .clients
+            .values_mut()
+            .filter(|client| client.tracker.open() > 0)
+        {
+            client.elapse(now, &self.timeouts);
+            client.carry_out();
+            is_idle = false;
+        }
+        self.clear_held();
+        self.is_stepping = !is_idle;
+        is_idle
+    }
+
+    /// Never called during a tick: a reactive parent starts its new child first, and only then
+    /// halts the one whose goal has to be waited for.
+    fn clear_held(&mut self) {
+        let all_stopped = self
+            .clients
+            .values()
+            .all(|client| client.tracker.stopping() == 0);
+        for client in self.clients.values_mut() {
+            client.tracker.clear_held(all_stopped);
+            client.carry_out();
+        }
+    }
+}
+
+impl Ros {
+    /// How the node's goals are doing.
+    pub(crate) fn goals(&self) -> GoalReport {
+        let mut report = GoalReport::default();
+        for client in lock(&self.action_clients().state).clients.values() {
+            report.in_flight += client.tracker.in_flight();
+            report.stopping += client.tracker.stopping();
+            report.stuck_cancels.extend(client.stuck_cancels());
+            if client.is_needed() && !client.endpoints.is_ready() {
+                report.missing_servers.push(client.name().into());
+            }
+        }
+        report
+    }
+
+    /// Whether there is no goal whose end is worth waiting for. A goal whose server was lost counts
+    /// for one cancel timeout. The node must keep spinning for this to become true.
+    pub(crate) fn goals_settled(&self) -> bool {
+        let state = lock(&self.action_clients().state);
+        state
+            .clients
+            .values()
+            .all(|client| client.tracker.is_settled())
+    }
+}

@@ -1,0 +1,259 @@
+//! One action server's tracker, joined to its endpoints.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use rclrs::{Logger, log_info, log_warn};
+use uuid::Uuid;
+
+use super::ClientRef;
+use super::endpoints::ActionEndpoints;
+use super::handle::GoalUpdates;
+use crate::ros::action::goal::{
+    CancelAnswer, Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
+};
+use crate::ros::{ActionType, Call, Ros, RosError, Timeouts, lock};
+use crate::value::Value;
+
+/// How long a server that was found ready is taken to be so. Asking the graph takes its locks.
+const READY_FOR: Duration = Duration::from_millis(100);
+
+/// How many of a goal's repeated requests can still be answered, besides its first of each kind.
+const OPEN_REPEATS: usize = 16;
+
+pub(super) struct ActionClient {
+    pub tracker: GoalTracker,
+    pub endpoints: ActionEndpoints,
+    action: &'static ActionType,
+    /// Every [`ClientHandle`](super::ClientHandle) holds a clone.
+    name: Arc<Arc<str>>,
+    reference: ClientRef,
+    logger: Logger,
+    goals: HashMap<GoalId, TrackedGoal>,
+    server_count: usize,
+    last_look: Instant,
+    last_step: Instant,
+}
+
+/// What is kept for a goal while the tracker follows it.
+struct TrackedGoal {
+    /// Until it is sent.
+    goal: Option<Value>,
+    updates: Arc<Mutex<GoalUpdates>>,
+    result: Option<Value>,
+    calls: Vec<Call>,
+    was_reported: bool,
+}
+
+impl ActionClient {
+    pub(super) fn new(
+        ros: &Ros,
+        name: &str,
+        action: &'static ActionType,
+        reference: ClientRef,
+    ) -> Result<Self, RosError> {
+        let (for_status, for_feedback) = (reference.clone(), reference.clone());
+        let on_status = move |list: &[(GoalId, i8)]| {
+            let list = (list.iter()).map(|&(id, code)| (id, GoalStatus::from_code(code)));
+            for_status.visit(|client| client.tracker.hear_statuses(list));
+        };
+        let on_feedback = move |id, read: &dyn Fn() -> Value| {
+            for_feedback.visit(|client| client.hear_feedback(id, read));
+        };
+        Ok(Self {
+            tracker: GoalTracker::default(),
+            endpoints: ActionEndpoints::new(ros, name, action, on_status, on_feedback)?,
+            action,
+            name: Arc::new(name.into()),
+            reference,
+            logger: ros.node().logger().clone(),
+            goals: HashMap::default(),
+            server_count: 0,
+            last_look: Instant::now(),
+            last_step: Instant::now(),
+        })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn action(&self) -> &'static ActionType {
+        self.action
+    }
+
+    pub(super) fn share(&self) -> Arc<Arc<str>> {
+        self.name.clone()
+    }
+
+    /// Whether a leaf or a goal uses it.
+    pub(super) fn is_needed(&self) -> bool {
+        Arc::strong_count(&self.name) > 1 || self.tracker.open() > 0
+    }
+
+    pub(super) fn submit(
+        &mut self,
+        id: GoalId,
+        goal: Value,
+        options: GoalOptions,
+        replaced: Option<GoalId>,
+        updates: Arc<Mutex<GoalUpdates>>,
+    ) {
+        let now = Instant::now();
+        self.look_for_server(now);
+        if self.tracker.open() == 0 {
+            self.last_step = now;
+        }
+        let tracked = TrackedGoal {
+            goal: Some(goal),
+            updates,
+            result: None,
+            calls: Vec::new(),
+            was_reported: false,
+        };
+        self.goals.insert(id, tracked);
+        match replaced {
+            Some(old) => self.tracker.replace(old, id, options),
+            None => self.tracker.submit(id, options),
+        }
+    }
+
+    pub(super) fn elapse(&mut self, now: Instant, defaults: &Timeouts) {
+        self.look_for_server(now);
+        if self.endpoints.tend(self.tracker.open() * OPEN_REPEATS, now) {
+            self.tracker.recheck();
+        }
+        let step = now - std::mem::replace(&mut self.last_step, now);
+        self.tracker.elapse(step, defaults);
+    }
+
+    pub(super) fn stuck_cancels(&self) -> impl Iterator<Item = String> {
+        let mut counts = BTreeMap::new();
+        for (_, trouble) in self.tracker.troubles() {
+            *counts.entry(explain(trouble)).or_insert(0) += 1;
+        }
+        counts.into_iter().map(|(cause, count)| {
+            let goals = if count == 1 { "goal" } else { "goals" };
+            format!("{count} {goals} on {} may still run: {cause}", self.name)
+        })
+    }
+
+    pub(super) fn carry_out(&mut self) {
+        while let Some((id, effect)) = self.tracker.next_effect() {
+            let Some(tracked) = self.goals.get_mut(&id) else {
+                continue;
+            };
+            match effect {
+                Effect::Send | Effect::Cancel { .. } | Effect::AskResult => {
+                    self.request(id, effect)
+                }
+                Effect::Accepted => lock(&tracked.updates).news.is_accepted = true,
+                Effect::Finish(verdict) => {
+                    let mut updates = lock(&tracked.updates);
+                    updates.news.verdict = Some(verdict);
+                    updates.news.result = tracked.result.take();
+                    updates.waker.wake_by_ref();
+                }
+                Effect::Warn(trouble) => {
+                    tracked.was_reported = true;
+                    let (id, name, cause) = (Uuid::from_bytes(id), &self.name, explain(trouble));
+                    log_warn!(&self.logger, "goal {id} on {name} may still run: {cause}");
+                }
+                Effect::Forget => {
+                    if self
+                        .goals
+                        .remove(&id)
+                        .is_some_and(|tracked| tracked.was_reported)
+                    {
+                        let (id, name) = (Uuid::from_bytes(id), &self.name);
+                        log_info!(&self.logger, "goal {id} on {name} no longer runs");
+                    }
+                }
+            }
+        }
+    }
+
+    fn request(&mut self, id: GoalId, effect: Effect) {
+        let Some(tracked) = self.goals.get_mut(&id) else {
+            return;
+        };
+        let home = self.reference.clone();
+        let sent = match (effect, tracked.goal.take()) {
+            (Effect::Send, Some(goal)) => self.endpoints.send_goal(id, &goal, move |accepted| {
+                home.visit(|client| client.tracker.hear(id, Heard::Acknowledgement { accepted }));
+            }),
+            (Effect::Cancel { once_accepted }, _) => self.endpoints.cancel(id, 0, move |reply| {
+                let heard = Heard::CancelReply {
+                    answer: CancelAnswer::from_reply(reply.code, reply.canceling.contains(&id)),
+                    once_accepted,
+                };
+                home.visit(|client| client.tracker.hear(id, heard));
+            }),
+            _ => self.endpoints.request_result(id, move |status, result| {
+                home.visit(|client| client.hear_result(id, GoalStatus::from_code(status), result));
+            }),
+        };
+        match sent {
+            Ok(call) => {
+                // The first three are the goal, and the result request and cancel that follow it.
+                if tracked.calls.len() >= 3 + OPEN_REPEATS {
+                    drop(tracked.calls.remove(3));
+                }
+                tracked.calls.push(call);
+            }
+            Err(error) if effect == Effect::Send => {
+                log_warn!(&self.logger, "cannot send a goal to {}: {error}", self.name);
+                self.tracker.send_failed(id);
+            }
+            // The tracker repeats a request that gets no answer, and reports a cancel that is stuck.
+            Err(_) => {}
+        }
+    }
+
+    fn hear_result(&mut self, id: GoalId, status: GoalStatus, result: Value) {
+        if let Some(tracked) = self.goals.get_mut(&id) {
+            tracked.result = status.is_terminal().then_some(result);
+        }
+        self.tracker.hear(id, Heard::Result(status));
+    }
+
+    fn hear_feedback(&mut self, id: GoalId, read: &dyn Fn() -> Value) {
+        let Some(tracked) = self.goals.get(&id) else {
+            return;
+        };
+        if self.tracker.is_awaited(id) {
+            let feedback = read();
+            lock(&tracked.updates).news.feedback = Some(feedback);
+        }
+        self.tracker.hear(id, Heard::Feedback);
+    }
+
+    fn look_for_server(&mut self, now: Instant) {
+        if self.tracker.server() == Presence::Ready && now - self.last_look < READY_FOR {
+            return;
+        }
+        self.last_look = now;
+        let count = self.endpoints.server_count();
+        if std::mem::replace(&mut self.server_count, count) != count && count > 0 {
+            self.tracker.recheck();
+        }
+        self.tracker.see_server(match count {
+            _ if self.endpoints.is_ready() => Presence::Ready,
+            0 if !self.endpoints.takes_goals() => Presence::Absent,
+            _ => Presence::Partial,
+        });
+    }
+}
+
+fn explain(trouble: Trouble) -> &'static str {
+    match trouble {
+        Trouble::Refused => "the server refuses to cancel, and is asked again and again",
+        Trouble::Unanswered => {
+            "the server does not answer the cancel, and is asked again and again"
+        }
+        Trouble::Slow => "the server took the cancel and has not stopped yet",
+        Trouble::ServerLost => "the server was lost, and gets a cancel if it returns",
+    }
+}

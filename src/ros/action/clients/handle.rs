@@ -1,0 +1,158 @@
+//! A leaf's hold on an action client, and on one goal.
+
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
+
+use super::{ActionClients, ClientId};
+use crate::ros::action::goal::{GoalId, GoalOptions, Verdict, Wait};
+use crate::ros::action::protocol::ANY_GOAL;
+use crate::ros::{ActionType, Call, Ros, RosError, lock};
+use crate::value::Value;
+
+/// A share in the one client that a node has for an action.
+#[derive(Clone)]
+pub(crate) struct ClientHandle {
+    clients: Arc<ActionClients>,
+    client: ClientId,
+    name: Arc<Arc<str>>,
+}
+
+impl ClientHandle {
+    pub(crate) fn new(
+        ros: &Ros,
+        name: &str,
+        action: &'static ActionType,
+    ) -> Result<Self, RosError> {
+        let clients = ros.action_clients().clone();
+        let (client, name) = clients.open(ros, name, action)?;
+        Ok(Self {
+            clients,
+            client,
+            name,
+        })
+    }
+
+    /// The action's full name, after remapping.
+    pub(crate) fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.clients
+            .visit(self.client, |client| client.endpoints.is_ready())
+            == Some(true)
+    }
+
+    /// Sends `goal` as soon as its options and the server allow. The goal of `old` is left for the
+    /// server to preempt. `waker` is woken by the verdict.
+    pub(crate) fn send(
+        &self,
+        goal: Value,
+        options: GoalOptions,
+        old: Option<GoalHandle>,
+        waker: &Waker,
+    ) -> GoalHandle {
+        let id = uuid::Uuid::new_v4().into_bytes();
+        let updates = Arc::new(Mutex::new(GoalUpdates {
+            news: News::default(),
+            waker: waker.clone(),
+        }));
+        let replaced = old.map(|mut old| {
+            old.is_open = false;
+            old.id
+        });
+        self.clients.visit(self.client, |client| {
+            client.submit(id, goal, options, replaced, updates.clone());
+        });
+        if options.wait != Wait::No {
+            self.clients.clear_held_soon();
+        }
+        GoalHandle {
+            client: self.clone(),
+            id,
+            updates,
+            is_open: true,
+        }
+    }
+
+    /// Stops this node's goals. A leaf that waits for one hears that the tree cancelled it.
+    pub(crate) fn cancel_own_goals(&self) {
+        self.clients
+            .visit(self.client, |client| client.tracker.cancel_all());
+    }
+
+    /// Asks the server, once, to cancel every client's goals up to a ROS time in nanoseconds.
+    pub(crate) fn cancel_until(
+        &self,
+        time: i64,
+        on_reply: impl FnOnce() + Send + 'static,
+    ) -> Result<Call, RosError> {
+        let sent = self.clients.visit(self.client, |client| {
+            client.tracker.cancel_all();
+            client.endpoints.cancel(ANY_GOAL, time, |_| on_reply())
+        });
+        sent.unwrap_or_else(|| Err(RosError::Middleware("the client is closed".into())))
+    }
+}
+
+/// What has been heard of a goal.
+#[derive(Default)]
+pub(crate) struct News {
+    pub is_accepted: bool,
+    /// The newest, if it has not been collected.
+    pub feedback: Option<Value>,
+    pub verdict: Option<Verdict>,
+    pub result: Option<Value>,
+}
+
+/// Each goal has its own, so that late news of one can never reach the next.
+pub(super) struct GoalUpdates {
+    pub news: News,
+    pub waker: Waker,
+}
+
+/// A leaf's interest in one goal. Dropping it before the verdict cancels the goal.
+pub(crate) struct GoalHandle {
+    client: ClientHandle,
+    id: GoalId,
+    updates: Arc<Mutex<GoalUpdates>>,
+    is_open: bool,
+}
+
+impl GoalHandle {
+    pub(crate) fn id(&self) -> GoalId {
+        self.id
+    }
+
+    pub(crate) fn client(&self) -> &ClientHandle {
+        &self.client
+    }
+
+    /// Takes what has been heard since the last call.
+    pub(crate) fn collect(&mut self) -> News {
+        let mut updates = lock(&self.updates);
+        self.is_open &= updates.news.verdict.is_none();
+        std::mem::take(&mut updates.news)
+    }
+
+    /// Cancels the goal and goes on waiting for its verdict. False if that is already in.
+    pub(crate) fn interrupt(&self) -> bool {
+        let is_running = lock(&self.updates).news.verdict.is_none();
+        let ClientHandle {
+            clients, client, ..
+        } = &self.client;
+        clients.visit(*client, |client| client.tracker.interrupt(self.id));
+        is_running
+    }
+}
+
+impl Drop for GoalHandle {
+    fn drop(&mut self) {
+        if self.is_open {
+            let ClientHandle {
+                clients, client, ..
+            } = &self.client;
+            clients.visit(*client, |client| client.tracker.release(self.id));
+        }
+    }
+}

@@ -1,0 +1,461 @@
+//! The state machine of one goal.
+//!
+//! A goal closes only on proof that it is over: it was never sent, it was rejected, or the server
+//! named a terminal status. Until then, a goal that no leaf waits for is being cancelled.
+
+use std::time::Duration;
+
+use super::retry::{FIRST_RETRY, Patience, Retry};
+use super::stopping::Stopping;
+use super::{
+    CancelAnswer, Effect, GoalOptions, GoalStatus, Heard, Presence, Timeouts, Trouble, Verdict,
+};
+
+/// A result request is repeated, ever more rarely, in case it was lost or the server replaced.
+/// Each one stays pending on a healthy server, hence the long pauses.
+const FIRST_RESULT_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_RESULT_PAUSE: Duration = Duration::from_secs(120);
+
+/// How long a leaf waits for the result of a goal whose status says that it is over.
+const RESULT_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Stage {
+    /// Not sent: waits for earlier cancels to end.
+    Held,
+    /// Not sent: waits for the server.
+    Queued,
+    /// Sent, with no word from the server yet.
+    Sent,
+    Accepted,
+    /// Over on the server; the leaf waits for the result.
+    Ended,
+    Closed,
+}
+
+/// Whether the server of a sent goal can be asked about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Contact {
+    Present,
+    /// The server left the graph. It may be alive behind a partition, still running the goal.
+    Lost,
+    /// The server denies knowing the goal. Nothing more is sent unless the goal shows up after all.
+    Disowned,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Event<'a> {
+    Heard(Heard),
+    /// A status message left the goal out.
+    Unlisted,
+    /// The server answered the cancel of some goal.
+    CancelsFlow,
+    /// Time passed.
+    Elapsed {
+        step: Duration,
+        defaults: &'a Timeouts,
+        server: Presence,
+        /// Whether so many cancels are unanswered that the server gets no new goal.
+        is_jammed: bool,
+    },
+    /// No earlier cancel is outstanding.
+    Cleared,
+    /// The tracker gives the goal its turn to be sent, or to repeat a request.
+    SendTurn,
+    CancelTurn,
+    ResultTurn,
+    SendFailed,
+    /// The leaf let go of the goal, which must stop.
+    Released,
+    /// The leaf sent another goal in its place, which the server is expected to prefer.
+    Replaced,
+    /// A pause, or one of the tree's Cancel leaves, asks for the goal to stop.
+    CanceledByTree,
+    ServerLost,
+    ServerReady,
+    /// A server of this name came or went while another stayed.
+    ServerChanged,
+}
+
+/// What a goal asks of its tracker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Output {
+    Effect(Effect),
+    WantsCancelTurn,
+    /// It is urgent if the goal is over, so that the answer will come at once.
+    WantsResultTurn {
+        is_urgent: bool,
+    },
+}
+
+type Out<'a> = &'a mut Vec<Output>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Goal {
+    pub options: GoalOptions,
+    pub stage: Stage,
+    pub contact: Contact,
+    /// Whether a leaf waits for the verdict.
+    pub awaited: bool,
+    pub stopping: Option<Stopping>,
+    /// The limit on the current stage.
+    patience: Patience,
+    result: Retry,
+    /// Whether a status message has named the goal.
+    listed: bool,
+    /// Whether there are signs that the server is not the one that accepted the goal.
+    suspect_restart: bool,
+}
+
+impl Goal {
+    pub(super) fn new(options: GoalOptions, stage: Stage) -> Self {
+        Self {
+            options,
+            stage,
+            contact: Contact::Present,
+            awaited: true,
+            stopping: None,
+            patience: Patience::FRESH,
+            result: Retry::after(FIRST_RESULT_PAUSE),
+            listed: false,
+            suspect_restart: false,
+        }
+    }
+
+    /// Whether the server may be running the goal.
+    fn is_out(&self) -> bool {
+        matches!(self.stage, Stage::Sent | Stage::Accepted)
+    }
+
+    /// Whether the goal was told to stop, and its end can be waited for.
+    pub(super) fn is_stopping(&self) -> bool {
+        self.is_out() && self.stopping.is_some() && self.contact == Contact::Present
+    }
+
+    pub(super) fn awaits_cancel_reply(&self) -> bool {
+        self.is_stopping() && !self.stopping.is_some_and(|stopping| stopping.is_answered())
+    }
+
+    pub(super) fn is_in_flight(&self) -> bool {
+        self.is_out() && self.contact != Contact::Disowned
+    }
+
+    /// Whether the goal's end is worth waiting for. A lost server gets one cancel timeout to return.
+    pub(super) fn is_unsettled(&self) -> bool {
+        self.stage != Stage::Closed
+            && match self.contact {
+                Contact::Present => true,
+                Contact::Lost => !self.stopping.is_some_and(|stopping| stopping.is_overdue()),
+                Contact::Disowned => false,
+            }
+    }
+
+    /// Whether a request for the goal is presumably in the server's queue. Counting results that
+    /// are due keeps new goals from pushing the requests for them off that queue.
+    pub(super) fn fills_window(&self) -> bool {
+        matches!(self.stage, Stage::Sent | Stage::Ended)
+            && self.contact == Contact::Present
+            && matches!(self.patience, Patience::Waited(_))
+    }
+
+    pub(super) fn handle(&mut self, event: Event, out: Out) {
+        match event {
+            Event::Heard(heard) if self.is_out() || self.stage == Stage::Ended => {
+                self.hear(heard, out);
+            }
+            Event::Elapsed {
+                step,
+                defaults,
+                server,
+                is_jammed,
+            } => self.elapse(step, &self.options.over(defaults), server, is_jammed, out),
+            Event::Cleared if self.stage == Stage::Held => self.enter(Stage::Queued),
+            Event::SendTurn if self.stage == Stage::Queued => {
+                self.enter(Stage::Sent);
+                out.push(Output::Effect(Effect::Send));
+            }
+            Event::SendFailed if self.stage == Stage::Sent => self.close(Verdict::Unsendable, out),
+            Event::CancelTurn if self.is_stopping() => self.repeat_cancel(out),
+            Event::ResultTurn if self.contact == Contact::Present => self.repeat_question(out),
+            Event::Released => {
+                self.awaited = false;
+                self.stop(out);
+            }
+            Event::Replaced => {
+                self.awaited = false;
+                if !self.is_out() {
+                    self.stage = Stage::Closed;
+                }
+            }
+            Event::CanceledByTree if self.is_out() => self.stop(out),
+            Event::CanceledByTree if self.stage != Stage::Ended => {
+                self.close(Verdict::CanceledByTree, out);
+            }
+            Event::ServerLost => self.lose_server(out),
+            Event::ServerReady if self.contact == Contact::Lost => self.resume_stopping(out),
+            Event::ServerChanged => self.suspect_restart(),
+            // A lossy link delivers in bursts that overflow the server's queue. The best moment to
+            // ask again is right after one, and a goal that always asked before one would starve.
+            Event::CancelsFlow => self
+                .stopping
+                .iter_mut()
+                .for_each(Stopping::hurry_if_unheard),
+            // Status messages come in order, so only a goal that was listed before is missed.
+            Event::Unlisted if self.listed => {
+                self.listed = false;
+                self.result.hurry();
+            }
+            _ => {}
+        }
+    }
+
+    fn hear(&mut self, heard: Heard, out: Out) {
+        match heard {
+            Heard::Acknowledgement { accepted: false } if self.stage == Stage::Sent => {
+                self.close(Verdict::Rejected, out);
+            }
+            Heard::Acknowledgement { accepted: false } | Heard::Status(GoalStatus::Unknown) => {}
+            Heard::Acknowledgement { accepted: true } | Heard::Feedback => self.adopt(out),
+            Heard::Status(status) => self.hear_status(status, out),
+            Heard::Result(status) => self.hear_result(status, out),
+            Heard::CancelReply {
+                answer,
+                once_accepted,
+            } => self.hear_cancel_reply(answer, once_accepted, out),
+        }
+    }
+
+    /// Takes any sign of the goal as its acceptance, since the acknowledgement may be lost.
+    fn adopt(&mut self, out: Out) {
+        if self.stage == Stage::Sent {
+            self.enter(Stage::Accepted);
+            self.contact = Contact::Present;
+            if self.awaited {
+                out.push(Output::Effect(Effect::Accepted));
+            }
+            // Goals and cancels travel apart, so an earlier cancel may have come before the goal.
+            if let Some(stopping) = &mut self.stopping {
+                stopping.start_over();
+                self.cancel(out);
+            }
+            // At once, because some servers let a result expire as soon as the goal ends.
+            out.push(Output::Effect(Effect::AskResult));
+        } else if self.contact == Contact::Disowned {
+            self.resume_stopping(out);
+        }
+    }
+
+    fn hear_status(&mut self, status: GoalStatus, out: Out) {
+        self.listed = true;
+        if status.is_terminal() && !self.awaited {
+            self.stage = Stage::Closed;
+            return;
+        }
+        self.adopt(out);
+        if self.stage != Stage::Accepted {
+            return;
+        }
+        if status.is_terminal() {
+            self.enter(Stage::Ended);
+            self.result = Retry::after(FIRST_RETRY);
+        } else if status == GoalStatus::Canceling {
+            if self.stopping.is_none() {
+                self.finish(Verdict::Canceled, out);
+            }
+            let stopping = self.stopping.get_or_insert_with(Stopping::new);
+            stopping.hear(CancelAnswer::Ending);
+        }
+    }
+
+    fn hear_result(&mut self, status: GoalStatus, out: Out) {
+        let verdict = match status {
+            GoalStatus::Succeeded => Verdict::Succeeded,
+            GoalStatus::Aborted => Verdict::Aborted,
+            // While a leaf waits, only a pause or a Cancel leaf can have asked for a stop.
+            GoalStatus::Canceled if self.stopping.is_some() => Verdict::CanceledByTree,
+            GoalStatus::Canceled => Verdict::Canceled,
+            _ if self.stage == Stage::Ended => Verdict::NoResult,
+            _ => {
+                // This may be another server's answer, so it is no proof that the goal is over.
+                let lost = self.suspect_restart;
+                self.finish(
+                    if lost {
+                        Verdict::ServerLost
+                    } else {
+                        Verdict::NoResult
+                    },
+                    out,
+                );
+                match &mut self.stopping {
+                    Some(stopping) if stopping.is_agreed() => stopping.start_over(),
+                    _ => self.stop(out),
+                }
+                return;
+            }
+        };
+        self.close(verdict, out);
+    }
+
+    fn hear_cancel_reply(&mut self, answer: CancelAnswer, once_accepted: bool, out: Out) {
+        if answer == CancelAnswer::Ending {
+            self.adopt(out);
+        } else if self.stage == Stage::Accepted && !once_accepted {
+            return;
+        }
+        if let Some(stopping) = &mut self.stopping {
+            stopping.hear(answer);
+        }
+        self.disown_if_denied();
+    }
+
+    /// A goal that was never acknowledged may still be on its way, so it gets the whole timeout.
+    fn disown_if_denied(&mut self) {
+        let denied = self.stopping.is_some_and(|stopping| {
+            stopping.is_denied() && (self.stage == Stage::Accepted || stopping.is_overdue())
+        });
+        if denied && self.is_stopping() && !self.awaited {
+            self.contact = Contact::Disowned;
+        }
+    }
+
+    fn elapse(
+        &mut self,
+        step: Duration,
+        limits: &Timeouts,
+        server: Presence,
+        is_jammed: bool,
+        out: Out,
+    ) {
+        if server == Presence::Absent {
+            // A message that was still in a queue may have made the server seem present.
+            self.lose_server(out);
+        }
+        let limit = match self.stage {
+            Stage::Held => Some((limits.cancel, Verdict::Blocked)),
+            Stage::Queued if server != Presence::Ready => {
+                Some((limits.server_wait, Verdict::NoServer))
+            }
+            Stage::Queued if is_jammed => Some((limits.cancel, Verdict::Blocked)),
+            Stage::Sent => Some((limits.goal_ack, Verdict::Unacknowledged)),
+            Stage::Ended => Some((RESULT_PATIENCE, Verdict::NoResult)),
+            _ => None,
+        };
+        self.elapse_requests(step, limits, out);
+        if let Some((limit, verdict)) = limit
+            && self.patience.elapse(step, limit)
+        {
+            self.finish(verdict, out);
+            self.stop(out);
+        }
+    }
+
+    fn elapse_requests(&mut self, step: Duration, limits: &Timeouts, out: Out) {
+        if let Some(stopping) = &mut self.stopping {
+            stopping.age(step, limits.cancel);
+        }
+        self.disown_if_denied();
+        if self.contact != Contact::Present {
+            return;
+        }
+        if self.is_out()
+            && let Some(stopping) = &mut self.stopping
+        {
+            let due = stopping.retry.elapse(step);
+            if due || stopping.is_overdue() {
+                warn(stopping.review(), out);
+            }
+            if due && stopping.is_agreed() {
+                stopping.take_turn();
+            } else if due {
+                out.push(Output::WantsCancelTurn);
+            }
+        }
+        if matches!(self.stage, Stage::Accepted | Stage::Ended) && self.result.elapse(step) {
+            // The first request went unanswered, so whoever denies this one did not get that one.
+            self.suspect_restart = true;
+            let is_urgent = self.stage == Stage::Ended;
+            out.push(Output::WantsResultTurn { is_urgent });
+        }
+    }
+
+    fn suspect_restart(&mut self) {
+        if matches!(self.stage, Stage::Accepted | Stage::Ended) {
+            self.suspect_restart = true;
+            self.result.hurry();
+        }
+        if let Some(stopping) = &mut self.stopping {
+            stopping.retry.hurry();
+        }
+    }
+
+    fn lose_server(&mut self, out: Out) {
+        if self.stage == Stage::Ended {
+            self.close(Verdict::ServerLost, out);
+        } else if self.is_out() && self.contact == Contact::Present {
+            self.finish(Verdict::ServerLost, out);
+            // It costs nothing to try: the link may be down in one direction only.
+            self.stop(out);
+            self.contact = Contact::Lost;
+            let trouble = self
+                .stopping
+                .as_mut()
+                .and_then(|s| s.report(Trouble::ServerLost));
+            warn(trouble, out);
+        }
+    }
+
+    fn resume_stopping(&mut self, out: Out) {
+        self.contact = Contact::Present;
+        self.result = Retry::after(FIRST_RETRY);
+        self.stopping.get_or_insert_with(Stopping::new).start_over();
+        self.cancel(out);
+    }
+
+    /// Makes sure that the goal will not run on.
+    fn stop(&mut self, out: Out) {
+        if !self.is_out() {
+            self.stage = Stage::Closed;
+        } else if self.stopping.is_none() {
+            self.stopping = Some(Stopping::new());
+            self.result = Retry::after(FIRST_RESULT_PAUSE / 2);
+            self.cancel(out);
+        }
+    }
+
+    fn repeat_cancel(&mut self, out: Out) {
+        if self.stopping.as_mut().is_some_and(Stopping::take_turn) {
+            self.cancel(out);
+        }
+    }
+
+    fn repeat_question(&mut self, out: Out) {
+        if self.result.take_turn(LONGEST_RESULT_PAUSE) {
+            out.push(Output::Effect(Effect::AskResult));
+        }
+    }
+
+    fn cancel(&self, out: Out) {
+        let once_accepted = self.stage == Stage::Accepted;
+        out.push(Output::Effect(Effect::Cancel { once_accepted }));
+    }
+
+    fn enter(&mut self, stage: Stage) {
+        self.stage = stage;
+        self.patience = Patience::FRESH;
+    }
+
+    fn finish(&mut self, verdict: Verdict, out: Out) {
+        if std::mem::take(&mut self.awaited) {
+            out.push(Output::Effect(Effect::Finish(verdict)));
+        }
+    }
+
+    fn close(&mut self, verdict: Verdict, out: Out) {
+        self.finish(verdict, out);
+        self.stage = Stage::Closed;
+    }
+}
+
+fn warn(trouble: Option<Trouble>, out: Out) {
+    out.extend(trouble.map(|trouble| Output::Effect(Effect::Warn(trouble))));
+}

@@ -1,0 +1,301 @@
+//! The goals of one action server: their order, their pace, and which one replaced which.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use super::machine::{Contact, Event, Goal, Output, Stage};
+use super::retry::{Pacer, WINDOW};
+use super::{Effect, GoalId, GoalOptions, GoalStatus, Heard, Presence, Timeouts, Trouble, Wait};
+
+/// With this many goals that will not stop, a server gets no more of them.
+const MOST_STOPPING: usize = 1000;
+
+/// How many goals that the server denied are remembered, in case they show up after all.
+const MOST_DISOWNED: usize = 256;
+
+/// Every goal meant for one server, from its submission to the proof that it is over.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct GoalTracker {
+    goals: BTreeMap<GoalId, Goal>,
+    /// For a leaf's current goal, the earlier ones that may still be running.
+    replaced: BTreeMap<GoalId, Vec<GoalId>>,
+    server: Presence,
+    held_for_own: VecDeque<GoalId>,
+    held_for_all: VecDeque<GoalId>,
+    queued: VecDeque<GoalId>,
+    disowned: VecDeque<GoalId>,
+    in_window: usize,
+    stopping: usize,
+    unanswered_cancels: usize,
+    in_flight: usize,
+    unsettled: usize,
+    cancels: Pacer,
+    results: Pacer,
+    effects: VecDeque<(GoalId, Effect)>,
+}
+
+impl GoalTracker {
+    /// The next thing to do. Call it until it gives `None` after anything else that takes `&mut`.
+    pub(crate) fn next_effect(&mut self) -> Option<(GoalId, Effect)> {
+        while self.effects.is_empty() {
+            if let Some(id) = self.cancels.next() {
+                self.apply(id, Event::CancelTurn);
+            } else if let Some(id) = self.results.next() {
+                self.apply(id, Event::ResultTurn);
+            } else if self.server == Presence::Ready && self.in_window < WINDOW && !self.is_jammed()
+            {
+                let id = self.queued.pop_front()?;
+                self.apply(id, Event::SendTurn);
+            } else {
+                return None;
+            }
+        }
+        self.effects.pop_front()
+    }
+
+    /// Takes a new goal, which is sent as soon as its options and the server allow.
+    pub(crate) fn submit(&mut self, id: GoalId, options: GoalOptions) {
+        let (stage, line) = match options.wait {
+            Wait::No if self.stopping < MOST_STOPPING => (Stage::Queued, &mut self.queued),
+            Wait::No | Wait::OwnCancels => (Stage::Held, &mut self.held_for_own),
+            Wait::AllCancels => (Stage::Held, &mut self.held_for_all),
+        };
+        line.push_back(id);
+        self.unsettled += 1;
+        self.goals.insert(id, Goal::new(options, stage));
+    }
+
+    /// Submits `id` in place of `old`, which is left for the server to preempt. If it outlives
+    /// the leaf's interest in `id`, it is cancelled then.
+    pub(crate) fn replace(&mut self, old: GoalId, id: GoalId, options: GoalOptions) {
+        let mut earlier = self.replaced.remove(&old).unwrap_or_default();
+        self.apply(old, Event::Replaced);
+        earlier.push(old);
+        earlier.retain(|id| self.goals.contains_key(id));
+        self.replaced.insert(id, earlier);
+        self.submit(id, options);
+    }
+
+    /// The leaf lets go of the goal and of those it replaced. Doing so twice is harmless.
+    pub(crate) fn release(&mut self, id: GoalId) {
+        self.apply(id, Event::Released);
+    }
+
+    /// Stops the goal and those it replaced, while its leaf goes on waiting for the verdict.
+    pub(crate) fn interrupt(&mut self, id: GoalId) {
+        for earlier in self.replaced.remove(&id).unwrap_or_default() {
+            self.release(earlier);
+        }
+        self.apply(id, Event::CanceledByTree);
+    }
+
+    /// Stops every goal. A leaf that still waits hears that the tree cancelled it.
+    pub(crate) fn cancel_all(&mut self) {
+        self.apply_to_all(Event::CanceledByTree);
+    }
+
+    /// Lets go the held goals that have nothing left to wait for. `all_stopped` tells that no
+    /// other server has a cancelled goal still running.
+    pub(crate) fn clear_held(&mut self, all_stopped: bool) {
+        if self.stopping > 0 {
+            return;
+        }
+        if all_stopped {
+            self.held_for_own.append(&mut self.held_for_all);
+        }
+        while let Some(id) = self.held_for_own.pop_front() {
+            self.apply(id, Event::Cleared);
+            self.queued.push_back(id);
+        }
+    }
+
+    pub(crate) fn send_failed(&mut self, id: GoalId) {
+        self.apply(id, Event::SendFailed);
+    }
+
+    /// Takes news of a goal. News of other clients' goals, or of forgotten ones, is ignored.
+    pub(crate) fn hear(&mut self, id: GoalId, heard: Heard) {
+        match heard {
+            Heard::CancelReply { .. } => {
+                self.cancels.answered();
+                for goal in self.goals.values_mut() {
+                    // Only hurries a countdown, so there is nothing to count.
+                    goal.handle(Event::CancelsFlow, &mut Vec::new());
+                }
+            }
+            Heard::Result(_) => self.results.answered(),
+            _ => {}
+        }
+        self.apply(id, Event::Heard(heard));
+    }
+
+    /// Takes a status message, which lists every goal that the server knows.
+    pub(crate) fn hear_statuses(&mut self, list: impl IntoIterator<Item = (GoalId, GoalStatus)>) {
+        let mut listed = BTreeSet::new();
+        for (id, status) in list {
+            if self.goals.contains_key(&id) {
+                listed.insert(id);
+                self.hear(id, Heard::Status(status));
+            }
+        }
+        for (id, goal) in &mut self.goals {
+            if !listed.contains(id) {
+                // Only hurries a countdown, so there is nothing to count.
+                goal.handle(Event::Unlisted, &mut Vec::new());
+            }
+        }
+    }
+
+    pub(crate) fn see_server(&mut self, presence: Presence) {
+        if std::mem::replace(&mut self.server, presence) != presence {
+            match presence {
+                Presence::Absent => self.apply_to_all(Event::ServerLost),
+                Presence::Partial => {}
+                Presence::Ready => self.apply_to_all(Event::ServerReady),
+            }
+        }
+    }
+
+    /// Asks about every goal again at the next step, as when the server may have been replaced.
+    pub(crate) fn recheck(&mut self) {
+        self.apply_to_all(Event::ServerChanged);
+    }
+
+    /// Lets steady time pass.
+    pub(crate) fn elapse(&mut self, step: Duration, defaults: &Timeouts) {
+        self.cancels.elapse(step);
+        self.results.elapse(step);
+        self.apply_to_all(Event::Elapsed {
+            step,
+            defaults,
+            server: self.server,
+            is_jammed: self.is_jammed(),
+        });
+        // Goals that ended unsent would otherwise pile up in front of an absent server.
+        for line in [
+            &mut self.held_for_own,
+            &mut self.held_for_all,
+            &mut self.queued,
+        ] {
+            line.retain(|id| self.goals.contains_key(id));
+        }
+    }
+
+    pub(crate) fn server(&self) -> Presence {
+        self.server
+    }
+
+    /// Whether a leaf waits for the goal's verdict.
+    pub(crate) fn is_awaited(&self, id: GoalId) -> bool {
+        self.goals.get(&id).is_some_and(|goal| goal.awaited)
+    }
+
+    /// How many goals are followed. At zero, the passing of time changes nothing.
+    pub(crate) fn open(&self) -> usize {
+        self.goals.len() - self.disowned.len()
+    }
+
+    /// How many goals were told to stop and may still be running on a server within reach.
+    pub(crate) fn stopping(&self) -> usize {
+        self.stopping
+    }
+
+    /// How many goals were sent and are not known to have ended.
+    pub(crate) fn in_flight(&self) -> usize {
+        self.in_flight
+    }
+
+    /// Whether there is no goal whose end is worth waiting for.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.unsettled == 0
+    }
+
+    /// The goals that should have stopped and may not have.
+    pub(crate) fn troubles(&self) -> impl Iterator<Item = (GoalId, Trouble)> {
+        self.goals
+            .iter()
+            .filter(|(_, goal)| goal.contact != Contact::Disowned)
+            .filter_map(|(id, goal)| Some((*id, goal.stopping?.trouble()?)))
+    }
+
+    /// On a bad link, goals would otherwise start faster than they can be stopped.
+    fn is_jammed(&self) -> bool {
+        self.unanswered_cancels >= WINDOW
+    }
+
+    fn apply_to_all(&mut self, event: Event) {
+        for id in self.goals.keys().copied().collect::<Vec<_>>() {
+            self.apply(id, event);
+        }
+    }
+
+    /// The one place where a goal changes, so that the counts and lines stay true.
+    fn apply(&mut self, id: GoalId, event: Event) {
+        let Some(goal) = self.goals.get_mut(&id) else {
+            return;
+        };
+        let before = goal.clone();
+        let mut outputs = Vec::new();
+        goal.handle(event, &mut outputs);
+        let after = goal.clone();
+
+        self.in_window += usize::from(after.fills_window());
+        self.in_window -= usize::from(before.fills_window());
+        self.stopping += usize::from(after.is_stopping());
+        self.stopping -= usize::from(before.is_stopping());
+        self.unanswered_cancels += usize::from(after.awaits_cancel_reply());
+        self.unanswered_cancels -= usize::from(before.awaits_cancel_reply());
+        self.in_flight += usize::from(after.is_in_flight());
+        self.in_flight -= usize::from(before.is_in_flight());
+        self.unsettled += usize::from(after.is_unsettled());
+        self.unsettled -= usize::from(before.is_unsettled());
+        for output in outputs {
+            self.record(id, output, event);
+        }
+        if after.stage == Stage::Closed {
+            self.forget(id);
+        }
+        let is_disowned = after.contact == Contact::Disowned && after.stage != Stage::Closed;
+        if is_disowned != (before.contact == Contact::Disowned) {
+            self.note_disowned(id, is_disowned);
+        }
+        if before.awaited && !after.awaited {
+            for earlier in self.replaced.remove(&id).unwrap_or_default() {
+                self.release(earlier);
+            }
+        }
+    }
+
+    fn record(&mut self, id: GoalId, output: Output, cause: Event) {
+        match output {
+            Output::WantsCancelTurn => self.cancels.push(id, false),
+            Output::WantsResultTurn { is_urgent } => self.results.push(id, is_urgent),
+            Output::Effect(effect) => {
+                match cause {
+                    Event::CancelTurn => self.cancels.sent(),
+                    Event::ResultTurn => self.results.sent(),
+                    _ => {}
+                }
+                self.effects.push_back((id, effect));
+            }
+        }
+    }
+
+    fn note_disowned(&mut self, id: GoalId, is_disowned: bool) {
+        if !is_disowned {
+            self.disowned.retain(|other| *other != id);
+            return;
+        }
+        self.disowned.push_back(id);
+        if self.disowned.len() > MOST_DISOWNED
+            && let Some(oldest) = self.disowned.pop_front()
+        {
+            self.forget(oldest);
+        }
+    }
+
+    fn forget(&mut self, id: GoalId) {
+        self.goals.remove(&id);
+        self.effects.push_back((id, Effect::Forget));
+    }
+}

@@ -1,0 +1,263 @@
+//! The goals of an action server, by the rules of the ROS 2 action protocol.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::ros::action::protocol::{ANY_GOAL, GoalId};
+use crate::value::Value;
+
+const KEPT_RESULTS: usize = 1000;
+/// The status topic carries the whole list each time, so it names only the newest ended goals.
+const LISTED_ENDED: usize = 16;
+
+/// The values of `action_msgs/msg/GoalStatus`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Status {
+    Unknown = 0,
+    Executing = 2,
+    Canceling = 3,
+    Succeeded = 4,
+    Canceled = 5,
+    Aborted = 6,
+}
+
+/// The return codes of `action_msgs/srv/CancelGoal`.
+const CANCEL_ACCEPTED: i8 = 0;
+const CANCEL_REJECTED: i8 = 1;
+const CANCEL_UNKNOWN_GOAL: i8 = 2;
+const CANCEL_GOAL_TERMINATED: i8 = 3;
+
+/// `Waiter` is a client that waits for a result.
+pub(super) struct Table<Waiter> {
+    pub retention: Duration,
+    live: Vec<Live<Waiter>>,
+    ended: VecDeque<Ended>,
+}
+
+struct Live<Waiter> {
+    id: GoalId,
+    stamp: i64,
+    status: Status,
+    waiting: Vec<Waiter>,
+}
+
+struct Ended {
+    id: GoalId,
+    stamp: i64,
+    status: Status,
+    result: Value,
+    at: Instant,
+    claimed: bool,
+}
+
+pub(super) struct Cancellation {
+    pub code: i8,
+    /// Each goal that matches, with its stamp.
+    pub canceling: Vec<(GoalId, i64)>,
+    /// Those of them that were not canceling already.
+    pub begun: Vec<GoalId>,
+}
+
+impl<Waiter> Default for Table<Waiter> {
+    fn default() -> Self {
+        Self {
+            retention: Duration::from_secs(900),
+            live: Vec::new(),
+            ended: VecDeque::new(),
+        }
+    }
+}
+
+impl<Waiter> Table<Waiter> {
+    pub(super) fn knows(&self, id: GoalId) -> bool {
+        self.live_status(id).is_some() || self.ended.iter().any(|goal| goal.id == id)
+    }
+
+    pub(super) fn live_status(&self, id: GoalId) -> Option<Status> {
+        self.live
+            .iter()
+            .find(|goal| goal.id == id)
+            .map(|goal| goal.status)
+    }
+
+    pub(super) fn live_ids(&self) -> Vec<GoalId> {
+        self.live.iter().map(|goal| goal.id).collect()
+    }
+
+    pub(super) fn has_unclaimed_results(&self) -> bool {
+        self.ended.iter().any(|goal| !goal.claimed)
+    }
+
+    /// Ended goals come first: RViz shows the last entry as the current goal.
+    pub(super) fn statuses(&self) -> impl Iterator<Item = (GoalId, i64, Status)> {
+        let ended = self
+            .ended
+            .iter()
+            .skip(self.ended.len().saturating_sub(LISTED_ENDED));
+        let live = self
+            .live
+            .iter()
+            .map(|goal| (goal.id, goal.stamp, goal.status));
+        ended
+            .map(|goal| (goal.id, goal.stamp, goal.status))
+            .chain(live)
+    }
+
+    pub(super) fn accept(&mut self, id: GoalId, stamp: i64) {
+        self.live.push(Live {
+            id,
+            stamp,
+            status: Status::Executing,
+            waiting: Vec::new(),
+        });
+    }
+
+    /// Returns who waits for the result, or `None` if the goal is not live.
+    pub(super) fn end(
+        &mut self,
+        id: GoalId,
+        status: Status,
+        result: &Value,
+        now: Instant,
+    ) -> Option<Vec<Waiter>> {
+        let index = self.live.iter().position(|goal| goal.id == id)?;
+        let Live { stamp, waiting, .. } = self.live.remove(index);
+        self.expire(now);
+        if self.ended.len() == KEPT_RESULTS {
+            self.ended.pop_front();
+        }
+        let (result, claimed) = (result.clone(), !waiting.is_empty());
+        self.ended.push_back(Ended {
+            id,
+            stamp,
+            status,
+            result,
+            at: now,
+            claimed,
+        });
+        Some(waiting)
+    }
+
+    /// Keeps `waiter` until the goal ends, or gives it back with the answer.
+    pub(super) fn request_result(
+        &mut self,
+        id: GoalId,
+        waiter: Waiter,
+        now: Instant,
+    ) -> Option<(Waiter, Status, Option<Value>)> {
+        if let Some(goal) = self.live.iter_mut().find(|goal| goal.id == id) {
+            goal.waiting.push(waiter);
+            return None;
+        }
+        self.expire(now);
+        let Some(goal) = self.ended.iter_mut().rfind(|goal| goal.id == id) else {
+            return Some((waiter, Status::Unknown, None));
+        };
+        goal.claimed = true;
+        Some((waiter, goal.status, Some(goal.result.clone())))
+    }
+
+    /// Cancels the goal `id` and those accepted up to `until`; every goal if both are zero.
+    pub(super) fn cancel(&mut self, id: GoalId, until: i128) -> Cancellation {
+        let is_meant = |goal: &Live<Waiter>| match until {
+            0 => id == ANY_GOAL || goal.id == id,
+            _ => i128::from(goal.stamp) <= until || goal.id == id,
+        };
+        let (mut canceling, mut begun) = (Vec::new(), Vec::new());
+        for goal in self.live.iter_mut().filter(|goal| is_meant(goal)) {
+            canceling.push((goal.id, goal.stamp));
+            if std::mem::replace(&mut goal.status, Status::Canceling) != Status::Canceling {
+                begun.push(goal.id);
+            }
+        }
+        let code = match id {
+            _ if !canceling.is_empty() => CANCEL_ACCEPTED,
+            ANY_GOAL => CANCEL_REJECTED,
+            _ if self.knows(id) => CANCEL_GOAL_TERMINATED,
+            _ => CANCEL_UNKNOWN_GOAL,
+        };
+        Cancellation {
+            code,
+            canceling,
+            begun,
+        }
+    }
+
+    /// Expiry counts from a goal's end, however long it ran.
+    fn expire(&mut self, now: Instant) {
+        let is_old = |goal: &Ended| now.duration_since(goal.at) > self.retention;
+        let expired = self.ended.partition_point(is_old);
+        self.ended.drain(..expired);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const A: GoalId = [1; 16];
+    const B: GoalId = [2; 16];
+
+    fn two_goals() -> Table<&'static str> {
+        let mut table = Table::default();
+        table.accept(A, 10);
+        table.accept(B, 20);
+        table
+    }
+
+    #[test]
+    fn a_result_expires_from_the_end_of_its_goal() {
+        let mut table = two_goals();
+        let end = Instant::now() + 2 * table.retention;
+        assert!(table.request_result(A, "early", end).is_none());
+        assert_eq!(
+            table.end(A, Status::Succeeded, &Value::Int(7), end),
+            Some(vec!["early"])
+        );
+        let last_moment = end + table.retention;
+        let answer = table.request_result(A, "late", last_moment);
+        assert_eq!(
+            answer,
+            Some(("late", Status::Succeeded, Some(Value::Int(7))))
+        );
+        let answer = table.request_result(A, "too late", last_moment + Duration::from_secs(1));
+        assert_eq!(answer, Some(("too late", Status::Unknown, None)));
+    }
+
+    #[test]
+    fn a_cancel_selects_by_id_by_stamp_or_everything() {
+        for (id, until, expected) in [
+            (B, 0, vec![B]),
+            (ANY_GOAL, 10, vec![A]),
+            (B, 10, vec![A, B]),
+            (ANY_GOAL, 0, vec![A, B]),
+            (ANY_GOAL, 5, vec![]),
+        ] {
+            assert_eq!(two_goals().cancel(id, until).begun, expected);
+        }
+    }
+
+    #[test]
+    fn a_cancel_tells_repeated_ended_and_unknown_goals_apart() {
+        let mut table = two_goals();
+        table.cancel(A, 0);
+        let repeated = table.cancel(A, 0);
+        assert_eq!((repeated.code, repeated.begun.len()), (CANCEL_ACCEPTED, 0));
+        table.end(A, Status::Canceled, &Value::Int(0), Instant::now());
+        assert_eq!(table.cancel(A, 0).code, CANCEL_GOAL_TERMINATED);
+        assert_eq!(table.cancel([3; 16], 0).code, CANCEL_UNKNOWN_GOAL);
+    }
+
+    #[test]
+    fn ended_goals_are_bounded() {
+        let mut table = Table::<()>::default();
+        for id in (1..=3000_u128).map(u128::to_le_bytes) {
+            table.accept(id, 0);
+            table.end(id, Status::Aborted, &Value::Int(0), Instant::now());
+        }
+        assert_eq!(
+            (table.ended.len(), table.statuses().count()),
+            (KEPT_RESULTS, LISTED_ENDED)
+        );
+    }
+}

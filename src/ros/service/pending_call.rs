@@ -1,0 +1,192 @@
+//! One service request and its response. It is sent once at most, and never after it is dropped.
+
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use rclrs::Node;
+
+use super::renewing::Renewing;
+use crate::ros::{Call, Ros, RosError, ServiceType, lock};
+use crate::value::Value;
+
+/// A response that has arrived takes two turns of the wait set to reach the leaf. Giving up only
+/// after this many polls means that it is never counted late because this process was held up.
+const POLLS_OF_DOUBT: u8 = 4;
+
+/// A server's queue holds 10 requests unless it chose otherwise, and drops the oldest after that.
+const MOST_UNANSWERED: usize = 8;
+
+/// The client that all calls with one service share.
+pub(crate) struct SharedClient {
+    client: Mutex<Renewing>,
+    node: Node,
+    /// Each request that is waited for holds a clone.
+    turns: Arc<()>,
+}
+
+impl SharedClient {
+    pub(crate) fn new(
+        ros: &Ros,
+        name: &str,
+        service: &'static ServiceType,
+    ) -> Result<Self, RosError> {
+        Ok(Self {
+            client: Mutex::new(Renewing::new(ros, name.into(), service)?),
+            node: ros.node().clone(),
+            turns: Arc::default(),
+        })
+    }
+
+    fn is_ready(&self) -> bool {
+        lock(&self.client).client.is_ready()
+    }
+
+    fn name(&self) -> String {
+        lock(&self.client).client.name()
+    }
+
+    /// A request cannot be repeated, so the client is renewed only while none is waited for.
+    fn client(&self) -> MutexGuard<'_, Renewing> {
+        let mut client = lock(&self.client);
+        if Arc::strong_count(&self.turns) == 1 {
+            client.tend(&self.node, 0, Instant::now());
+        }
+        client
+    }
+}
+
+/// How long to wait for the server to appear, and then for its response.
+pub(crate) struct CallTimeouts {
+    pub server: Duration,
+    pub response: Duration,
+}
+
+/// It moves on by the steady clock, whether or not the tree ticks. Dropping it calls it off.
+pub(crate) struct PendingCall(Arc<Mutex<Progress>>);
+
+impl PendingCall {
+    pub(crate) fn start(
+        ros: &Ros,
+        caller: Arc<SharedClient>,
+        request: Value,
+        timeouts: CallTimeouts,
+    ) -> Self {
+        let progress = Arc::new(Mutex::new(Progress {
+            caller,
+            turn: None,
+            request,
+            timeouts,
+            since: Instant::now(),
+            call: None,
+            doubts: 0,
+            outcome: None,
+            waker: Waker::noop().clone(),
+        }));
+        let weak = Arc::downgrade(&progress);
+        if !Progress::advance(&weak) {
+            ros.poll_until(move || Progress::advance(&weak));
+        }
+        Self(progress)
+    }
+
+    /// The response, or why there is none. Until then, `waker` is woken when there is an outcome.
+    pub(crate) fn take_outcome(&self, waker: &Waker) -> Option<Result<Value, String>> {
+        let mut progress = lock(&self.0);
+        progress.waker.clone_from(waker);
+        progress.outcome.take()
+    }
+
+    pub(crate) fn is_sent(&self) -> bool {
+        lock(&self.0).call.is_some()
+    }
+
+    /// Whether the request is unsent because there is no server to take it.
+    pub(crate) fn lacks_server(&self) -> bool {
+        let progress = lock(&self.0);
+        progress.call.is_none() && !progress.caller.is_ready()
+    }
+}
+
+struct Progress {
+    caller: Arc<SharedClient>,
+    turn: Option<Arc<()>>,
+    request: Value,
+    timeouts: CallTimeouts,
+    /// When the wait for the server, or for its response, began.
+    since: Instant,
+    call: Option<Call>,
+    doubts: u8,
+    outcome: Option<Result<Value, String>>,
+    waker: Waker,
+}
+
+impl Progress {
+    /// Returns true once there is nothing left to do.
+    fn advance(this: &Weak<Mutex<Self>>) -> bool {
+        let Some(pending) = this.upgrade() else {
+            return true;
+        };
+        let mut pending = lock(&pending);
+        if pending.outcome.is_none()
+            && let Err(problem) = pending.step(this)
+        {
+            let reason = format!("service `{}` {problem}", pending.caller.name());
+            pending.end(Err(reason));
+        }
+        pending.outcome.is_some()
+    }
+
+    fn step(&mut self, this: &Weak<Mutex<Self>>) -> Result<(), String> {
+        let (is_ready, waited) = (self.caller.is_ready(), self.since.elapsed());
+        match self.call {
+            None if is_ready && Arc::strong_count(&self.caller.turns) > MOST_UNANSWERED => {
+                self.since = Instant::now();
+                Ok(())
+            }
+            None if is_ready => self
+                .send(this.clone())
+                .map_err(|why| format!("was not called: {why}")),
+            None if waited < self.timeouts.server => Ok(()),
+            None => Err(format!(
+                "did not appear within {} s",
+                self.timeouts.server.as_secs_f64()
+            )),
+            Some(_) if is_ready && waited < self.timeouts.response => {
+                self.doubts = 0;
+                Ok(())
+            }
+            Some(_) if self.doubts < POLLS_OF_DOUBT => {
+                self.doubts += 1;
+                Ok(())
+            }
+            Some(_) if is_ready => Err(format!(
+                "did not answer within {} s",
+                self.timeouts.response.as_secs_f64()
+            )),
+            Some(_) => Err("did not answer: server lost".into()),
+        }
+    }
+
+    fn send(&mut self, this: Weak<Mutex<Self>>) -> Result<(), RosError> {
+        self.call = Some(
+            self.caller
+                .client()
+                .client
+                .call(&self.request, move |response| {
+                    if let Some(pending) = this.upgrade() {
+                        lock(&pending).end(Ok(response));
+                    }
+                })?,
+        );
+        self.turn = Some(self.caller.turns.clone());
+        self.since = Instant::now();
+        Ok(())
+    }
+
+    fn end(&mut self, outcome: Result<Value, String>) {
+        self.turn = None;
+        self.outcome.get_or_insert(outcome);
+        self.waker.wake_by_ref();
+    }
+}

@@ -1,0 +1,124 @@
+//! How callbacks and other threads reach the run loop and its program.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex, Weak},
+};
+
+use rclrs::ExecutorCommands;
+
+use super::{Program, RunLoop};
+use crate::{
+    ros::Ros,
+    runtime::{background, lock},
+    server::program::Refusal,
+};
+
+const FAULT: u8 = 3;
+
+/// Empty only during start-up, when nothing spins yet.
+type Slot<H> = Mutex<Option<(H, RunLoop<H>)>>;
+
+/// Owns a run loop and its program.
+pub(in crate::server) struct Shared<H> {
+    slot: Arc<Slot<H>>,
+    loop_handle: LoopHandle<H>,
+}
+
+impl<H: Program> Shared<H> {
+    pub fn new(
+        ros: Ros,
+        commands: Arc<ExecutorCommands>,
+        make_program: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+    ) -> Result<Self, Refusal> {
+        let slot = Arc::<Slot<H>>::default();
+        let loop_handle = LoopHandle {
+            slot: Arc::downgrade(&slot),
+            ros: ros.clone(),
+        };
+        // Not a `LoopHandle`, through which the node would keep itself alive.
+        let weak_slot = loop_handle.slot.clone();
+        ros.on_panic(move || {
+            if let Some(slot) = weak_slot.upgrade()
+                && let Some((_, runs)) = lock(&slot).as_mut()
+            {
+                runs.exit(FAULT);
+            }
+        });
+        let mut runs = RunLoop::new(ros, loop_handle.clone(), commands)?;
+        let program = make_program(&mut runs)?;
+        *lock(&slot) = Some((program, runs));
+        Ok(Self { slot, loop_handle })
+    }
+
+    pub fn loop_handle(&self) -> LoopHandle<H> {
+        self.loop_handle.clone()
+    }
+
+    /// The exit status, once nothing is left to wait for.
+    pub fn final_status(&self) -> Option<u8> {
+        let slot = lock(&self.slot);
+        let exit = slot.as_ref()?.1.exit.as_ref()?;
+        exit.is_done.then_some(exit.status)
+    }
+}
+
+pub(in crate::server) struct LoopHandle<H> {
+    slot: Weak<Slot<H>>,
+    ros: Ros,
+}
+
+impl<H> Clone for LoopHandle<H> {
+    fn clone(&self) -> Self {
+        Self {
+            slot: self.slot.clone(),
+            ros: self.ros.clone(),
+        }
+    }
+}
+
+impl<H: Program> LoopHandle<H> {
+    /// Runs `job` now. Call it straight from a ROS callback, never from inside another job.
+    ///
+    /// A panic would end the wait-set thread and leave goals behind, so it becomes an orderly exit.
+    pub fn with<T>(&self, job: impl FnOnce(&mut H, &mut RunLoop<H>) -> T) -> Option<T> {
+        let slot = self.slot.upgrade()?;
+        let mut slot = lock(&slot);
+        let (program, runs) = slot.as_mut()?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let outcome = job(program, runs);
+            runs.tell_of_end(program);
+            runs.report_new_phase();
+            outcome
+        }));
+        outcome.inspect_err(|_| runs.exit(FAULT)).ok()
+    }
+
+    /// Runs `job` soon. It can be called from anywhere.
+    pub fn post(&self, job: impl FnOnce(&mut H, &mut RunLoop<H>) + Send + 'static) {
+        let loop_handle = self.clone();
+        self.ros.defer(move || _ = loop_handle.with(job));
+    }
+
+    /// Runs `is_done` every few milliseconds until it returns true.
+    pub fn poll_until(&self, is_done: fn(&mut H, &mut RunLoop<H>) -> bool) {
+        let loop_handle = self.clone();
+        self.ros
+            .poll_until(move || loop_handle.with(is_done).unwrap_or(false));
+    }
+
+    pub(super) fn in_background<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        finish: impl FnOnce(&mut H, &mut RunLoop<H>, T) + Send + 'static,
+    ) {
+        let loop_handle = self.clone();
+        // Start-up has failed already if there is no runtime.
+        if let Ok(runtime) = background() {
+            runtime.spawn_blocking(move || match catch_unwind(AssertUnwindSafe(work)) {
+                Ok(outcome) => loop_handle.post(|program, runs| finish(program, runs, outcome)),
+                Err(_) => loop_handle.post(|_, runs| runs.exit(FAULT)),
+            });
+        }
+    }
+}
