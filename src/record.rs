@@ -4,7 +4,7 @@
 //! into the present state, and a [`Line`] is the JSON form of one.
 
 mod archive;
-mod brief;
+mod bounded_json;
 mod btlog;
 mod feed;
 mod files;
@@ -13,14 +13,14 @@ mod line;
 mod mirror;
 mod read;
 mod recorder;
+mod retention;
 mod shape;
-mod shelf;
 mod summary;
 mod transcript;
 
 pub(crate) use {
     archive::Destination,
-    brief::brief,
+    bounded_json::bounded_json,
     feed::{Feed, Tap, Update, feed},
     files::transitions,
     line::{Change, Line, VERSION, Verdict, unix_micros},

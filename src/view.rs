@@ -1,13 +1,13 @@
 //! Trees for people to look at: as a graph, and as a web page that is live or holds a recording.
 
-mod digest;
+mod display_filter;
 mod graph;
 #[cfg(feature = "groot2")]
 mod groot2;
+mod history;
 mod page;
 #[cfg(any(feature = "groot2", feature = "viewer"))]
 mod service;
-mod story;
 #[cfg(feature = "viewer")]
 mod web;
 

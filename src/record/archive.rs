@@ -10,7 +10,7 @@ use std::{
 use super::{
     Mirror, Update,
     files::{Chunk, Files},
-    shelf::Shelf,
+    retention::Retention,
 };
 use crate::source::printable;
 
@@ -34,7 +34,7 @@ pub(crate) struct Destination {
 pub(crate) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(super) struct Archive {
-    shelf: Shelf,
+    retention: Retention,
     limit: u64,
     mirror: Mirror,
     part: Option<Part>,
@@ -56,7 +56,7 @@ struct Part {
 impl Archive {
     pub fn new(destination: Destination, warn: Warn) -> Self {
         Self {
-            shelf: Shelf::new(destination.folder),
+            retention: Retention::new(destination.folder),
             limit: destination.limit,
             mirror: Mirror::default(),
             part: None,
@@ -122,19 +122,19 @@ impl Archive {
         let others = self.limit.checked_sub(capacity);
         let others =
             others.ok_or_else(|| io::Error::other("the size limit is too low for this tree"))?;
-        self.shelf.shrink_to(others)?;
+        self.retention.shrink_to(others)?;
         let time = self.mirror.start.filter(|_| !is_continued);
         let tree_id = self
             .mirror
             .outline
             .as_ref()
             .map_or("", |outline| outline.tree_id());
-        let name = Shelf::name(
+        let name = Retention::name(
             time.unwrap_or_else(SystemTime::now),
             tree_id,
             self.parts + 1,
         );
-        let files = Files::create(&self.shelf.folder().join(&name), &opening)?;
+        let files = Files::create(&self.retention.folder().join(&name), &opening)?;
         self.parts += 1;
         Ok(self.part.insert(Part {
             name,
@@ -150,7 +150,7 @@ impl Archive {
     fn close(&mut self) -> io::Result<()> {
         let flushed = self.flush();
         if let Some(part) = self.part.take() {
-            self.shelf.add(part.name, part.files.size());
+            self.retention.add(part.name, part.files.size());
         }
         flushed
     }
@@ -160,7 +160,7 @@ impl Archive {
         // It would fail in the same way.
         let _ = self.close();
         self.failed = Some(Instant::now());
-        let folder = self.shelf.folder().display().to_string();
+        let folder = self.retention.folder().display().to_string();
         self.report(format!(
             "cannot record in {}: {error}. The run goes on, and recording resumes when it can",
             printable(&folder)

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{
     Shape, Update,
-    brief::{brief, brief_text},
+    bounded_json::{bounded_json, bounded_text},
 };
 use crate::{
     engine::{Event, State},
@@ -140,7 +140,7 @@ impl From<&Update> for Line {
                     time: time.as_secs_f64(),
                     verdict,
                     node: cause.map(|cause| cause.node.index()),
-                    reason: cause.map(|cause| brief_text(cause.reason())),
+                    reason: cause.map(|cause| bounded_text(cause.reason())),
                 }
             }
         }
@@ -161,7 +161,7 @@ impl From<&Event> for Change {
                 from: *from,
                 to: *to,
                 skipped: *skipped,
-                reason: reason.as_deref().map(brief_text),
+                reason: reason.as_deref().map(bounded_text),
             },
             Event::Write {
                 key,
@@ -171,8 +171,8 @@ impl From<&Event> for Change {
             } => Self::Write {
                 key: key.index(),
                 scope: scope.index(),
-                name: brief_text(name),
-                value: value.as_ref().map_or(Json::Null, brief),
+                name: bounded_text(name),
+                value: value.as_ref().map_or(Json::Null, bounded_json),
             },
             Event::Goal {
                 node,
@@ -183,11 +183,11 @@ impl From<&Event> for Change {
                 node: node.index(),
                 id: Uuid::from_bytes(*id).to_string(),
                 state: state.to_string(),
-                feedback: feedback.as_ref().map(brief),
+                feedback: feedback.as_ref().map(bounded_json),
             },
             Event::Fault { node, message } => Self::Fault {
                 node: node.index(),
-                reason: brief_text(message),
+                reason: bounded_text(message),
             },
         }
     }

@@ -17,7 +17,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use self::{answers::Answers, zmtp::Link};
+use self::{answers::Answers, zmtp::Connection};
 use super::service::Service;
 use crate::{
     record::{Feed, Tap, feed},
@@ -98,17 +98,17 @@ where
 }
 
 async fn answer(stream: TcpStream, answers: Arc<Mutex<Answers>>) -> io::Result<()> {
-    let mut link = timeout(PATIENCE, Link::greet(stream, "REP")).await??;
+    let mut connection = timeout(PATIENCE, Connection::greet(stream, "REP")).await??;
     loop {
-        let request = timeout(LONGEST_SILENCE, link.receive()).await??;
+        let request = timeout(LONGEST_SILENCE, connection.receive()).await??;
         let reply = lock(&answers).reply_to(request.frames.as_deref());
-        timeout(PATIENCE, link.reply(&request, &reply)).await??;
+        timeout(PATIENCE, connection.reply(&request, &reply)).await??;
     }
 }
 
 async fn keep_subscribed(stream: TcpStream) -> io::Result<()> {
-    let mut link = timeout(PATIENCE, Link::greet(stream, "PUB")).await??;
+    let mut connection = timeout(PATIENCE, Connection::greet(stream, "PUB")).await??;
     loop {
-        timeout(LONGEST_SILENCE, link.receive()).await??;
+        timeout(LONGEST_SILENCE, connection.receive()).await??;
     }
 }

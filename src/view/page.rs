@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use super::story::Story;
+use super::history::History;
 use crate::record::Line;
 
 /// How much of a recording's timeline a page holds. It is the end that is kept.
@@ -28,7 +28,7 @@ const HEAD: &str = concat!(
 const SCRIPT: &str = concat!(
     "<script>\n\"use strict\";\n",
     include_str!("page/dom.js"),
-    include_str!("page/story.js"),
+    include_str!("page/history.js"),
     include_str!("page/layout.js"),
     include_str!("page/paint.js"),
     include_str!("page/stage.js"),
@@ -47,11 +47,11 @@ pub(super) fn live_page() -> String {
 
 /// The viewer with a recorded run in it, as one HTML file.
 pub(crate) fn standalone_page(lines: impl IntoIterator<Item = impl Borrow<Line>>) -> String {
-    let mut story = Story::new(RECORDING_BYTES);
+    let mut history = History::new(RECORDING_BYTES);
     for line in lines {
-        story.add(line.borrow());
+        history.add(line.borrow());
     }
     // JSON has `<` only inside strings. Without it, nothing can end the element.
-    let data = story.news(&mut None).replace('<', "\\u003c");
+    let data = history.news(&mut None).replace('<', "\\u003c");
     format!("{HEAD}<script id=\"recording\" type=\"application/json\">{data}</script>\n{SCRIPT}")
 }

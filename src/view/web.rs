@@ -19,14 +19,14 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{service::Service, story::Story};
+use self::routes::{MAX_PAGES, Site};
+use super::{history::History, service::Service};
 use crate::{
     record::{Feed, Line, Tap, feed},
     runtime::lock,
 };
 
 const TIMELINE_BYTES: usize = 2 << 20;
-const MAX_PAGES: usize = 16;
 const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_BYTES: usize = 32 << 10;
 /// How long a client may take to send its request, or to accept the next piece of the answer.
@@ -39,21 +39,13 @@ pub(crate) struct Viewer {
     _service: Service,
 }
 
-/// What the connections share.
-struct Site {
-    story: Mutex<Story>,
-    is_closing: watch::Sender<bool>,
-    pages: Arc<Semaphore>,
-    is_on_loopback: bool,
-}
-
 impl Viewer {
     /// Listens on `address`, and shows what the returned observer sees.
     pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
         let runtime = Service::runtime()?;
         let listener = runtime.block_on(TcpListener::bind(address))?;
         let site = Arc::new(Site {
-            story: Mutex::new(Story::new(TIMELINE_BYTES)),
+            history: Mutex::new(History::new(TIMELINE_BYTES)),
             is_closing: watch::Sender::new(false),
             pages: Arc::new(Semaphore::new(MAX_PAGES)),
             is_on_loopback: address.ip().to_canonical().is_loopback(),
@@ -76,7 +68,7 @@ async fn serve(
         while !is_last {
             is_last = timeout(Feed::PERIOD, &mut stop).await.is_ok();
             for update in feed.take().into_iter().flatten() {
-                lock(&site.story).add(&Line::from(&update));
+                lock(&site.history).add(&Line::from(&update));
                 // A long backlog must not starve the pages.
                 yield_now().await;
             }

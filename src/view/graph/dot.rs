@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Graph, colours};
+use super::cards::{Graph, colours};
 use crate::engine::Kind;
 
 pub(crate) struct Dot<'a>(pub &'a Graph);

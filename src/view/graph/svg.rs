@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Card, Graph, colours};
+use super::cards::{Card, Graph, colours};
 use crate::engine::Kind;
 use crate::xml::escaped;
 

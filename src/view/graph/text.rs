@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Graph;
+use super::cards::Graph;
 
 pub(crate) struct Text<'a>(pub &'a Graph);
 

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::zmtp::{Frame, MAX_REQUEST_BYTES};
 use crate::{
     engine::{Event, Outline, State},
-    record::{Feed, Mirror, Update, brief, groot, transitions, unix_micros},
+    record::{Feed, Mirror, Update, bounded_json, groot, transitions, unix_micros},
 };
 
 const PROTOCOL: u8 = 2;
@@ -169,8 +169,8 @@ impl Answers {
                 &instance.path
             };
             let entries = by_scope.get(&instance.scope()).into_iter().flatten();
-            let board =
-                entries.map(|(key, value)| (key.to_string(), flags_as_numbers(brief(value))));
+            let board = entries
+                .map(|(key, value)| (key.to_string(), flags_as_numbers(bounded_json(value))));
             names
                 .contains(name)
                 .then(|| (name.to_owned(), nil_if_empty(board.collect())))

@@ -30,21 +30,21 @@ pub(super) struct Request {
     pub frames: Option<Vec<Frame>>,
 }
 
-pub(super) struct Link(BufStream<TcpStream>);
+pub(super) struct Connection(BufStream<TcpStream>);
 
-impl Link {
+impl Connection {
     /// Makes sure that the peer speaks this protocol, and tells it our type of socket.
     pub async fn greet(stream: TcpStream, socket_type: &str) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        let mut link = Self(BufStream::new(stream));
+        let mut connection = Self(BufStream::new(stream));
         let mut ours = [0; 64];
         ours[..16].copy_from_slice(b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL");
-        link.0.write_all(&ours).await?;
-        link.0.flush().await?;
+        connection.0.write_all(&ours).await?;
+        connection.0.flush().await?;
         // One byte is enough to turn away a browser, which would wait for an answer.
-        let mut theirs = [link.0.read_u8().await?; 64];
+        let mut theirs = [connection.0.read_u8().await?; 64];
         require(theirs[0] == 0xff)?;
-        link.0.read_exact(&mut theirs[1..]).await?;
+        connection.0.read_exact(&mut theirs[1..]).await?;
         let (major_version, mechanism) = (theirs[10], &theirs[12..32]);
         require(theirs[9] & 1 == 1 && major_version >= 3 && mechanism == &ours[12..32])?;
         let length = (socket_type.len() as u32).to_be_bytes();
@@ -53,8 +53,8 @@ impl Link {
             &length[..],
             socket_type.as_bytes(),
         ];
-        link.command(&ready.concat()).await?;
-        Ok(link)
+        connection.command(&ready.concat()).await?;
+        Ok(connection)
     }
 
     pub async fn receive(&mut self) -> io::Result<Request> {

@@ -4,7 +4,7 @@ const NO_TREE = { id: "", nodes: [], scopes: [] };
 
 const page = {
   tree: NO_TREE,
-  story: new Story([]),
+  history: new History([]),
   selected: null,
   query: "",
   found: [],
@@ -30,7 +30,7 @@ function refresh() {
 }
 
 function draw() {
-  const { tree, story: { state }, selected } = page;
+  const { tree, history: { state }, selected } = page;
   if (arePanelsStale) {
     const leaf = page.isFollowing && runningLeaf(state);
     if (leaf) stage.reveal(leaf);
@@ -42,12 +42,12 @@ function draw() {
 }
 
 function showPanels(state) {
-  const { tree, story, selected, found, query, link } = page;
+  const { tree, history, selected, found, query, link } = page;
   const status = state.ending?.status ?? (!state.run ? "IDLE" : state.isPaused ? "PAUSED" : "RUNNING");
   const facts = [
     `${tree.nodes.length.toLocaleString("en")} ${tree.nodes.length === 1 ? "node" : "nodes"}`,
     state.run && `run ${state.run.run}`,
-    story.cursor !== null && `looking back at ${seconds(state.time)}`,
+    history.cursor !== null && `looking back at ${seconds(state.time)}`,
   ];
   render($("heading"), h("h1", {}, tree.id || "bt_executor"), tree.nodes.length > 0 && [
     badge(status), h("span", { class: "faint" }, facts.filter(Boolean).join(" · ")),
@@ -60,7 +60,7 @@ function showPanels(state) {
   render($("failure"), failurePanel(tree, state));
   render($("node"), nodePanel(tree, state, selected ?? runningLeaf(state)));
   render($("blackboard"), blackboardPanel(tree, state, query));
-  showTimeline(story, tree.nodes);
+  showTimeline(history, tree.nodes);
 }
 
 /** Follows the running child that started last, from the root down. */
@@ -79,9 +79,9 @@ function receive({ tree, missed, earlier, changes }) {
   for (const change of changes.concat(earlier ?? [])) {
     change.isOfCondition = page.tree.nodes[change.node]?.kind === "Condition";
   }
-  if (earlier) page.story = new Story(earlier);
-  for (const change of changes) page.story.add(change);
-  if (missed) page.story.add({ is: "gap", time: page.story.latest.time });
+  if (earlier) page.history = new History(earlier);
+  for (const change of changes) page.history.add(change);
+  if (missed) page.history.add({ is: "gap", time: page.history.latest.time });
   if (earlier || changes.length) refresh();
 }
 
@@ -128,8 +128,8 @@ function follow(isOn) {
 }
 
 function seek(position) {
-  if (position === null) page.story.cursor = null;
-  else page.story.seek(position);
+  if (position === null) page.history.cursor = null;
+  else page.history.seek(position);
   refresh();
 }
 
@@ -149,7 +149,7 @@ function selectMatch(step) {
 
 /** Goes back to the previous failure, and there to the row of the node that decided it. */
 function seekFailure() {
-  const { rows, cursor } = page.story;
+  const { rows, cursor } = page.history;
   const last = rows.findLastIndex((row, at) => at < (cursor ?? rows.length) && isSetback(row) && row.cause != null);
   if (last < 0) return;
   const { cause, time } = rows[last];
@@ -165,7 +165,7 @@ function walk(next) {
 }
 
 const sibling = (node, step) => node.parent?.children[node.parent.children.indexOf(node) + step];
-const step = (rows) => seek(page.story.position + rows);
+const step = (rows) => seek(page.history.position + rows);
 
 const BUTTONS = {
   "zoom-in": () => stage.zoom(1.3),
@@ -218,7 +218,7 @@ if (recording) {
 } else {
   const onUpdate = (update) => {
     receive(update);
-    page.story.trim();
+    page.history.trim();
     setLink("SUCCESS", "Live");
   };
   stayConnected(onUpdate, (trouble) => setLink("FAILURE", trouble));

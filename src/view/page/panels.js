@@ -91,7 +91,7 @@ function blackboardPanel({ nodes, scopes }, state, query) {
   ];
 }
 
-/** A value as src/record/brief.rs writes it. Messages and lists unfold. */
+/** A value as src/record/bounded_json.rs writes it. Messages and lists unfold. */
 function valueView(name, value, path, openLevels = 0, key = null) {
   const heading = [
     name != null && h("span", { class: "name" }, name),

@@ -3,19 +3,19 @@
 const ROWS_SHOWN = 6;
 let firstRowShown = 0;
 
-function showTimeline(story, nodes) {
-  const { rows, position } = story;
+function showTimeline(history, nodes) {
+  const { rows, position } = history;
   Object.assign($("scrub"), { max: Math.max(0, rows.length - 1), value: position });
-  $("latest").ariaPressed = story.cursor === null;
+  $("latest").ariaPressed = history.cursor === null;
   firstRowShown = clamp(firstRowShown, position - ROWS_SHOWN + 1, position);
   firstRowShown = clamp(firstRowShown, 0, rows.length - ROWS_SHOWN);
   const shown = rows.slice(firstRowShown, firstRowShown + ROWS_SHOWN);
   render($("transitions"), shown.map((row, offset) => {
     const at = firstRowShown + offset;
-    const place = at > position ? "later" : at === story.cursor ? "current" : "";
+    const place = at > position ? "later" : at === history.cursor ? "current" : "";
     const [status, subject, detail] = describe(row, nodes);
     const onclick = () => {
-      seek(story.rows.indexOf(row));
+      seek(history.rows.indexOf(row));
       if (row.node != null) select(nodes[row.node], true);
     };
     return h("div", { class: `row ${place}`, onclick },

@@ -1,6 +1,11 @@
 //! The two things that can be asked for: the page, and the stream that keeps it up to date.
 
-use std::{convert::Infallible, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    net::IpAddr,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use axum::{
     Router,
@@ -12,14 +17,17 @@ use axum::{
     routing::get,
 };
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{Notify, Semaphore, mpsc, watch},
     time::{Instant, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::{MAX_PAGES, Site};
-use crate::{runtime::lock, view::page::live_page};
+use crate::{
+    runtime::lock,
+    view::{history::History, page::live_page},
+};
 
+pub(super) const MAX_PAGES: usize = 16;
 const UPDATE_PERIOD: Duration = Duration::from_millis(50);
 /// An empty update after this long lets both ends notice a dead link.
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -27,6 +35,14 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 const PIECE_BYTES: usize = 16 << 10;
 
 type Pieces = mpsc::Sender<Result<Bytes, Infallible>>;
+
+/// What the connections share.
+pub(super) struct Site {
+    pub history: Mutex<History>,
+    pub is_closing: watch::Sender<bool>,
+    pub pages: Arc<Semaphore>,
+    pub is_on_loopback: bool,
+}
 
 /// `progress` is notified whenever the client has taken a piece of the stream.
 pub(super) fn router(site: Arc<Site>, progress: Arc<Notify>) -> Router {
@@ -84,8 +100,8 @@ async fn tell(site: &Site, pieces: &Pieces, progress: &Notify) {
     let (mut place, mut last_told) = (None, Instant::now());
     loop {
         let is_last = *closing.borrow_and_update();
-        if lock(&site.story).has_news(place) || last_told.elapsed() >= HEARTBEAT {
-            let news = Bytes::from(lock(&site.story).news(&mut place));
+        if lock(&site.history).has_news(place) || last_told.elapsed() >= HEARTBEAT {
+            let news = Bytes::from(lock(&site.history).news(&mut place));
             for piece in news.chunks(PIECE_BYTES) {
                 if pieces.send(Ok(news.slice_ref(piece))).await.is_err() {
                     return;

@@ -14,14 +14,14 @@ const MOST_RECORDINGS: usize = 1000;
 const LISTING_LIFE: Duration = Duration::from_secs(5);
 const EXTENSION: &str = ".btlog";
 
-pub(super) struct Shelf {
+pub(super) struct Retention {
     folder: PathBuf,
     /// The size of each recording. Names start with a time, so the oldest is first.
     sizes: BTreeMap<String, u64>,
     listed: Option<Instant>,
 }
 
-impl Shelf {
+impl Retention {
     pub fn new(folder: PathBuf) -> Self {
         Self {
             folder,
@@ -93,7 +93,7 @@ impl Shelf {
     }
 }
 
-/// Whether [`Shelf::name`] made this name. No other file is ever counted or deleted.
+/// Whether [`Retention::name`] made this name. No other file is ever counted or deleted.
 fn is_recording(name: &str) -> bool {
     let stamp = name
         .split_once('_')
@@ -101,7 +101,7 @@ fn is_recording(name: &str) -> bool {
     let is_time = |(day, time): (&str, &str)| {
         let time = humantime::parse_rfc3339(&format!("{day}T{}", time.replace('-', ":")));
         time.is_ok_and(|time| {
-            name.starts_with(Shelf::name(time, "", 1).trim_end_matches(EXTENSION))
+            name.starts_with(Retention::name(time, "", 1).trim_end_matches(EXTENSION))
         })
     };
     name.ends_with(EXTENSION) && stamp.is_some_and(is_time)
@@ -112,13 +112,13 @@ mod tests {
     use super::*;
 
     fn name_at(second: u64) -> String {
-        Shelf::name(UNIX_EPOCH + Duration::from_secs(second), "Main", 1)
+        Retention::name(UNIX_EPOCH + Duration::from_secs(second), "Main", 1)
     }
 
     #[test]
     fn a_tree_id_cannot_lead_out_of_the_folder() {
         assert_eq!(
-            Shelf::name(UNIX_EPOCH, "../é \u{1b}", 2),
+            Retention::name(UNIX_EPOCH, "../é \u{1b}", 2),
             "1970-01-01T00-00-00.000000Z____é___part2.btlog"
         );
     }
@@ -137,7 +137,7 @@ mod tests {
         for name in doomed.iter().chain(&kept) {
             fs::write(folder.path().join(name), [0; 100]).unwrap();
         }
-        Shelf::new(folder.path().into()).shrink_to(250).unwrap();
+        Retention::new(folder.path().into()).shrink_to(250).unwrap();
         assert!(doomed.iter().all(|name| !folder.path().join(name).exists()));
         assert!(kept.iter().all(|name| folder.path().join(name).exists()));
     }
@@ -148,7 +148,7 @@ mod tests {
         for second in 0..1005 {
             fs::write(folder.path().join(name_at(second)), "").unwrap();
         }
-        Shelf::new(folder.path().into())
+        Retention::new(folder.path().into())
             .shrink_to(u64::MAX)
             .unwrap();
         assert_eq!(fs::read_dir(&folder).unwrap().count(), MOST_RECORDINGS - 1);

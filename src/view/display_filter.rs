@@ -32,7 +32,7 @@ pub(super) struct Blame {
     reason: Option<String>,
 }
 
-/// One change to what the page shows. `page/story.js` reads these.
+/// One change to what the page shows. `page/history.js` reads these.
 #[derive(Debug, Serialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
 pub(super) enum Note {
@@ -89,7 +89,7 @@ struct Shown {
 }
 
 #[derive(Default)]
-pub(super) struct Digest {
+pub(super) struct DisplayFilter {
     nodes: Vec<Shown>,
     starts: u64,
     runs: u64,
@@ -100,7 +100,7 @@ pub(super) struct Digest {
     notes: Vec<Note>,
 }
 
-impl Digest {
+impl DisplayFilter {
     /// The notes that a line gives.
     pub fn read(&mut self, line: &Line) -> Vec<Note> {
         match line {

@@ -63,7 +63,7 @@ class State {
   }
 }
 
-class Story {
+class History {
   /** Before the first row. */
   #base = new State();
   latest = new State();

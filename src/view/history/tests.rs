@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::Story;
+use super::History;
 use crate::{
     Project, Registry,
     record::{Feed, Line, feed},
@@ -13,7 +13,7 @@ use crate::{
 struct Watch {
     runner: Runner,
     feed: Feed,
-    story: Story,
+    history: History,
     now: Duration,
 }
 
@@ -23,7 +23,7 @@ impl Watch {
         let mut watch = Self {
             runner: Runner::default(),
             feed,
-            story: Story::new(byte_limit),
+            history: History::new(byte_limit),
             now: Duration::ZERO,
         };
         watch.runner.add_observer(tap);
@@ -48,9 +48,9 @@ impl Watch {
 
     fn news(&mut self, place: &mut Option<u64>) -> Json {
         for update in self.feed.take().unwrap() {
-            self.story.add(&Line::from(&update));
+            self.history.add(&Line::from(&update));
         }
-        serde_json::from_str(&self.story.news(place)).unwrap()
+        serde_json::from_str(&self.history.news(place)).unwrap()
     }
 }
 

@@ -10,11 +10,11 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::digest::{Digest, Look, Note};
+use super::display_filter::{DisplayFilter, Look, Note};
 use crate::record::{Line, Shape};
 
-pub(super) struct Story {
-    digest: Digest,
+pub(super) struct History {
+    filter: DisplayFilter,
     shape: Option<Shape>,
     /// Rises with every entry and every new tree.
     serial: u64,
@@ -51,10 +51,10 @@ enum Slot {
     End,
 }
 
-impl Story {
+impl History {
     pub fn new(byte_limit: usize) -> Self {
         Self {
-            digest: Digest::default(),
+            filter: DisplayFilter::default(),
             shape: None,
             serial: 0,
             tree_serial: 0,
@@ -74,7 +74,7 @@ impl Story {
             Line::Tree { shape, .. } if self.shape.as_ref() == Some(shape) => {}
             Line::Tree { shape, .. } => {
                 *self = Self {
-                    digest: std::mem::take(&mut self.digest),
+                    filter: std::mem::take(&mut self.filter),
                     shape: Some(shape.clone()),
                     serial: self.serial + 1,
                     tree_serial: self.serial + 1,
@@ -87,7 +87,7 @@ impl Story {
             | Line::Pause { time, .. }
             | Line::End { time, .. } => self.time = *time,
         }
-        for note in self.digest.read(line) {
+        for note in self.filter.read(line) {
             self.keep(&note);
         }
     }

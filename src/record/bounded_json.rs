@@ -13,12 +13,12 @@ const BUDGET: usize = 8192;
 /// A value as JSON. What is cut off is replaced by a text that starts with `…` and says how much.
 ///
 /// A message names its type in `__type`. Numbers that JavaScript cannot hold are texts.
-pub(crate) fn brief(value: &Value) -> Json {
+pub(crate) fn bounded_json(value: &Value) -> Json {
     Writer { left: BUDGET }.value(value, 0)
 }
 
 /// A text, cut short if it is long.
-pub(super) fn brief_text(text: &str) -> String {
+pub(super) fn bounded_text(text: &str) -> String {
     if text.len() <= TEXT_BYTES {
         return text.into();
     }
@@ -61,7 +61,7 @@ impl Writer {
     }
 
     fn text(&mut self, text: &str) -> String {
-        let text = brief_text(text);
+        let text = bounded_text(text);
         self.left = self.left.saturating_sub(text.len());
         text
     }
@@ -103,17 +103,20 @@ mod tests {
     fn a_small_message_is_whole_and_names_its_type() {
         let fields = [("x", Value::Real(1.5)), ("y", Value::Real(f64::NAN))];
         assert_eq!(
-            brief(&Record::from_fields("a/msg/Point", fields).into()),
+            bounded_json(&Record::from_fields("a/msg/Point", fields).into()),
             json!({"__type": "a/msg/Point", "x": 1.5, "y": "NaN"})
         );
-        assert_eq!(brief(&Value::Int(i64::MIN)), json!("-9223372036854775808"));
+        assert_eq!(
+            bounded_json(&Value::Int(i64::MIN)),
+            json!("-9223372036854775808")
+        );
     }
 
     #[test]
     fn large_values_say_how_much_is_missing() {
-        let image = brief(&Value::Bytes(vec![7; 1_000_040].into()));
+        let image = bounded_json(&Value::Bytes(vec![7; 1_000_040].into()));
         assert_eq!(image[LIST_ITEMS], "… 1000000 more");
-        let text = brief(&format!("a{}", "é".repeat(1000)).as_str().into());
+        let text = bounded_json(&format!("a{}", "é".repeat(1000)).as_str().into());
         assert!(text.as_str().unwrap().ends_with("é… 978 more bytes"));
     }
 
@@ -123,6 +126,6 @@ mod tests {
         for _ in 0..30 {
             value = Value::List(vec![value; 100].into());
         }
-        assert!(brief(&value).to_string().len() < 4 * BUDGET);
+        assert!(bounded_json(&value).to_string().len() < 4 * BUDGET);
     }
 }
