@@ -1,6 +1,6 @@
 """Runs each benchmark beside its reference, and prints the tables of docs/performance.md.
 
-report.py BTX HEAP PEER_PYTHON TREES [ROS_COMMAND...]
+report.py BTX HEAP PEER_PYTHON ROS_BENCH [SECTION...]
 """
 
 import json
@@ -10,14 +10,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+import trees
 
 ROUNDS = 5
 BATCHES = 10
 BATCH_NS = 5_000_000
 PEER = str(Path(__file__).with_name("peer.py"))
+WITH_OVERLAY = Path(__file__).parents[1] / "scripts/sandbox/with-overlay"
 Figures = dict[str, float]
+Rows = list[list[str]]
 
 
 def output(*command: object) -> str:
@@ -46,6 +51,12 @@ class Programs:
     btx: str
     heap: str
     peer_python: str
+    folder: Path
+
+    def save(self, name: str, xml: str) -> Path:
+        tree = self.folder / f"{name}.xml"
+        tree.write_text(xml)
+        return tree
 
     def time(self, tree: Path) -> Figures:
         """The best of some batches, as the peer's figure is."""
@@ -75,7 +86,7 @@ class Programs:
         return ours, peer
 
 
-def table(heading: list[str], rows: list[list[str]]) -> None:
+def table(heading: list[str], rows: Rows) -> None:
     lines = [heading, ["---"] * len(heading), *rows]
     print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n", flush=True)
 
@@ -84,8 +95,9 @@ def verdict(is_met: bool | None) -> str:
     return {True: "met", False: "MISSED", None: ""}[is_met]
 
 
-def against_peer(programs: Programs, folder: Path) -> list[list[str]]:
-    results = {tree.stem: programs.both(tree) for tree in sorted(folder.glob("*.xml"))}
+def against_peer(programs: Programs) -> Rows:
+    compared = trees.compared().items()
+    results = {name: programs.both(programs.save(name, xml)) for name, xml in compared}
 
     def pair(name: str, key: str, unit: float = 1) -> str:
         ours, peer = (side[key] / unit for side in results[name])
@@ -103,6 +115,7 @@ def against_peer(programs: Programs, folder: Path) -> list[list[str]]:
     ]
     print("Ours / BehaviorTree.CPP's (how many times less):\n")
     table(["Tree", "Tick, ns", "Instructions per tick", "Load, µs", "Bytes per node"], rows)
+    print("About half of the peer's time for a plain node goes to reading clocks.\n")
 
     def gains(key: str) -> list[float]:
         return [peer[key] / ours[key] for ours, peer in results.values()]
@@ -114,59 +127,63 @@ def against_peer(programs: Programs, folder: Path) -> list[list[str]]:
     allocations = max(ours["allocations_per_tick"] for ours, _ in results.values())
     return [
         row("Tick time, worst tree", min(gains("ns_per_tick")), 10),
-        row("Tick time, geometric mean", mean, 15),
+        row("Tick time, geometric mean", mean, 25),
         ["Allocations in a steady tick", f"{allocations:g}", "", "", "0", verdict(not allocations)],
         row("Load time, worst tree", min(gains("load_ns")), 2),
         row("Memory per node, worst tree", min(gains("bytes")), 4),
     ]
 
 
-def grown_tree(kind: str, count: int) -> str:
-    step = '<Sequence><ScriptCondition code="a > 0"/><Script code="a = a * 0.5 + 1"/></Sequence>'
-    item = {"nodes": step, "subtrees": '<SubTree ID="Step" a="{a}"/>'}[kind]
-    return f"""<root BTCPP_format="4" main_tree_to_execute="Main">
-<BehaviorTree ID="Main"><Sequence><Script code="a := 1.5"/>{item * count}</Sequence></BehaviorTree>
-<BehaviorTree ID="Step">{step}</BehaviorTree></root>"""
-
-
 def against_itself(programs: Programs, kind: str) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        trees = {count: Path(folder, f"{count}.xml") for count in (300, 3000)}
-        for count, tree in trees.items():
-            tree.write_text(grown_tree(kind, count))
-        turns = [[programs.time(tree) for tree in trees.values()] for _ in range(ROUNDS)]
-        small, large = (
-            programs.ours(tree, [turn[index] for turn in turns])
-            for index, tree in enumerate(trees.values())
-        )
+    grown = [programs.save(f"{kind}_{count}", trees.grown(kind, count)) for count in (300, 3000)]
+    turns = [[programs.time(tree) for tree in grown] for _ in range(ROUNDS)]
+    small, large = (
+        programs.ours(tree, [turn[index] for turn in turns]) for index, tree in enumerate(grown)
+    )
     keys = ("ns_per_tick", "instructions", "load_ns", "bytes")
-    growth = [large[key] / small[key] for key in keys]
+    factors = [large[key] / small[key] for key in keys]
     return [
         f"10 times the {kind}: tick, its instructions, load, memory",
         f"{large['nodes']:,} nodes",
         f"{small['nodes']:,} nodes",
-        ", ".join(f"{factor:.1f}x" for factor in growth),
+        ", ".join(f"{factor:.1f}x" for factor in factors),
         "at most 12x",
-        verdict(max(growth) <= 12),
+        verdict(max(factors) <= 12),
     ]
 
 
-def on_ros(command: tuple[str, ...]) -> list[list[str]]:
-    rows = [json.loads(line) for line in output(*command).splitlines() if line.startswith("{")]
+def growth(programs: Programs) -> Rows:
+    return [against_itself(programs, kind) for kind in ("nodes", "subtrees")]
+
+
+# The sections that need no ROS. Any other name is one of benches/ros/main.rs.
+SECTIONS: dict[str, Callable[[Programs], Rows]] = {
+    "tick": against_peer,
+    "growth": growth,
+}
+
+
+def on_ros(bench: str, sections: list[str]) -> Rows:
+    try:
+        lines = output(WITH_OVERLAY, bench, *sections).splitlines()
+    except subprocess.CalledProcessError:
+        sys.exit(f"The sections on ROS failed. Those without it are {', '.join(SECTIONS)}.")
+    rows = [json.loads(line) for line in lines if line.startswith("{")]
     columns = ("what", "ours", "reference", "ratio", "target")
     return [[*(row[column] for column in columns), verdict(row["met"])] for row in rows]
 
 
-def main(btx: str, heap: str, peer_python: str, trees: str, *ros_command: str) -> None:
-    programs = Programs(btx, heap, peer_python)
+def main(btx: str, heap: str, peer_python: str, ros_bench: str, *wanted: str) -> None:
     rows = []
-    if any(Path(trees).glob("*.xml")):
-        rows += against_peer(programs, Path(trees))
-    rows += [against_itself(programs, kind) for kind in ("nodes", "subtrees")]
-    if ros_command:
-        rows += on_ros(ros_command)
+    with tempfile.TemporaryDirectory() as folder:
+        programs = Programs(btx, heap, peer_python, Path(folder))
+        for name, section in SECTIONS.items():
+            if name in wanted or not wanted:
+                rows += section(programs)
+    others = [name for name in wanted if name not in SECTIONS]
+    if others or not wanted:
+        rows += on_ros(ros_bench, others)
     table(["What", "Ours", "Reference", "Ratio", "Target", ""], rows)
-    print("About half of the peer's time for a plain node goes to reading clocks.")
 
 
 if __name__ == "__main__":
