@@ -23,5 +23,6 @@ mod nav2;
 mod node_list;
 mod package;
 mod recording;
+mod released;
 mod saved_page;
 mod sim;
