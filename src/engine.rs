@@ -5,6 +5,7 @@ mod blackboard;
 mod build;
 mod conditions;
 mod context;
+mod deadline;
 mod event;
 mod manifest;
 mod node;
@@ -12,18 +13,25 @@ mod outline;
 mod parent;
 mod ports;
 mod registry;
+mod saveable;
+mod snapshot;
 mod status;
+mod streak;
 mod tree;
 
 pub use action::StatefulAction;
 pub use blackboard::Key;
 pub use context::Cx;
+pub use deadline::Deadline;
 pub use manifest::Port;
 pub use node::Node;
 pub use parent::{Control, Decorator};
 pub use ports::{Handle, In, InOut, Input, Optional, Out, Output, Ports};
 pub use registry::Registry;
+pub use saveable::{Saveable, StateVisitor};
+pub use snapshot::{Snapshot, SnapshotError};
 pub use status::{OrFail, State, Status, Stop, Tick, fail};
+pub use streak::Streak;
 pub use tree::{Cause, Tree};
 pub(crate) use {
     action::stateful,

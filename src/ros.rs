@@ -5,7 +5,7 @@
 
 pub(crate) mod action;
 mod error;
-mod leaves;
+pub(crate) mod leaves;
 mod named;
 #[cfg(feature = "ros")]
 mod node;

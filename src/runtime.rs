@@ -5,15 +5,18 @@ mod clock;
 mod job;
 mod job_leaf;
 mod observer;
-mod runner;
+mod run_loop;
+mod virtual_clock;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use job::{Job, Outcome};
 pub(crate) use {
     background::background,
+    clock::{Clock, FirstTick},
     observer::{Ending, Moment, Observer},
-    runner::Runner,
+    run_loop::{Phase, RunLoop, World},
+    virtual_clock::VirtualClock,
 };
 
 /// Locks even after a panic: a leaf that panics must not stop its goals from being cancelled.

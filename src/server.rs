@@ -2,13 +2,13 @@
 
 mod arguments;
 mod diagnostics;
+mod driver;
 mod events;
 mod executor;
 mod library;
 mod navigator;
 mod parameter;
 mod program;
-mod run_loop;
 mod views;
 
 pub use executor::run;

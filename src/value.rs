@@ -1,5 +1,6 @@
 //! What a blackboard entry can hold, and how it converts to Rust types, text and JSON.
 
+mod exact;
 mod json;
 mod path;
 mod port_value;
@@ -8,6 +9,7 @@ pub(crate) mod text;
 
 use std::{any::Any, fmt, sync::Arc};
 
+pub(crate) use exact::Exact;
 pub(crate) use path::{FieldPath, Step};
 pub use port_value::{Mismatch, PortValue, Type};
 pub(crate) use record::Layout;

@@ -3,7 +3,10 @@
 use std::{
     path::PathBuf,
     process::ExitCode,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,7 +17,7 @@ use super::{
 };
 use crate::{
     record::Transcript,
-    runtime::{Observer, background},
+    runtime::{background, lock},
     sim::{Report, Scenario, Simulation},
     source::{Diagnostic, Diagnostics},
 };
@@ -59,12 +62,13 @@ impl Sim {
             Simulation::new(&scenario, &project, registry, tree_id).map_err(offer_tree_id)?;
         output::warn(&relevant(simulation.warnings()));
         notice_signals();
-        let mut transcript = self.record.clone().map(Transcript::new);
-        let observer = transcript
-            .as_mut()
-            .map(|observer| observer as &mut dyn Observer);
-        let report = simulation.run(observer, &INTERRUPTED);
-        transcript.map(Transcript::finish).transpose()?;
+        let transcript = self.record.clone().map(Transcript::new);
+        let transcript = Arc::new(Mutex::new(transcript));
+        let report = simulation.run(vec![Box::new(transcript.clone())], &INTERRUPTED);
+        lock(&transcript)
+            .take()
+            .map(Transcript::finish)
+            .transpose()?;
         self.show(&report)?;
         Ok(ExitCode::from(report.exit_status()))
     }

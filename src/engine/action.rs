@@ -1,6 +1,6 @@
 //! The two plain kinds of leaf: those that answer at once, and those that keep state.
 
-use super::{Behavior, Cx, Node, Ports, State, Status, Stop, Tick};
+use super::{Behavior, Cx, Node, Ports, Saveable, State, StateVisitor, Status, Stop, Tick};
 
 /// An action that takes several ticks. None of its methods may block.
 ///
@@ -18,6 +18,12 @@ pub trait StatefulAction: Send + 'static {
 
     /// Stops the work and releases what it holds. It never follows SUCCESS or FAILURE.
     fn on_halted(&mut self, ports: &Self::Ports, cx: &mut Cx);
+
+    /// Saves or restores what it remembers; write it with [`state!`](crate::state). Without it, a
+    /// tree that holds this node cannot be saved.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        visitor.refuse();
+    }
 }
 
 pub(crate) fn stateful<A: StatefulAction>(action: A, ports: A::Ports) -> Box<dyn Behavior> {
@@ -52,6 +58,11 @@ impl<A: StatefulAction> Behavior for Stateful<A> {
         Ok(())
     }
 
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.is_paused.visit_state(visitor);
+        self.action.visit_state(visitor);
+    }
+
     fn pause(&mut self, cx: &mut Cx) {
         if !std::mem::replace(&mut self.is_paused, true) {
             self.action.on_halted(&self.ports, cx);
@@ -63,9 +74,17 @@ impl<A: StatefulAction> Behavior for Stateful<A> {
 pub(super) struct Immediate<P, F> {
     pub ports: P,
     pub body: F,
+    pub is_stateless: bool,
 }
 
 impl<P: Ports, F: FnMut(&P, &mut Cx) -> Tick + Send + 'static> Behavior for Immediate<P, F> {
+    /// A closure may hide anything.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        if !self.is_stateless {
+            visitor.refuse();
+        }
+    }
+
     #[inline]
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         match (self.body)(&self.ports, cx)? {

@@ -1,6 +1,7 @@
 //! The entries of a tree and all its subtrees, in one table. Names become indices at load.
 
 mod rules;
+mod saved;
 mod scope;
 
 use std::sync::Arc;
@@ -61,6 +62,17 @@ struct Entry {
     name: Option<Arc<str>>,
     /// Whether it is mentioned as `@name`.
     is_global: bool,
+    /// Whether a node compares its count of writes.
+    is_watched: bool,
+    /// Whether it is a literal that no port can write.
+    is_constant: bool,
+}
+
+impl Entry {
+    fn remove(&mut self) {
+        (self.exists, self.value, self.writes) = (false, None, 0);
+        (self.declared, self.origin) = (Type::Untyped, Type::Untyped);
+    }
 }
 
 pub(crate) struct Blackboard {
@@ -93,18 +105,24 @@ impl Blackboard {
             scope,
             hidden: Key::UNBOUND,
             is_global: false,
+            is_watched: false,
+            is_constant: false,
             name,
         });
         Key(self.entries.len() as u32 - 1)
     }
 
-    /// A nameless entry, for a literal or for a node's private use.
-    pub fn anonymous(&mut self, value: Option<Value>) -> Key {
-        let key = self.add(ScopeId::ROOT, None);
-        if let Some(value) = value {
-            let origin = Type::of(&value);
-            self.overwrite(key, value, origin);
-        }
+    /// A nameless entry, for a literal that its port can write.
+    pub fn anonymous(&mut self, value: Value) -> Key {
+        let (key, origin) = (self.add(ScopeId::ROOT, None), Type::of(&value));
+        self.overwrite(key, value, origin);
+        key
+    }
+
+    /// A nameless entry that is only read.
+    pub fn constant(&mut self, value: Value) -> Key {
+        let key = self.anonymous(value);
+        self.entries[key.index()].is_constant = true;
         key
     }
 

@@ -1,7 +1,8 @@
 //! What a node type's factory works with: one element, with its attributes bound to keys.
 
 use super::{
-    Access, Blackboard, FieldLink, FieldNotes, Key, KeyUse, Manifest, NodeId, Port, Ports, ScopeId,
+    Access, Blackboard, Direction, FieldLink, FieldNotes, Key, KeyUse, Manifest, NodeId, Port,
+    Ports, ScopeId,
 };
 use crate::{
     script::{Dialect, Script},
@@ -90,9 +91,13 @@ impl<'a> Build<'a> {
 
     /// The key to read or write for a port. A literal gets an entry of its own.
     pub fn port(&mut self, name: &str) -> Key {
-        match self.binding(name).map(|binding| binding.bound.clone()) {
-            Some(Bound::Key(key)) => key,
-            Some(Bound::Literal(value)) => self.workshop.blackboard.anonymous(Some(value)),
+        let binding = self.binding(name);
+        match binding.map(|binding| (binding.bound.clone(), binding.port.direction)) {
+            Some((Bound::Key(key), _)) => key,
+            Some((Bound::Literal(value), Direction::Input)) => {
+                self.workshop.blackboard.constant(value)
+            }
+            Some((Bound::Literal(value), _)) => self.workshop.blackboard.anonymous(value),
             None => Key::UNBOUND,
         }
     }

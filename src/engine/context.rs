@@ -20,6 +20,7 @@ pub struct Cx {
     pub(super) deadline: Option<Duration>,
     /// How often loops have gone round in this tick without yielding.
     pub(super) cycles: u32,
+    /// How often the tree has been ticked, this tick included.
     pub(super) ticks: u64,
     pub(super) waker: Waker,
     pub(super) blackboard: Blackboard,
@@ -59,11 +60,6 @@ impl Cx {
     #[inline]
     pub fn now(&self) -> Duration {
         self.now
-    }
-
-    /// How often the tree has been ticked, this tick included.
-    pub(crate) fn tick_count(&self) -> u64 {
-        self.ticks
     }
 
     /// Asks for a tick no later than `time`. The request lasts until the next tick.

@@ -78,6 +78,8 @@ pub(crate) struct Manifest {
     pub usable_children: RangeInclusive<usize>,
     /// Whether a leaf can return RUNNING.
     pub is_asynchronous: bool,
+    /// Whether a closure, a thread or a task is said to remember nothing from run to run.
+    pub is_stateless: bool,
     /// The ports of all nodes in the model that it comes from. Such a name is no typing mistake.
     pub model_ports: Option<Arc<HashSet<String>>>,
 }
@@ -94,6 +96,7 @@ impl Manifest {
             children: kind.children(),
             usable_children: kind.children(),
             is_asynchronous: false,
+            is_stateless: false,
             model_ports: None,
         }
     }

@@ -1,13 +1,14 @@
 //! The rules that every node shares: conditions, stored state, halting and resetting.
 
-use std::mem::replace;
+use std::{any::Any, mem::replace};
 
 use super::{
-    Conditions, Cx, Event, Kind, NodeId, State, Status, Stop, Tick, conditions::Condition,
+    Conditions, Cx, Event, Kind, NodeId, State, StateVisitor, Status, Stop, Tick,
+    conditions::Condition,
 };
 
 /// What one kind of node does. The public traits are adapters onto it.
-pub(crate) trait Behavior: Send + 'static {
+pub(crate) trait Behavior: Any + Send {
     /// `was` is the node's state before this tick.
     fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick;
 
@@ -22,12 +23,18 @@ pub(crate) trait Behavior: Send + 'static {
     /// Stops outside work but keeps its place. It is only called while RUNNING; the next tick
     /// resumes.
     fn pause(&mut self, _cx: &mut Cx) {}
+
+    /// Saves or restores what it remembers; write it with [`state!`](crate::state). A node that
+    /// cannot be saved calls [`StateVisitor::refuse`].
+    fn visit_state(&mut self, visitor: &mut StateVisitor);
 }
 
 /// Stands in for a node that loads but cannot run, and says why once it is ticked.
 pub(crate) struct Faulty(pub String);
 
 impl Behavior for Faulty {
+    crate::state! { settings: 0; }
+
     fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
         Err(Stop::fault(&self.0))
     }
@@ -38,7 +45,7 @@ pub struct Node {
     behavior: Box<dyn Behavior>,
     pub(super) children: Box<[Node]>,
     conditions: Option<Box<Conditions>>,
-    id: NodeId,
+    pub(super) id: NodeId,
     kind: Kind,
     pub(super) state: State,
 }
@@ -188,6 +195,12 @@ impl Node {
         self.behavior.rewind();
         Self::reset_all(&mut self.children, cx)?;
         self.run_script(Condition::OnHalted, cx)
+    }
+
+    pub(super) fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        use State::*;
+        visitor.one_of(&mut self.state, &[Idle, Running, Success, Failure]);
+        self.behavior.visit_state(visitor);
     }
 
     pub(super) fn rewind(&mut self) {

@@ -1,6 +1,6 @@
 //! Nodes that have children.
 
-use super::{Behavior, Cx, Node, State, Stop, Tick};
+use super::{Behavior, Cx, Node, State, StateVisitor, Stop, Tick};
 
 /// A node that decides which of its children run.
 ///
@@ -11,6 +11,12 @@ pub trait Control: Send + 'static {
 
     /// Forgets its place. It is called when this node is halted, and when the whole tree is.
     fn rewind(&mut self) {}
+
+    /// Saves or restores what it remembers; write it with [`state!`](crate::state). Without it, a
+    /// tree that holds this node cannot be saved.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        visitor.refuse();
+    }
 }
 
 /// A node that governs one child. A child that has ended is reset after the tick.
@@ -20,6 +26,12 @@ pub trait Decorator: Send + 'static {
 
     /// Forgets its place. It is called when this node is halted, and when the whole tree is.
     fn rewind(&mut self) {}
+
+    /// Saves or restores what it remembers; write it with [`state!`](crate::state). Without it, a
+    /// tree that holds this node cannot be saved.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        visitor.refuse();
+    }
 }
 
 pub(crate) fn control(control: impl Control) -> Box<dyn Behavior> {
@@ -35,6 +47,10 @@ impl<C: Control> Behavior for AsControl<C> {
 
     fn rewind(&mut self) {
         self.0.rewind();
+    }
+
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.0.visit_state(visitor);
     }
 }
 
@@ -58,5 +74,9 @@ impl<D: Decorator> Behavior for AsDecorator<D> {
 
     fn rewind(&mut self) {
         self.0.rewind();
+    }
+
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.0.visit_state(visitor);
     }
 }

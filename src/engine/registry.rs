@@ -73,9 +73,10 @@ impl NodeType {
         kind: Kind,
         body: impl FnMut(&P, &mut Cx) -> Tick + Clone + Send + Sync + 'static,
     ) -> Self {
-        Self::with_ports(id, kind, move |ports, _| {
+        Self::with_ports(id, kind, move |ports, build| {
             Ok(Box::new(Immediate {
                 ports,
+                is_stateless: build.manifest.is_stateless,
                 body: body.clone(),
             }))
         })
@@ -92,6 +93,11 @@ impl NodeType {
 
     pub fn asynchronous(self) -> Self {
         self.edited(|manifest| manifest.is_asynchronous = true)
+    }
+
+    /// See [`Registry::stateless`].
+    pub fn stateless(self) -> Self {
+        self.edited(|manifest| manifest.is_stateless = true)
     }
 
     /// Marks a leaf that needs the robot.
@@ -188,6 +194,16 @@ impl Registry {
         make: impl Fn(P) -> D + Send + Sync + 'static,
     ) -> &mut Self {
         self.add(NodeType::decorator(id, make))
+    }
+
+    /// Says that the closure, thread or task that was added as `id` remembers nothing from one run
+    /// to the next, so that a tree that holds it can be saved. A thread or a task that was running
+    /// starts again when it is restored.
+    pub fn stateless(&mut self, id: &str) -> &mut Self {
+        match self.types.get(id).cloned() {
+            Some(found) => self.add(found.stateless()),
+            None => self,
+        }
     }
 
     /// Gives a number a name that scripts, `Switch` cases and integer ports can use.

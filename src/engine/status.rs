@@ -4,7 +4,7 @@ use std::{any::Any, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::NodeId;
+use super::{NodeId, Saveable, StateVisitor};
 use crate::value::{Mismatch, PortValue, Value};
 
 /// The result of ticking a node.
@@ -67,6 +67,22 @@ impl PortValue for Status {
 
     fn into_value(self) -> Value {
         self.name().into()
+    }
+}
+
+impl Saveable for Option<Status> {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        use Status::*;
+        visitor.one_of(
+            self,
+            &[
+                None,
+                Some(Running),
+                Some(Success),
+                Some(Failure),
+                Some(Skipped),
+            ],
+        );
     }
 }
 

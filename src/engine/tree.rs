@@ -1,9 +1,11 @@
 //! A tree that is ready to be ticked.
 
+mod saved;
+
 use std::{
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     task::Waker,
     time::Duration,
 };
@@ -23,6 +25,7 @@ pub struct Tree {
     cx: Cx,
     outline: Arc<Outline>,
     warnings: Diagnostics,
+    fingerprint: OnceLock<u64>,
 }
 
 impl Tree {
@@ -37,6 +40,7 @@ impl Tree {
             cx: Cx::new(blackboard),
             outline,
             warnings,
+            fingerprint: OnceLock::new(),
         }
     }
 

@@ -6,6 +6,7 @@ use glam::{DQuat, DVec2, DVec3};
 
 use super::shape;
 use crate::{
+    engine::{Saveable, StateVisitor},
     ros::literal,
     value::{Mismatch, PortValue, Record, Value},
 };
@@ -59,6 +60,23 @@ impl Pose {
         let orientation = reals("geometry_msgs/msg/Quaternion", &self.orientation.to_array());
         let fields = [("position", position), ("orientation", orientation)];
         Record::from_fields("geometry_msgs/msg/Pose", fields).into()
+    }
+}
+
+impl Saveable for Pose {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let mut parts = (self.position.to_array(), self.orientation.to_array());
+        parts.visit_state(visitor);
+        (self.position, self.orientation) = (parts.0.into(), DQuat::from_array(parts.1));
+    }
+}
+
+impl Saveable for Path {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.message.visit_state(visitor);
+        if visitor.is_restoring() {
+            self.waypoints.take();
+        }
     }
 }
 

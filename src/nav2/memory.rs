@@ -5,8 +5,8 @@ use std::{mem, time::Duration};
 use super::geometry::{Path, PoseStamped, Poses};
 use crate::{
     engine::{
-        Access, Behavior, Build, Cx, Decorator, Handle, Key, Node, Optional, State, Stop, Tick,
-        decorator,
+        Access, Behavior, Build, Cx, Decorator, Handle, Key, Node, Optional, Saveable, State,
+        StateVisitor, Stop, Tick, decorator,
     },
     ports,
     value::{PortValue, Value},
@@ -45,6 +45,15 @@ impl<T: PortValue> Watched<T> {
     }
 }
 
+impl<T: PortValue> Saveable for Watched<T> {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.stored.visit_state(visitor);
+        if visitor.is_restoring() {
+            self.read = self.stored.as_ref().and_then(|it| T::from_value(it).ok());
+        }
+    }
+}
+
 impl Watched<Path> {
     /// The path, which is empty while the port has no value.
     pub fn path(&mut self) -> &Path {
@@ -64,6 +73,14 @@ ports! {
 /// Notices a new navigation goal: in `goal` or `goals`, each from its port, or else from the key of
 /// that name in this tree or the main one.
 pub(super) struct GoalWatch([([Key; 3], Option<Value>); 2]);
+
+impl Saveable for GoalWatch {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.0
+            .iter_mut()
+            .for_each(|(_, seen)| seen.visit_state(visitor));
+    }
+}
 
 impl GoalWatch {
     pub fn new(ports: GoalPorts, build: &mut Build) -> Self {
@@ -90,29 +107,9 @@ impl GoalWatch {
     }
 }
 
-/// Tells a node that is asked again and again from one that is entered anew. Its state cannot,
-/// because a reactive parent resets its guards on every tick.
-#[derive(Default)]
-pub(super) struct Streak {
-    last_tick: Option<u64>,
-}
-
-impl Streak {
-    /// Call it once on each of the node's ticks.
-    pub fn continues(&mut self, was: State, cx: &Cx) -> bool {
-        let last_tick = self.last_tick.replace(cx.tick_count());
-        last_tick.is_some_and(|last| was != State::Idle || last + 1 >= cx.tick_count())
-    }
-
-    pub fn end(&mut self) {
-        self.last_tick = None;
-    }
-}
-
-/// When `seconds` after `start` is. An infinite time never comes, and a negative one has passed.
-pub(super) fn after(start: Duration, seconds: f64) -> Duration {
-    let span = Duration::try_from_secs_f64(if seconds < 0.0 { 0.0 } else { seconds });
-    start.saturating_add(span.unwrap_or(Duration::MAX))
+/// An infinite time never comes, and a negative one is none.
+pub(super) fn span(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(if seconds < 0.0 { 0.0 } else { seconds }).unwrap_or(Duration::MAX)
 }
 
 /// A decorator whose memory outlasts its own halt. Only the end of the whole run rewinds it.
@@ -131,6 +128,11 @@ struct Lasting {
 impl Behavior for Lasting {
     fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         self.inner.tick(was, children, cx)
+    }
+
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.was_halted.visit_state(visitor);
+        self.inner.visit_state(visitor);
     }
 
     fn halt(&mut self, _: &mut [Node], _: &mut Cx) -> Result<(), Stop> {

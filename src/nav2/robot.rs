@@ -18,13 +18,14 @@ use transforms::Transforms;
 
 use super::{
     geometry::{Path, PoseStamped},
-    memory::after,
+    memory::span,
 };
 use crate::{
-    engine::{Behavior, Build, Cx, Kind, NodeType, Ports, Status, Tick},
+    engine::{Behavior, Build, Cx, Deadline, Kind, NodeType, Ports, Saveable, Status, Tick},
     ros::{Ros, RosError},
     runtime::lock,
     source::Diagnostic,
+    state,
     value::Value,
 };
 
@@ -265,15 +266,21 @@ impl Robot {
 /// Waits for a missing transform over several ticks, where Nav2 blocks one.
 #[derive(Default)]
 pub(super) struct TfWait {
-    since: Option<Duration>,
+    deadline: Deadline,
+}
+
+impl Saveable for TfWait {
+    state! { saved: deadline; }
 }
 
 impl TfWait {
     /// RUNNING for `seconds`, and then FAILURE.
     pub fn or_fail(&mut self, why: &TfError, seconds: f64, robot: &Robot, cx: &mut Cx) -> Tick {
-        let deadline = after(*self.since.get_or_insert(cx.now()), seconds);
-        if cx.now() < deadline {
-            cx.wake_at(deadline);
+        if !self.deadline.is_set() {
+            self.deadline = Deadline::after(span(seconds), cx);
+        }
+        if !self.deadline.has_passed(cx) {
+            self.deadline.wake(cx);
             return Ok(Status::Running);
         }
         if robot.is_discovering_transforms() {
@@ -284,6 +291,6 @@ impl TfWait {
     }
 
     pub fn end(&mut self) {
-        self.since = None;
+        self.deadline.clear();
     }
 }

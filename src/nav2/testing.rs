@@ -17,6 +17,7 @@ use crate::{
     load::Project,
     ports,
     runtime::lock,
+    state,
     value::{PortValue, Value},
 };
 
@@ -36,6 +37,8 @@ struct Scripted {
 }
 
 impl Behavior for Scripted {
+    state! { saved: ticks; settings: name, script, log; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         lock(&self.log).push(self.name);
         let script = cx.get(self.script.gives)?;
@@ -189,6 +192,8 @@ impl Rig {
 struct Keep(Arc<Mutex<String>>);
 
 impl crate::engine::Control for Keep {
+    state! { settings: 0; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         match children[0].tick(cx)? {
             Status::Success => lock(&self.0).push('+'),

@@ -1,14 +1,19 @@
 //! Notices writes to the key that an `entry` port names.
 
 use crate::{
-    engine::{Access, Bound, Build, Cx, Direction, Key, Need, Port},
+    engine::{Access, Bound, Build, Cx, Direction, Key, Need, Port, Saveable},
     source::Diagnostic,
+    state,
     value::Value,
 };
 
 pub struct EntryWatch {
     key: Key,
     writes_seen: u32,
+}
+
+impl Saveable for EntryWatch {
+    state! { saved: writes_seen; settings: key; }
 }
 
 impl EntryWatch {
@@ -33,6 +38,7 @@ impl EntryWatch {
                     .help("name the key to watch"));
             }
         };
+        build.workshop.blackboard.watch(key);
         Ok(Self {
             key,
             writes_seen: 0,

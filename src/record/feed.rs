@@ -252,7 +252,11 @@ impl Feed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Project, Registry, record::Mirror, runtime::Runner};
+    use crate::{
+        Project, Registry,
+        record::Mirror,
+        runtime::{FirstTick, Phase, RunLoop, VirtualClock},
+    };
 
     /// A tree with over 1,000 events per tick, which counts its ticks in `n`.
     fn busy_tree() -> Tree {
@@ -268,16 +272,20 @@ mod tests {
         tree
     }
 
+    type Runner = RunLoop<VirtualClock, ()>;
+
     fn running() -> (Runner, Feed) {
-        let ((tap, feed), mut runner) = (feed(), Runner::default());
-        runner.add_observer(tap);
-        runner.start(busy_tree(), Duration::ZERO);
+        let ((tap, feed), mut runner) =
+            (feed(), Runner::new(VirtualClock::new(Duration::ZERO), ()));
+        runner.add_observer(Box::new(tap));
+        runner.start(busy_tree(), FirstTick::AtOnce);
         (runner, feed)
     }
 
     fn tick(runner: &mut Runner, times: usize) {
         for _ in 0..times {
-            assert!(runner.tick(Duration::ZERO).is_none());
+            runner.tick();
+            assert_eq!(runner.phase(), Phase::Running);
         }
     }
 
@@ -323,7 +331,8 @@ mod tests {
     fn the_end_of_a_run_reaches_a_reader_that_is_behind() {
         let ((mut runner, mut feed), mut mirror) = (running(), Mirror::default());
         tick(&mut runner, 200);
-        drop((runner.halt(Duration::ZERO), runner));
+        runner.halt();
+        drop(runner);
         let updates = feed.take().unwrap();
         updates.iter().for_each(|update| mirror.apply(update));
         assert!(matches!(updates.last(), Some(Update::End { .. })));

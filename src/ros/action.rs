@@ -5,5 +5,6 @@ pub(super) mod clients;
 pub(crate) mod goal;
 #[cfg(feature = "ros")]
 pub(super) mod protocol;
+pub(crate) mod sender;
 #[cfg(feature = "ros")]
 pub(super) mod server;

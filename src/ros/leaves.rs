@@ -1,8 +1,6 @@
 //! The leaves that use any installed action, service or topic.
 
-#[cfg(feature = "ros")]
 mod action;
-#[cfg(feature = "ros")]
 mod action_target;
 mod attributes;
 #[cfg(feature = "ros")]
@@ -21,6 +19,7 @@ mod service;
 mod subscribe;
 #[cfg(feature = "ros")]
 mod typed;
+mod unconnected;
 
 pub(crate) use generic::register;
 #[cfg(feature = "ros")]
@@ -28,8 +27,9 @@ pub(super) use kind::connector;
 pub(crate) use mapping::{Ending, Mapping, Setting};
 #[cfg(feature = "ros")]
 pub use typed::RosAction;
-pub(super) use {
-    attributes::bad_literal,
-    kind::{Connector, LeafKind, Protocol, needs_ros},
-    outgoing::Outgoing,
+pub(crate) use {
+    action::leaf as action_leaf,
+    kind::{LeafKind, Protocol},
+    unconnected::Unconnected,
 };
+pub(super) use {attributes::bad_literal, kind::Connector, outgoing::Outgoing};

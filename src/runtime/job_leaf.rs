@@ -11,8 +11,8 @@ use tokio::sync::watch;
 
 use super::{Job, Outcome, background, job::Shared, lock};
 use crate::engine::{
-    Cx, Key, Kind, NodeType, Ports, Registry, StatefulAction, Status, Stop, Tick, panic_message,
-    stateful,
+    Cx, Deadline, Key, Kind, NodeType, Ports, Registry, StateVisitor, StatefulAction, Status, Stop,
+    Tick, panic_message, stateful,
 };
 
 /// How long a halted task may take to clean up before it is aborted.
@@ -85,7 +85,8 @@ impl Registry {
                     spawn: spawn.clone(),
                     keys,
                     worker: None,
-                    waiting_since: None,
+                    patience: None,
+                    is_stateless: build.manifest.is_stateless,
                 },
                 ports,
             ))
@@ -152,25 +153,26 @@ struct JobLeaf<P> {
     keys: Vec<Key>,
     worker: Option<Worker>,
     /// Set while `worker` is still the job of an earlier run.
-    waiting_since: Option<Duration>,
+    patience: Option<Deadline>,
+    is_stateless: bool,
 }
 
 impl<P: Ports> JobLeaf<P> {
-    fn start_once_free(&mut self, ports: P, since: Duration, cx: &mut Cx) -> Tick {
+    fn start_once_free(&mut self, ports: P, patience: Deadline, cx: &mut Cx) -> Tick {
         match &self.worker {
-            Some(earlier) if !earlier.is_over() && cx.now() >= since + PATIENCE => {
+            Some(earlier) if !earlier.is_over() && patience.has_passed(cx) => {
                 cx.fail(format_args!(
                     "its halted job has not ended after {} s",
                     PATIENCE.as_secs()
                 ))
             }
             Some(earlier) if !earlier.is_over() => {
-                cx.wake_at(since + PATIENCE);
+                patience.wake(cx);
                 Ok(Status::Running)
             }
             Some(earlier) if !earlier.has_left_its_thread() => cx.yield_now(),
             _ => {
-                (self.worker, self.waiting_since) = (None, None);
+                (self.worker, self.patience) = (None, None);
                 let input = |&key| {
                     (
                         key,
@@ -197,13 +199,13 @@ impl<P: Ports> StatefulAction for JobLeaf<P> {
     type Ports = P;
 
     fn on_start(&mut self, ports: &P, cx: &mut Cx) -> Tick {
-        self.waiting_since = Some(cx.now());
+        self.patience = Some(Deadline::after(PATIENCE, cx));
         self.on_running(ports, cx)
     }
 
     fn on_running(&mut self, ports: &P, cx: &mut Cx) -> Tick {
-        let (None, Some(worker)) = (self.waiting_since, &self.worker) else {
-            return self.start_once_free(*ports, self.waiting_since.unwrap_or(cx.now()), cx);
+        let (None, Some(worker)) = (self.patience, &self.worker) else {
+            return self.start_once_free(*ports, self.patience.unwrap_or_default(), cx);
         };
         let mut progress = lock(&worker.job.0.progress);
         for (key, value, origin) in progress.writes.drain(..) {
@@ -215,6 +217,16 @@ impl<P: Ports> StatefulAction for JobLeaf<P> {
             .map_or(Ok(Status::Running), |outcome| {
                 outcome.map(|()| Status::Success)
             })
+    }
+
+    /// The job itself cannot be saved. Without one, the next tick starts another.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        if !self.is_stateless {
+            visitor.refuse();
+        } else if let Some(worker) = self.worker.as_ref().filter(|_| visitor.is_restoring()) {
+            worker.job.0.halted.send_replace(true);
+            self.patience = Some(Deadline::default());
+        }
     }
 
     fn on_halted(&mut self, _: &P, _: &mut Cx) {

@@ -1,8 +1,13 @@
 //! How views, recordings and topics learn what a tree does.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-use crate::engine::{Cause, Event, Outline, Tree};
+use super::lock;
+use crate::engine::{Cause, Event, Outline, Status, Tree};
 
 /// Is told about each run. It is called on the tick thread, so it must hand work over and return.
 pub(crate) trait Observer: Send {
@@ -30,6 +35,37 @@ pub(crate) trait Observer: Send {
     }
 }
 
+/// An observer that its owner can still reach, and take away.
+impl<O: Observer> Observer for Arc<Mutex<Option<O>>> {
+    fn is_watching(&self) -> bool {
+        lock(self).as_ref().is_some_and(O::is_watching)
+    }
+
+    fn loaded(&mut self, outline: &Arc<Outline>) {
+        lock(self).iter_mut().for_each(|it| it.loaded(outline));
+    }
+
+    fn started(&mut self, tree: &Tree) {
+        lock(self).iter_mut().for_each(|it| it.started(tree));
+    }
+
+    fn ticked(&mut self, moment: &Moment) {
+        lock(self).iter_mut().for_each(|it| it.ticked(moment));
+    }
+
+    fn paused(&mut self, is_paused: bool) {
+        lock(self).iter_mut().for_each(|it| it.paused(is_paused));
+    }
+
+    fn ended(&mut self, ending: &Ending) {
+        lock(self).iter_mut().for_each(|it| it.ended(ending));
+    }
+
+    fn is_behind(&self) -> bool {
+        lock(self).as_ref().is_some_and(O::is_behind)
+    }
+}
+
 /// What one tick changed.
 pub(crate) struct Moment<'a> {
     pub tree: &'a Tree,
@@ -52,6 +88,17 @@ pub(crate) enum Ending {
 }
 
 impl Ending {
+    /// What a last tick makes of a run. One that is still RUNNING was halted.
+    pub(crate) fn after(last_tick: Result<Status, Cause>, tree: &Tree) -> Self {
+        match last_tick {
+            Ok(Status::Running) => Self::Halted,
+            Ok(Status::Success) => Self::Succeeded,
+            Ok(Status::Failure) => Self::Failed(tree.last_failure()),
+            Ok(Status::Skipped) => Self::Skipped,
+            Err(cause) => Self::Faulted(cause),
+        }
+    }
+
     /// The exit status of a program whose run ended so.
     pub fn exit_status(&self) -> u8 {
         match self {

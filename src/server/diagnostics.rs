@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rclrs::{QoSProfile, Timer, ToLogParams, log_error, log_warn};
 
-use super::run_loop::{LoopHandle, Phase, Program, RunLoop};
+use super::driver::{Driver, LoopHandle, Phase, Program};
 use crate::{
     ros::{GoalReport, MessageType, Publisher, Ros, RosError, fields, stamp},
     runtime::Ending,
@@ -123,7 +123,7 @@ impl Health {
     }
 }
 
-impl<H: Program> RunLoop<H> {
+impl<H: Program> Driver<H> {
     pub(super) fn report_new_phase(&mut self) {
         if self.phase() != self.health().reported_phase {
             self.report_health();

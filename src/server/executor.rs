@@ -17,9 +17,9 @@ use self::{
     parameters::{OnFinish, Parameters},
 };
 use super::{
+    driver::{Driver, FirstTick, LOG_PERIOD, Program, discard},
     library::Library,
     program::{Refusal, run_program},
-    run_loop::{FirstTick, LOG_PERIOD, Program, RunLoop, discard},
     views::Views,
 };
 use crate::{
@@ -54,7 +54,7 @@ pub fn run(
     run_program("bt_executor", |runs| Executor::new(runs, register))
 }
 
-type Runs = RunLoop<Executor>;
+type Runs = Driver<Executor>;
 
 struct Executor {
     parameters: Parameters,

@@ -30,8 +30,8 @@ use self::{
     setup::Setup,
 };
 use super::{
+    driver::{Driver, Program},
     program::{Refusal, run_program},
-    run_loop::{Program, RunLoop},
     views::Views,
 };
 use crate::{
@@ -49,7 +49,7 @@ pub fn run_navigator(
     run_program("bt_navigator", |runs| Navigator::new(runs, register))
 }
 
-type Runs = RunLoop<Navigator>;
+type Runs = Driver<Navigator>;
 
 struct Navigator {
     parameters: Parameters,

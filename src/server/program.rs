@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 use super::{
     arguments::Arguments,
-    run_loop::{LOG_PERIOD, LoopHandle, Program, RunLoop, Shared},
+    driver::{Driver, LOG_PERIOD, LoopHandle, Program, Shared},
 };
 use crate::{
     ros::{Ros, RosError},
@@ -30,7 +30,7 @@ pub(super) type Refusal = Box<dyn Error + Send + Sync>;
 /// Runs a node called `name` until its program makes it exit.
 pub(super) fn run_program<H: Program>(
     name: &str,
-    make_program: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+    make_program: impl FnOnce(&mut Driver<H>) -> Result<H, Refusal>,
 ) -> ExitCode {
     match run(name, make_program) {
         Ok(status) => status.into(),
@@ -43,7 +43,7 @@ pub(super) fn run_program<H: Program>(
 
 fn run<H: Program>(
     name: &str,
-    make_program: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+    make_program: impl FnOnce(&mut Driver<H>) -> Result<H, Refusal>,
 ) -> Result<u8, Refusal> {
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;

@@ -8,10 +8,10 @@ use std::{
 use rclrs::{log_error, log_info, log_warn};
 
 use super::{
+    driver::{Driver, Program},
     events::EventTopic,
     parameter::{self, Fixed, declare, string},
     program::Refusal,
-    run_loop::{Program, RunLoop},
 };
 use crate::{
     record::{Destination, Recorder, Tap},
@@ -28,7 +28,7 @@ pub(super) struct Views {
 }
 
 impl Views {
-    pub fn attach<H: Program>(runs: &mut RunLoop<H>) -> Result<Self, Refusal> {
+    pub fn attach<H: Program>(runs: &mut Driver<H>) -> Result<Self, Refusal> {
         let node = runs.ros().node().clone();
         let port = |name, description| declare(name, 0, parameter::port, description).fixed(&node);
         let viewer_port = port("viewer_port", "The web viewer's port; 0 turns it off")?;
@@ -54,7 +54,7 @@ impl Views {
 }
 
 /// A robot can do its job unwatched, so a port in use does not stop the node.
-fn open_viewer<H: Program>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option<Viewer> {
+fn open_viewer<H: Program>(runs: &mut Driver<H>, address: SocketAddr) -> Option<Viewer> {
     if address.port() == 0 {
         return None;
     }
@@ -75,7 +75,7 @@ fn open_viewer<H: Program>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option
     }
 }
 
-fn open_groot2<H: Program>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option<Groot2> {
+fn open_groot2<H: Program>(runs: &mut Driver<H>, address: SocketAddr) -> Option<Groot2> {
     let (groot2, observer) = listen_for_groot2(runs, address)?;
     runs.add_observer(observer);
     Some(groot2)
@@ -83,7 +83,7 @@ fn open_groot2<H: Program>(runs: &mut RunLoop<H>, address: SocketAddr) -> Option
 
 /// Logs the outcome. Port 0 means off.
 pub(super) fn listen_for_groot2<H: Program>(
-    runs: &RunLoop<H>,
+    runs: &Driver<H>,
     address: SocketAddr,
 ) -> Option<(Groot2, Tap)> {
     if address.port() == 0 {
@@ -101,7 +101,7 @@ pub(super) fn listen_for_groot2<H: Program>(
     outcome.ok()
 }
 
-fn attach_recorder<H: Program>(runs: &mut RunLoop<H>) -> Result<(), Refusal> {
+fn attach_recorder<H: Program>(runs: &mut Driver<H>) -> Result<(), Refusal> {
     let (node, logger) = (runs.ros().node(), runs.logger().clone());
     let folder = declare(
         "record_dir",

@@ -2,10 +2,10 @@
 
 use super::{
     Report, Scenario,
-    cast::Cast,
     journal::Entry,
     scenario::{Expect, Happening, Step, When},
     select::Leaves,
+    substitutions::Substitutions,
     timeline::brief,
 };
 use crate::{
@@ -45,7 +45,7 @@ struct Pattern<'a> {
 struct Resolver<'a, 't> {
     scenario: &'a Scenario,
     leaves: Leaves<'t>,
-    cast: &'t Cast,
+    substitutions: &'t Substitutions,
     problems: &'t mut Diagnostics,
 }
 
@@ -53,13 +53,13 @@ impl<'a> Expectations<'a> {
     pub fn new(
         scenario: &'a Scenario,
         outline: &Outline,
-        cast: &Cast,
+        substitutions: &Substitutions,
         problems: &mut Diagnostics,
     ) -> Self {
         let mut resolver = Resolver {
             scenario,
             leaves: Leaves::of(outline),
-            cast,
+            substitutions,
             problems,
         };
         let expect = scenario.keys.expect.as_ref();
@@ -215,7 +215,8 @@ impl<'a> Resolver<'a, '_> {
         };
         resolve(word, usual, &self.leaves, |leaf| {
             let mut stubs = self.scenario.keys.stubs.0.iter();
-            self.cast.plays(leaf.id) || stubs.any(|(id, _)| id.value == leaf.manifest().id)
+            self.substitutions.replaces(leaf.id)
+                || stubs.any(|(id, _)| id.value == leaf.manifest().id)
         })
         .map_err(report)
         .ok()

@@ -1,9 +1,6 @@
 //! What scripted leaves and the scenario did, in order.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use super::scenario::{Command, Step};
 use crate::{engine::NodeId, value::Record};
@@ -11,15 +8,14 @@ use crate::{engine::NodeId, value::Record};
 /// A run stops once it has this many entries.
 pub const MAX_ENTRIES: usize = 3_000_000;
 
-pub type SharedJournal = Arc<Mutex<Journal>>;
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Journal {
     /// The scenario's time, which goes on while the tree is paused.
     pub now: Duration,
     pub entries: Vec<Entry>,
 }
 
+#[derive(Clone)]
 pub struct Entry {
     pub time: Duration,
     pub what: What,

@@ -112,6 +112,14 @@ impl Scenario {
         }
     }
 
+    /// A scenario that can only point into this one's file.
+    pub(super) fn without_keys(&self) -> Self {
+        Self {
+            source: self.source.clone(),
+            keys: Keys::default(),
+        }
+    }
+
     /// The time between two ticks that nothing has asked for.
     pub(super) fn period(&self) -> Duration {
         let rate = self.keys.tick_rate.map(|rate| rate.0);

@@ -1,4 +1,4 @@
-//! Ticks a tree on a virtual clock, as a scenario says.
+//! Drives the run loop on a virtual clock, as a scenario says.
 
 use std::{
     collections::BTreeSet,
@@ -11,32 +11,29 @@ use std::{
 
 use super::{
     Report, Scenario,
-    cast::{self, Cast},
     expect::{Expectations, key_ends},
-    journal::{MAX_ENTRIES, SharedJournal, What},
+    journal::{MAX_ENTRIES, What},
     report::{CutShort, Turn},
     scenario::{Command, MAX_TICKS, Verdict},
     stub,
+    substitutions::{self, Substitutions},
+    world::ScriptedWorld,
 };
 use crate::{
-    engine::{Cause, Event, Registry, Status, Tree},
+    engine::{Cause, Outline, Registry, Status, Tree},
     load::Project,
-    runtime::{Ending, Moment, Observer, lock},
+    runtime::{Ending, FirstTick, Observer, Phase, RunLoop, VirtualClock},
     source::{Diagnostics, did_you_mean, yaml::Entries},
     value::{Record, Value},
 };
-
-/// After this many ticks in a row that ask for the next one at once, such ticks take a period
-/// each. Otherwise time would stand still in a loop of instant leaves.
-const FREE_YIELDS: u32 = 1000;
 
 /// A tree with a scenario's leaves in place, ready to run.
 pub(crate) struct Simulation<'a> {
     scenario: &'a Scenario,
     tree: Tree,
-    cast: Cast,
+    substitutions: Substitutions,
     expectations: Expectations<'a>,
-    journal: SharedJournal,
+    world: ScriptedWorld,
 }
 
 impl<'a> Simulation<'a> {
@@ -47,25 +44,26 @@ impl<'a> Simulation<'a> {
         mut registry: Registry,
         tree_id: Option<&str>,
     ) -> Result<Self, Diagnostics> {
-        let (journal, mut problems) = (SharedJournal::default(), Diagnostics::default());
-        stub::register(scenario, &journal, &mut registry, &mut problems);
-        cast::declare_unknown_leaves(scenario, project, &mut registry);
+        let (world, mut problems) = (ScriptedWorld::default(), Diagnostics::default());
+        stub::register(scenario, &world, &mut registry, &mut problems);
+        substitutions::declare_unknown_leaves(scenario, project, &mut registry);
         // Names pick leaves by their place, which only a built tree shows.
         let draft = project.build(&registry, tree_id)?;
-        let cast = Cast::new(scenario, draft.outline(), &mut problems);
-        let expectations = Expectations::new(scenario, draft.outline(), &cast, &mut problems);
+        let substitutions = Substitutions::new(scenario, draft.outline(), &world, &mut problems);
+        let expectations =
+            Expectations::new(scenario, draft.outline(), &substitutions, &mut problems);
         check_keys(scenario, &draft, &mut problems);
         if problems.has_errors() {
             problems.sort();
             return Err(problems);
         }
-        cast.enter(scenario, &journal, &mut registry);
+        substitutions.install(scenario, &mut registry);
         Ok(Self {
             scenario,
             tree: project.build(&registry, tree_id)?,
-            cast,
+            substitutions,
             expectations,
-            journal,
+            world,
         })
     }
 
@@ -75,27 +73,31 @@ impl<'a> Simulation<'a> {
     }
 
     /// Runs to the end, to a limit, or until `interrupted` is set.
-    pub fn run(self, observer: Option<&mut dyn Observer>, interrupted: &AtomicBool) -> Report {
-        let halts = self.scenario.keys.halt_after.iter().flatten();
-        let mut run = Performance {
+    pub fn run(mut self, observers: Vec<Box<dyn Observer>>, interrupted: &AtomicBool) -> Report {
+        let scenario = self.scenario;
+        set(&mut self.tree, &scenario.keys.blackboard, &self.world);
+        let halts = scenario.keys.halt_after.iter().flatten();
+        let mut run_loop = RunLoop::new(VirtualClock::new(scenario.period()), self.world);
+        observers
+            .into_iter()
+            .for_each(|it| run_loop.add_observer(it));
+        let outline = self.tree.outline().clone();
+        run_loop.start(self.tree, FirstTick::AtOnce);
+        let mut driver = Driver {
+            scenario,
+            substitutions: self.substitutions,
+            run_loop,
             halt_after: halts.map(|tick| tick.value.0).collect(),
-            period: self.scenario.period(),
-            stage: self,
-            observer,
-            events: Vec::new(),
             trace: Vec::new(),
-            now: Duration::ZERO,
-            next_beat: Duration::ZERO,
-            tree_time: Duration::ZERO,
-            is_paused: false,
             changes_made: 0,
             ticks: 0,
-            yields: 0,
+            last_tick: Ok(Status::Running),
             verdict: Verdict::Returned(Status::Running),
         };
-        run.begin();
-        let outcome = run.play(interrupted);
-        run.finish(outcome)
+        let cut_short = driver.play(interrupted);
+        let mut report = driver.finish(outline, cut_short);
+        report.judgement = self.expectations.judge(&report);
+        report
     }
 }
 
@@ -124,59 +126,55 @@ fn check_keys(scenario: &Scenario, tree: &Tree, problems: &mut Diagnostics) {
     }
 }
 
+fn set(tree: &mut Tree, values: &Entries<Value>, world: &ScriptedWorld) {
+    if values.0.is_empty() {
+        return;
+    }
+    let fields = || {
+        let values = values.0.iter();
+        values.map(|(key, value)| (&*key.value, value.clone()))
+    };
+    fields().for_each(|(key, value)| tree.set(key, value));
+    let record = Arc::new(Record::from_fields("", fields()));
+    world.lock().journal.note(What::Set, Some(record));
+}
+
 /// A simulation under way.
-struct Performance<'a, 'o> {
-    stage: Simulation<'a>,
-    observer: Option<&'o mut dyn Observer>,
+struct Driver<'a> {
+    scenario: &'a Scenario,
+    substitutions: Substitutions,
+    run_loop: RunLoop<VirtualClock, ScriptedWorld>,
     halt_after: BTreeSet<u64>,
-    period: Duration,
-    events: Vec<Event>,
     trace: Vec<Turn>,
-    now: Duration,
-    /// The next tick that comes of the tick rate alone.
-    next_beat: Duration,
-    /// It stands still while the tree is paused.
-    tree_time: Duration,
-    is_paused: bool,
     changes_made: usize,
     ticks: u64,
-    yields: u32,
+    /// With a fixed count of ticks the run stays open, and this is what it will end with.
+    last_tick: Result<Status, Cause>,
     verdict: Verdict,
 }
 
-impl Performance<'_, '_> {
+impl Driver<'_> {
     fn counts_ticks(&self) -> bool {
-        self.stage.scenario.ticks().is_some()
+        self.scenario.ticks().is_some()
     }
 
-    fn begin(&mut self) {
-        self.set(&self.stage.scenario.keys.blackboard);
-        if let Some(observer) = &mut self.observer {
-            observer.started(&self.stage.tree);
-            self.stage.tree.observe(observer.is_watching());
-        }
+    fn is_over(&self) -> bool {
+        self.run_loop.phase() == Phase::Stopping || self.last_tick.is_err()
     }
 
-    fn play(&mut self, interrupted: &AtomicBool) -> Result<Option<CutShort>, Cause> {
-        let scenario = self.stage.scenario;
-        let (fixed_ticks, time_limit) = (scenario.ticks(), scenario.time_limit());
+    fn play(&mut self, interrupted: &AtomicBool) -> Option<CutShort> {
+        let (fixed_ticks, time_limit) = (self.scenario.ticks(), self.scenario.time_limit());
         while fixed_ticks != Some(self.ticks) {
-            if self.make_changes()? {
-                break;
-            }
-            let mut entries = 0;
-            if !self.is_paused {
-                entries = self.tick()?;
-                if fixed_ticks.is_none() && self.verdict != Verdict::Returned(Status::Running) {
-                    break;
-                }
-                if self.halt_after.contains(&self.ticks) {
-                    self.halt()?;
+            self.make_changes();
+            if !self.is_over() && self.run_loop.phase() == Phase::Running {
+                self.tick();
+                if !self.is_over() && self.halt_after.contains(&self.ticks) {
+                    self.halt_tree();
                 }
             }
-            let next = self.next_time();
-            let cut_short = match next {
-                _ if fixed_ticks == Some(self.ticks) => break,
+            let entries = self.run_loop.world.lock().journal.entries.len();
+            return Some(match self.next_time() {
+                _ if self.is_over() || fixed_ticks == Some(self.ticks) => break,
                 _ if interrupted.load(Relaxed) => CutShort::Interrupted,
                 _ if entries >= MAX_ENTRIES => CutShort::Events,
                 _ if self.ticks >= MAX_TICKS => CutShort::Ticks,
@@ -189,190 +187,128 @@ impl Performance<'_, '_> {
                     self.move_to(next);
                     continue;
                 }
-            };
-            return Ok(Some(cut_short));
+            });
         }
-        Ok(None)
+        None
     }
 
     /// When there is next something to do.
-    fn next_time(&mut self) -> Option<Duration> {
-        let next_change = self.stage.scenario.changes().get(self.changes_made);
+    fn next_time(&self) -> Option<Duration> {
+        let (clock, world) = (&self.run_loop.clock, &self.run_loop.world);
+        let next_change = self.scenario.changes().get(self.changes_made);
         let next_change = next_change.map(|change| change.at.value.0);
-        if self.is_paused {
-            return next_change;
+        match clock.next_tick() {
+            None => next_change,
+            Some(_) if self.counts_ticks() => clock.next_periodic(),
+            next_tick => {
+                let times = [next_tick, next_change, world.lock().servers.next_end()];
+                times.into_iter().flatten().min()
+            }
         }
-        if self.next_beat <= self.now {
-            self.next_beat += self.period;
-        }
-        if self.counts_ticks() {
-            return Some(self.next_beat);
-        }
-        let deadline = self.stage.tree.next_deadline();
-        let wait = deadline.map(|deadline| deadline.saturating_sub(self.tree_time));
-        self.yields = match wait {
-            Some(Duration::ZERO) => self.yields + 1,
-            _ => 0,
-        };
-        let woken = wait.filter(|_| self.yields <= FREE_YIELDS);
-        let woken = woken.map_or(Duration::MAX, |wait| self.now.saturating_add(wait));
-        Some(woken.min(next_change.map_or(self.next_beat, |at| at.min(self.next_beat))))
     }
 
     fn move_to(&mut self, time: Duration) {
-        match self.is_paused {
-            true => self.next_beat = time,
-            false => self.tree_time += time - self.now,
-        }
-        self.now = time;
-        lock(&self.stage.journal).now = time;
+        self.run_loop.clock.now = time;
+        let mut world = self.run_loop.world.lock();
+        world.journal.now = time;
+        world.servers.move_to(time);
     }
 
-    /// Tells whether one of the changes that were due has ended the run.
-    fn make_changes(&mut self) -> Result<bool, Cause> {
-        while let Some(change) = self.stage.scenario.changes().get(self.changes_made)
-            && change.at.value.0 <= self.now
+    fn make_changes(&mut self) {
+        let world = self.run_loop.world.clone();
+        while let Some(change) = self.scenario.changes().get(self.changes_made)
+            && change.at.value.0 <= self.run_loop.clock.now
+            && !self.is_over()
+            && let Some(tree) = self.run_loop.tree()
         {
             self.changes_made += 1;
-            self.set(&change.blackboard);
-            self.stage.cast.hand_over(self.changes_made);
+            set(tree, &change.blackboard, &world);
+            self.substitutions.hand_over(self.changes_made);
             let Some(command) = change.command else {
                 continue;
             };
-            lock(&self.stage.journal).note(What::Command(command), None);
-            if command != Command::Halt {
-                self.set_paused(command == Command::Pause)?;
-                continue;
+            world.lock().journal.note(What::Command(command), None);
+            match command {
+                Command::Halt if self.counts_ticks() => self.halt_tree(),
+                Command::Halt => self.run_loop.halt(),
+                _ => self.run_loop.set_paused(command == Command::Pause),
             }
-            self.halt()?;
-            if !self.counts_ticks() {
-                self.verdict = Verdict::Halted;
-                return Ok(true);
+            if self.run_loop.phase() == Phase::Stopping {
+                self.close_turn();
             }
         }
-        Ok(false)
     }
 
-    fn set(&mut self, values: &Entries<Value>) {
-        if values.0.is_empty() {
-            return;
-        }
-        let fields = || {
-            let values = values.0.iter();
-            values.map(|(key, value)| (&*key.value, value.clone()))
-        };
-        fields().for_each(|(key, value)| self.stage.tree.set(key, value));
-        let record = Arc::new(Record::from_fields("", fields()));
-        lock(&self.stage.journal).note(What::Set, Some(record));
-    }
-
-    /// Gives the length of the journal.
-    fn tick(&mut self) -> Result<usize, Cause> {
+    fn tick(&mut self) {
         self.ticks += 1;
-        let tree = &mut self.stage.tree;
-        self.verdict = Verdict::Returned(tree.tick_until_fault(self.tree_time)?);
-        Ok(self.close_turn(self.verdict))
+        if !self.counts_ticks() {
+            self.run_loop.tick();
+        } else if let Some(outcome) = self.run_loop.tick_once() {
+            self.last_tick = outcome;
+        }
+        self.run_loop.world.lock().servers.clear_held();
+        self.close_turn();
     }
 
-    fn halt(&mut self) -> Result<(), Cause> {
-        self.stage.tree.halt_until_fault()?;
-        self.close_turn(Verdict::Halted);
-        Ok(())
+    fn halt_tree(&mut self) {
+        match self.run_loop.halt_tree() {
+            Ok(()) => self.add_turn(Verdict::Halted),
+            Err(cause) => {
+                self.last_tick = Err(cause);
+                self.close_turn();
+            }
+        }
     }
 
-    fn set_paused(&mut self, is_paused: bool) -> Result<(), Cause> {
-        if std::mem::replace(&mut self.is_paused, is_paused) == is_paused {
-            return Ok(());
-        }
-        if is_paused {
-            self.stage.tree.pause()?;
-            self.tell_observer();
-        }
-        if let Some(observer) = &mut self.observer {
-            observer.paused(is_paused);
-        }
-        Ok(())
+    /// Takes the verdict so far, and adds it to the trace.
+    fn close_turn(&mut self) {
+        self.verdict = match (self.run_loop.ending(), &self.last_tick) {
+            (Some(Ending::Faulted(_)), _) | (None, Err(_)) => Verdict::Error,
+            (Some(Ending::Succeeded), _) => Verdict::Returned(Status::Success),
+            (Some(Ending::Failed(_)), _) => Verdict::Returned(Status::Failure),
+            (Some(Ending::Skipped), _) => Verdict::Returned(Status::Skipped),
+            (Some(Ending::Halted), _) => Verdict::Halted,
+            (None, Ok(status)) => Verdict::Returned(*status),
+        };
+        self.add_turn(self.verdict);
     }
 
-    /// Adds a tick or a halt to the trace, and gives the length of the journal.
-    fn close_turn(&mut self, verdict: Verdict) -> usize {
-        self.tell_observer();
-        let end = lock(&self.stage.journal).entries.len();
+    fn add_turn(&mut self, verdict: Verdict) {
+        let end = self.run_loop.world.lock().journal.entries.len();
         let is_eventful = verdict != Verdict::Returned(Status::Running)
             || self.trace.last().is_none_or(|last| last.end != end);
         if is_eventful || self.counts_ticks() {
-            self.trace.push(Turn {
-                verdict,
-                time: self.now,
-                end,
-            });
-        }
-        end
-    }
-
-    fn tell_observer(&mut self) {
-        let Some(observer) = &mut self.observer else {
-            return;
-        };
-        let lost = self.stage.tree.take_events(&mut self.events);
-        if observer.is_watching() {
-            observer.ticked(&Moment {
-                tree: &self.stage.tree,
-                time: self.tree_time,
-                events: &self.events,
-                lost,
-            });
+            let time = self.run_loop.clock.now;
+            self.trace.push(Turn { verdict, time, end });
         }
     }
 
-    fn finish(mut self, outcome: Result<Option<CutShort>, Cause>) -> Report {
-        let ending = match (&outcome, self.verdict) {
-            (Err(cause), _) => Ending::Faulted(cause.clone()),
-            (_, Verdict::Returned(Status::Success)) => Ending::Succeeded,
-            (_, Verdict::Returned(Status::Failure)) => {
-                Ending::Failed(self.stage.tree.last_failure())
-            }
-            (_, Verdict::Returned(Status::Skipped)) => Ending::Skipped,
-            _ => Ending::Halted,
-        };
-        if outcome.is_err() {
-            if !self.counts_ticks() {
-                // As the executor does. The first fault is the one to report.
-                let _ = self.stage.tree.halt();
-            }
-            self.verdict = Verdict::Error;
-            self.close_turn(Verdict::Error);
-        }
-        let tree = &self.stage.tree;
-        let values = tree.entries();
+    fn finish(mut self, outline: Arc<Outline>, cut_short: Option<CutShort>) -> Report {
+        let entries = std::mem::take(&mut self.run_loop.world.lock().journal.entries);
+        let (time, ending) = (self.run_loop.clock.now, self.run_loop.ending().cloned());
+        let tree = self.run_loop.tree().map(|tree| &*tree);
+        let unfinished = tree.map(|tree| Ending::after(self.last_tick.clone(), tree));
+        let values = tree.into_iter().flat_map(Tree::entries);
         let values = values.filter_map(|(key, value)| Some((key.into(), value?.clone())));
-        let mut report = Report {
-            outline: tree.outline().clone(),
-            counts_ticks: self.counts_ticks(),
-            period: self.period,
-            verdict: self.verdict,
-            ending,
-            cut_short: outcome.unwrap_or_default(),
-            time: self.now,
-            trace: std::mem::take(&mut self.trace),
-            entries: std::mem::take(&mut lock(&self.stage.journal).entries),
+        let report = Report {
             blackboard: values.collect(),
+            outline,
+            counts_ticks: self.counts_ticks(),
+            period: self.scenario.period(),
+            verdict: self.verdict,
+            ending: ending.or(unfinished).unwrap_or(Ending::Halted),
+            cut_short,
+            time,
+            trace: self.trace,
+            entries,
             judgement: None,
-            warnings: Diagnostics::default(),
+            warnings: match cut_short {
+                Some(CutShort::Interrupted) => Diagnostics::default(),
+                _ => self.scenario.unused_changes(self.changes_made, time),
+            },
         };
-        if report.cut_short != Some(CutShort::Interrupted) {
-            report.warnings = self
-                .stage
-                .scenario
-                .unused_changes(self.changes_made, self.now);
-        }
-        report.judgement = self.stage.expectations.judge(&report);
-        // This halt only tidies up: the result has been taken.
-        let _ = self.stage.tree.halt();
-        self.tell_observer();
-        if let Some(observer) = self.observer {
-            observer.ended(&report.ending);
-        }
+        // This only tidies up a run that is still open: its result has been taken.
+        self.run_loop.end_with(self.last_tick);
         report
     }
 }

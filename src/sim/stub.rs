@@ -4,21 +4,22 @@ use std::sync::Arc;
 
 use super::{
     Scenario,
-    journal::{SharedJournal, What},
+    journal::What,
     scenario::{Step, Stub, StubKind},
+    world::ScriptedWorld,
 };
 use crate::{
     engine::{
         Behavior, Cx, Format, Kind, Manifest, Node, NodeId, NodeType, Origin, Registry, State,
         StatefulAction, Status, Tick, stateful,
     },
-    runtime::lock,
     source::Diagnostics,
+    state,
 };
 
 pub fn register(
     scenario: &Scenario,
-    journal: &SharedJournal,
+    world: &ScriptedWorld,
     registry: &mut Registry,
     problems: &mut Diagnostics,
 ) {
@@ -37,13 +38,13 @@ pub fn register(
         let replaced = registry.get(&id.value, Format::Four);
         let replaced = replaced.filter(|known| known.manifest.origin != Origin::BuiltIn);
         let ports = replaced.map_or_else(Vec::new, |known| known.manifest.ports.clone());
-        registry.add(node_type(&id.value, stub, journal).edited(|manifest| manifest.ports = ports));
+        registry.add(node_type(&id.value, stub, world).edited(|manifest| manifest.ports = ports));
     }
 }
 
-fn node_type(id: &str, stub: &Stub, journal: &SharedJournal) -> NodeType {
+fn node_type(id: &str, stub: &Stub, world: &ScriptedWorld) -> NodeType {
     let returns: Arc<[_]> = stub.returns.iter().map(|item| item.value.status).collect();
-    let (kind, journal) = (stub.kind, journal.clone());
+    let (kind, world) = (stub.kind, world.clone());
     let manifest = match kind {
         StubKind::Action => Manifest::new(id, Kind::Action, Vec::new()),
         StubKind::Condition => Manifest::new(id, Kind::Condition, Vec::new()),
@@ -53,7 +54,7 @@ fn node_type(id: &str, stub: &Stub, journal: &SharedJournal) -> NodeType {
             node: build.node,
             returns: returns.clone(),
             next: 0,
-            journal: journal.clone(),
+            world: world.clone(),
         };
         Ok(match kind {
             StubKind::Action => stateful(cursor, ()),
@@ -67,14 +68,14 @@ struct Cursor {
     node: NodeId,
     returns: Arc<[Status]>,
     next: usize,
-    journal: SharedJournal,
+    world: ScriptedWorld,
 }
 
 impl Cursor {
     fn advance(&mut self, step: Step) -> Tick {
         let status = self.returns[self.next];
         self.next = (self.next + 1) % self.returns.len();
-        let mut journal = lock(&self.journal);
+        let journal = &mut self.world.lock().journal;
         for step in std::iter::once(step).chain(Step::ending(status)) {
             journal.note(What::Stub(self.node, step), None);
         }
@@ -84,12 +85,16 @@ impl Cursor {
 
 /// As a condition.
 impl Behavior for Cursor {
+    state! { saved: next; settings: node, returns, world; }
+
     fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
         self.advance(Step::Tick)
     }
 }
 
 impl StatefulAction for Cursor {
+    state! { saved: next; settings: node, returns, world; }
+
     type Ports = ();
 
     fn on_start(&mut self, (): &(), _: &mut Cx) -> Tick {
@@ -101,6 +106,9 @@ impl StatefulAction for Cursor {
     }
 
     fn on_halted(&mut self, (): &(), _: &mut Cx) {
-        lock(&self.journal).note(What::Stub(self.node, Step::Halted), None);
+        self.world
+            .lock()
+            .journal
+            .note(What::Stub(self.node, Step::Halted), None);
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 
 /// The blackboard of the main tree, or of one call of a subtree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct ScopeId(u32);
+pub(crate) struct ScopeId(pub(super) u32);
 
 impl ScopeId {
     pub const ROOT: Self = Self(0);
@@ -109,7 +109,7 @@ impl Blackboard {
     /// What `name` means in a script, where an enum's name comes first.
     pub fn variable(&mut self, scope: ScopeId, name: &str) -> Variable {
         match self.enum_value(name) {
-            Some(number) => self.anonymous(Some(Value::Real(number))).into(),
+            Some(number) => self.constant(Value::Real(number)).into(),
             None => self.resolve(scope, name).into(),
         }
     }
@@ -118,7 +118,7 @@ impl Blackboard {
     pub(in crate::engine) fn remove(&mut self, scope: ScopeId, name: &str) -> Option<Key> {
         let key = *self.scopes[scope.index()].names.get(name)?;
         let entry = Some(&mut self.entries[key.index()]).filter(|entry| entry.scope == scope)?;
-        (entry.exists, entry.value, entry.writes, entry.declared) = (false, None, 0, Type::Untyped);
+        entry.remove();
         Some(key)
     }
 }

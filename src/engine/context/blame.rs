@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::engine::{Kind, NodeId};
+use crate::engine::{Kind, NodeId, Saveable, StateVisitor};
 
 #[derive(Default)]
 pub(in crate::engine) struct Blame {
@@ -17,6 +17,24 @@ pub(in crate::engine) struct Blame {
     has_draft: bool,
     /// Actions that failed with a reason of their own, until the log collects them.
     pub failures: Vec<(NodeId, String)>,
+}
+
+/// Between ticks there is no draft, and the failures belong to the log.
+impl Saveable for Blame {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let mut latest = self
+            .latest()
+            .map(|(node, reason)| (node.0, String::from(reason)));
+        latest.visit_state(visitor);
+        if visitor.is_restoring() {
+            let (node, text) = latest.unzip();
+            *self = Self {
+                node: node.map(NodeId),
+                text: text.unwrap_or_default(),
+                ..Self::default()
+            };
+        }
+    }
 }
 
 impl Blame {

@@ -7,7 +7,7 @@ use crate::{
         geometry::{frame_of, stamp_of},
         memory::Watched,
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -41,6 +41,8 @@ struct ConcatenatePaths {
 }
 
 impl Behavior for ConcatenatePaths {
+    state! { saved: first, second; settings: output; caches: made; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         if self.first.refresh(cx)? | self.second.refresh(cx)? {
             self.made = None;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
     nav2::{Feed, PoseStamped, Robot, robot::TfWait},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -46,6 +46,8 @@ struct GetCurrentPose {
 }
 
 impl Behavior for GetCurrentPose {
+    state! { saved: wait; settings: ports, robot; caches: made; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let global = cx.get(self.ports.global_frame)?;
         let base = cx.get(self.ports.robot_base_frame)?;

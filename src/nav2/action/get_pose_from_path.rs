@@ -7,7 +7,7 @@ use crate::{
         geometry::{Pose, frame_of, stamp_of},
         memory::Watched,
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -40,6 +40,8 @@ struct GetPoseFromPath {
 }
 
 impl Behavior for GetPoseFromPath {
+    state! { saved: path; settings: ports; caches: made; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let index = cx.get(self.ports.index)?;
         let has_changed = self.path.refresh(cx)?;

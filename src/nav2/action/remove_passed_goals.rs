@@ -11,7 +11,7 @@ use crate::{
         memory::Watched,
         robot::TfWait,
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -58,6 +58,8 @@ struct RemovePassedGoals {
 }
 
 impl Behavior for RemovePassedGoals {
+    state! { saved: wait, input; settings: ports, robot; caches: left; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let has_changed = self.input.refresh(cx)?;
         let goals = self.input.get().map_or(&[][..], |goals| &goals.0);

@@ -9,7 +9,7 @@ use crate::{
         geometry::{Pose, with},
         memory::Watched,
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -42,6 +42,8 @@ struct TruncatePath {
 }
 
 impl Behavior for TruncatePath {
+    state! { saved: input; settings: ports; caches: made; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let distance = cx.get(self.ports.distance)?;
         let has_changed = self.input.refresh(cx)?;

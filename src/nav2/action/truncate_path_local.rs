@@ -10,7 +10,7 @@ use crate::{
         memory::Watched,
         robot::TfWait,
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -50,7 +50,8 @@ pub fn node_type(robot: &Robot) -> NodeType {
                     wait: TfWait::default(),
                     input: Watched::new(ports.input_path),
                     pose: Watched::new(ports.pose),
-                    found: None,
+                    nearest: 0,
+                    searched: None,
                     made: None,
                 })
             },
@@ -64,8 +65,9 @@ struct TruncatePathLocal {
     wait: TfWait,
     input: Watched<Path>,
     pose: Watched<PoseStamped>,
-    /// The last search, and the index that it gave.
-    found: Option<(Search, usize)>,
+    /// The index that the last search gave.
+    nearest: usize,
+    searched: Option<Search>,
     /// The last result, and the poses that it holds.
     made: Option<(Range<usize>, Path)>,
 }
@@ -112,10 +114,12 @@ fn count_within<'a>(mut waypoints: impl Iterator<Item = &'a Waypoint>, distance:
 }
 
 impl Behavior for TruncatePathLocal {
+    state! { saved: wait, input, pose, nearest; settings: ports, robot; caches: searched, made; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let ports = self.ports;
         if self.input.refresh(cx)? {
-            (self.found, self.made) = (None, None);
+            (self.nearest, self.searched, self.made) = (0, None, None);
         }
         self.pose.refresh(cx)?;
         let path = self.input.path();
@@ -139,7 +143,7 @@ impl Behavior for TruncatePathLocal {
 
         let reach = cx.get(ports.max_robot_pose_search_dist)?;
         let among = if reach.is_finite() {
-            let start = self.found.as_ref().map_or(0, |(_, index)| *index);
+            let start = self.nearest;
             start..start + count_within(waypoints[start..].iter(), reach)
         } else {
             0..waypoints.len()
@@ -150,10 +154,10 @@ impl Behavior for TruncatePathLocal {
             robot,
             weight,
         };
-        self.found.take_if(|(old, _)| *old != search);
-        let (_, nearest) = *self
-            .found
-            .get_or_insert_with(|| (search.clone(), search.run(path)));
+        if self.searched.as_ref() != Some(&search) {
+            self.nearest = self.searched.insert(search).run(path);
+        }
+        let nearest = self.nearest;
 
         let behind = waypoints[..=nearest].iter().rev();
         let behind = count_within(behind, cx.get(ports.distance_backward)?);
@@ -175,7 +179,7 @@ impl Behavior for TruncatePathLocal {
 
     fn rewind(&mut self) {
         self.wait.end();
-        self.found = None;
+        (self.nearest, self.searched) = (0, None);
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, State, Tick},
     nav2::{Feed, PoseStamped, Robot, TfError, memory::Watched},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -60,6 +60,8 @@ impl ArePosesNear {
 }
 
 impl Behavior for ArePosesNear {
+    state! { saved: poses; settings: ports, robot; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         for pose in &mut self.poses {
             pose.refresh(cx)?;

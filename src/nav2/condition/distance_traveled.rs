@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, State, Tick},
-    nav2::{Feed, Robot, geometry::Pose, memory::Streak},
-    ports,
+    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, State, Streak, Tick},
+    nav2::{Feed, Robot, geometry::Pose},
+    ports, state,
 };
 
 ports! {
@@ -46,6 +46,8 @@ struct DistanceTraveled {
 }
 
 impl Behavior for DistanceTraveled {
+    state! { saved: streak, anchor; settings: ports, robot; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         if !self.streak.continues(was, cx) {
             self.anchor = None;

@@ -3,6 +3,7 @@
 use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
     nav2::{Robot, memory::GoalWatch},
+    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -21,6 +22,8 @@ struct GlobalUpdatedGoal {
 }
 
 impl Behavior for GlobalUpdatedGoal {
+    state! { saved: goal, is_first; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let is_first = std::mem::take(&mut self.is_first);
         Ok((self.goal.has_changed(cx) || is_first).into())

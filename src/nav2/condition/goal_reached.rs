@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, Optional, State, Tick},
     nav2::{Feed, PoseStamped, Robot, ignore_global_frame, memory::Watched},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -40,6 +40,8 @@ struct GoalReached {
 }
 
 impl Behavior for GoalReached {
+    state! { saved: goal; settings: ports, robot; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         self.goal.refresh(cx)?;
         let Some(goal) = self.goal.get() else {

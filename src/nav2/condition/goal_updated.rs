@@ -1,11 +1,9 @@
 //! GoalUpdated.
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
-    nav2::{
-        Robot,
-        memory::{GoalWatch, Streak},
-    },
+    engine::{Behavior, Cx, Kind, Node, NodeType, State, Streak, Tick},
+    nav2::{Robot, memory::GoalWatch},
+    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -24,6 +22,8 @@ struct GoalUpdated {
 }
 
 impl Behavior for GoalUpdated {
+    state! { saved: goal, streak; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let has_changed = self.goal.has_changed(cx);
         Ok((self.streak.continues(was, cx) && has_changed).into())

@@ -9,13 +9,16 @@ use std::{
 };
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, Optional, State, Status, Stop, Tick},
+    engine::{
+        Behavior, Cx, Deadline, Kind, Node, NodeType, Optional, Saveable, State, Status, Stop,
+        Streak, Tick,
+    },
     nav2::{
         Feed, Path, Robot,
-        memory::{Streak, Watched, after},
+        memory::{Watched, span},
         robot::PathCheck,
     },
-    ports,
+    ports, state,
 };
 
 /// How long a guard trusts a verdict before it sends the same path again.
@@ -45,7 +48,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                     is_guard: build.is_guard,
                     streak: Streak::default(),
                     check: None,
-                    asked_at: Duration::ZERO,
+                    trusted_until: Deadline::default(),
                     is_outdated: false,
                     verdict: None,
                 })
@@ -60,19 +63,45 @@ struct IsPathValid {
     timeout: Optional<f64>,
     is_guard: bool,
     streak: Streak,
+    /// A restored node asks again.
     check: Option<Box<dyn PathCheck>>,
-    asked_at: Duration,
+    trusted_until: Deadline,
     /// Whether the path has changed since it was last sent.
     is_outdated: bool,
-    verdict: Option<Result<bool, String>>,
+    verdict: Option<Verdict>,
+}
+
+#[derive(Default)]
+struct Verdict {
+    /// Empty if the path is valid.
+    objection: String,
+}
+
+impl Verdict {
+    fn of(answer: Result<bool, String>) -> Self {
+        let objection = match answer {
+            Ok(true) => String::new(),
+            Ok(false) => "the planner says that the path is blocked".into(),
+            Err(why) => why,
+        };
+        Self { objection }
+    }
+
+    fn is_valid(&self) -> bool {
+        self.objection.is_empty()
+    }
+}
+
+impl Saveable for Verdict {
+    state! { saved: objection; }
 }
 
 impl IsPathValid {
     fn ask(&mut self, cx: &Cx) -> Result<(), Stop> {
         let seconds = cx.get(self.timeout)?.unwrap_or(0.0) / 1000.0;
-        let check = (self.robot).check_path(self.path.path(), after(Duration::ZERO, seconds));
+        let check = (self.robot).check_path(self.path.path(), span(seconds));
         self.check = Some(check.ok_or_else(|| Stop::fault("it needs ROS"))?);
-        (self.asked_at, self.is_outdated) = (cx.now(), false);
+        (self.trusted_until, self.is_outdated) = (Deadline::after(GUARD_PERIOD, cx), false);
         Ok(())
     }
 
@@ -80,7 +109,7 @@ impl IsPathValid {
         if let Some(check) = &mut self.check
             && let Poll::Ready(verdict) = check.poll(waker)
         {
-            (self.check, self.verdict) = (None, Some(verdict));
+            (self.check, self.verdict) = (None, Some(Verdict::of(verdict)));
         }
     }
 
@@ -90,6 +119,8 @@ impl IsPathValid {
 }
 
 impl Behavior for IsPathValid {
+    state! { saved: path, streak, trusted_until, is_outdated, verdict; settings: robot, timeout, is_guard; caches: check; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         self.is_outdated |= self.path.refresh(cx)?;
         let is_guarding = self.streak.continues(State::Idle, cx) && self.is_guard;
@@ -100,12 +131,14 @@ impl Behavior for IsPathValid {
         if was != State::Running {
             self.collect(Waker::noop());
             // What was wrong with one path says nothing about the next.
-            if !is_guarding || (self.is_outdated && self.verdict != Some(Ok(true))) {
+            if !is_guarding
+                || (self.is_outdated && !self.verdict.as_ref().is_some_and(Verdict::is_valid))
+            {
                 self.forget();
             }
         }
         let is_awaited = self.verdict.is_none();
-        let is_due = self.is_outdated || cx.now().saturating_sub(self.asked_at) >= GUARD_PERIOD;
+        let is_due = self.is_outdated || self.trusted_until.has_passed(cx);
         if self.check.is_none() && (is_awaited || is_due) {
             self.ask(cx)?;
         }
@@ -116,9 +149,8 @@ impl Behavior for IsPathValid {
         });
         match &self.verdict {
             None => Ok(Status::Running),
-            Some(Ok(true)) => Ok(Status::Success),
-            Some(Ok(false)) => cx.fail("the planner says that the path is blocked"),
-            Some(Err(why)) => cx.fail(why),
+            Some(verdict) if verdict.is_valid() => Ok(Status::Success),
+            Some(verdict) => cx.fail(&verdict.objection),
         }
     }
 

@@ -3,6 +3,7 @@
 use crate::{
     engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
     nav2::{Feed, Robot},
+    state,
 };
 
 /// In m/s². No brake stops a robot this hard, but a wall does.
@@ -23,6 +24,8 @@ pub fn node_type(robot: &Robot) -> NodeType {
 struct IsStuck(Robot);
 
 impl Behavior for IsStuck {
+    state! { settings: 0; }
+
     fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
         Ok((self.0.acceleration() < HARDEST_BRAKING).into())
     }

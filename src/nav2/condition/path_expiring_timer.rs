@@ -1,14 +1,12 @@
 //! PathExpiringTimer.
 
-use std::time::Duration;
-
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, State, Tick},
+    engine::{Behavior, Cx, Deadline, In, Kind, Node, NodeType, Optional, State, Tick},
     nav2::{
         Path, Robot,
-        memory::{Watched, after},
+        memory::{Watched, span},
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -29,7 +27,7 @@ pub fn node_type(_: &Robot) -> NodeType {
             Ok(Box::new(PathTimer {
                 seconds: ports.seconds,
                 path: Watched::new(ports.path),
-                due: None,
+                due: Deadline::default(),
             }))
         },
     )
@@ -38,24 +36,26 @@ pub fn node_type(_: &Robot) -> NodeType {
 struct PathTimer {
     seconds: In<f64>,
     path: Watched<Path>,
-    due: Option<Duration>,
+    due: Deadline,
 }
 
 impl Behavior for PathTimer {
+    state! { saved: path, due; settings: seconds; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
-        let restarted = after(cx.now(), cx.get(self.seconds)?);
-        if self.path.refresh(cx)? {
-            self.due = self.due.and(Some(restarted));
+        let restarted = Deadline::after(span(cx.get(self.seconds)?), cx);
+        if self.path.refresh(cx)? && self.due.is_set() {
+            self.due = restarted;
         }
-        let has_expired = self.due.is_some_and(|due| cx.now() >= due);
-        if has_expired || self.due.is_none() {
-            self.due = Some(restarted);
+        let has_expired = self.due.has_passed(cx);
+        if has_expired || !self.due.is_set() {
+            self.due = restarted;
         }
         Ok(has_expired.into())
     }
 
     fn rewind(&mut self) {
-        self.due = None;
+        self.due.clear();
     }
 }
 

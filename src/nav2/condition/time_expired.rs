@@ -1,14 +1,9 @@
 //! TimeExpired.
 
-use std::time::Duration;
-
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, State, Tick},
-    nav2::{
-        Robot,
-        memory::{Streak, after},
-    },
-    ports,
+    engine::{Behavior, Cx, Deadline, In, Kind, Node, NodeType, State, Streak, Tick},
+    nav2::{Robot, memory::span},
+    ports, state,
 };
 
 ports! {
@@ -24,7 +19,7 @@ pub fn node_type(_: &Robot) -> NodeType {
         Ok(Box::new(TimeExpired {
             ports,
             streak: Streak::default(),
-            due: Duration::ZERO,
+            due: Deadline::default(),
         }))
     })
 }
@@ -32,21 +27,24 @@ pub fn node_type(_: &Robot) -> NodeType {
 struct TimeExpired {
     ports: Period,
     streak: Streak,
-    due: Duration,
+    due: Deadline,
 }
 
 impl Behavior for TimeExpired {
+    state! { saved: streak, due; settings: ports; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let continues = self.streak.continues(was, cx);
-        let has_expired = continues && cx.now() >= self.due;
+        let has_expired = continues && self.due.has_passed(cx);
         if has_expired || !continues {
-            self.due = after(cx.now(), cx.get(self.ports.seconds)?);
+            self.due = Deadline::after(span(cx.get(self.ports.seconds)?), cx);
         }
         Ok(has_expired.into())
     }
 
     fn rewind(&mut self) {
         self.streak.end();
+        self.due.clear();
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::{Behavior, Cx, In, Kind, Node, NodeType, State, Stop, Tick},
     nav2::{Feed, Robot},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -42,6 +42,8 @@ struct TransformAvailable {
 }
 
 impl Behavior for TransformAvailable {
+    state! { saved: was_seen; settings: ports, robot; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let (child, parent) = (cx.get(self.ports.child)?, cx.get(self.ports.parent)?);
         if child.is_empty() || parent.is_empty() {

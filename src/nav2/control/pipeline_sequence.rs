@@ -3,6 +3,7 @@
 use crate::{
     engine::{Control, Cx, Node, NodeType, State, Status, Tick},
     nav2::Robot,
+    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -17,6 +18,8 @@ struct Pipeline {
 }
 
 impl Control for Pipeline {
+    state! { saved: furthest; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let mut result = Status::Skipped;
         for (index, child) in children.iter_mut().enumerate() {

@@ -3,7 +3,7 @@
 use crate::{
     engine::{Control, Cx, In, Node, NodeType, State, Status, Stop, Tick},
     nav2::Robot,
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -30,6 +30,8 @@ struct Recovery {
 }
 
 impl Control for Recovery {
+    state! { saved: retries, is_recovering; settings: ports; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let limit = cx.get(self.ports.number_of_retries)?;
         let [main, recovery] = children else {

@@ -3,6 +3,7 @@
 use crate::{
     engine::{Control, Cx, Node, NodeType, State, Status, Tick},
     nav2::Robot,
+    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -18,6 +19,8 @@ struct RoundRobin {
 }
 
 impl Control for RoundRobin {
+    state! { saved: cursor, failures; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let mut skips = 0;
         while self.failures + skips < children.len() {

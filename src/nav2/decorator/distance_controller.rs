@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::{Cx, Decorator, In, Kind, Node, NodeType, Optional, State, Status, Tick, decorator},
     nav2::{Feed, Robot, geometry::Pose, robot::TfWait},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -44,6 +44,8 @@ struct DistanceController {
 }
 
 impl Decorator for DistanceController {
+    state! { saved: wait, anchor; settings: ports, robot; }
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
         if was == State::Idle {
             self.anchor = None;

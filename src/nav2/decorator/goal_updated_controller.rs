@@ -3,6 +3,7 @@
 use crate::{
     engine::{Cx, Decorator, Kind, Node, NodeType, State, Status, Tick, decorator},
     nav2::{Robot, memory::GoalWatch},
+    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -22,6 +23,8 @@ struct OnNewGoal {
 }
 
 impl Decorator for OnNewGoal {
+    state! { saved: goal, is_owed; }
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
         self.is_owed |= self.goal.has_changed(cx) || was == State::Idle;
         if child.state() != State::Running && !std::mem::take(&mut self.is_owed) {

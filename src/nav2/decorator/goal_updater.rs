@@ -7,7 +7,7 @@ use crate::{
         geometry::Pose,
         memory::{Watched, lasting},
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -49,6 +49,8 @@ struct GoalUpdater {
 }
 
 impl Decorator for GoalUpdater {
+    state! { saved: input, outdated, has_started; settings: output, blank, robot; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         let was_replaced = self.input.refresh(cx)? && self.has_started;
         self.has_started = true;

@@ -7,7 +7,7 @@ use crate::{
         geometry::Pose,
         memory::{Watched, lasting},
     },
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -43,6 +43,8 @@ struct OnDetour {
 }
 
 impl Decorator for OnDetour {
+    state! { saved: planned, accepted; settings: ports; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         self.planned.refresh(cx)?;
         let new = self.planned.path();

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Cx, Decorator, In, Node, NodeType, State, Status, Tick},
-    nav2::{Robot, memory::after},
-    ports,
+    engine::{Cx, Deadline, Decorator, In, Node, NodeType, State, Status, Tick},
+    nav2::{Robot, memory::span},
+    ports, state,
 };
 
 ports! {
@@ -19,38 +19,37 @@ ports! {
 pub fn node_type(_: &Robot) -> NodeType {
     NodeType::decorator("RateController", |ports| RateController {
         ports,
-        period: 0.0,
-        due: Duration::ZERO,
+        period: Duration::ZERO,
+        due: Deadline::default(),
     })
 }
 
 struct RateController {
     ports: Rate,
-    period: f64,
-    due: Duration,
+    period: Duration,
+    due: Deadline,
 }
 
 impl Decorator for RateController {
+    state! { saved: period, due; settings: ports; }
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
-        if was == State::Idle {
-            self.period = 1.0 / cx.get(self.ports.hz)?;
-            self.due = after(cx.now(), self.period);
-        } else if child.state() != State::Running && cx.now() < self.due {
-            wake_when_due(self.due, cx);
+        if was == State::Idle || !self.due.is_set() {
+            self.period = span(1.0 / cx.get(self.ports.hz)?);
+            self.due = Deadline::after(self.period, cx);
+        } else if child.state() != State::Running && !self.due.has_passed(cx) {
+            self.due.wake(cx);
             return Ok(Status::Running);
         }
         let status = child.tick(cx)?;
         if status == Status::Success {
-            self.due = after(cx.now(), self.period);
+            self.due = Deadline::after(self.period, cx);
         }
         Ok(status)
     }
-}
 
-/// Asks for a tick at `due`, unless that is never.
-pub(super) fn wake_when_due(due: Duration, cx: &mut Cx) {
-    if due < Duration::MAX {
-        cx.wake_at(due);
+    fn rewind(&mut self) {
+        self.due.clear();
     }
 }
 

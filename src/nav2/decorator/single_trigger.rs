@@ -3,6 +3,7 @@
 use crate::{
     engine::{Cx, Decorator, Node, NodeType, State, Tick},
     nav2::Robot,
+    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -13,6 +14,8 @@ pub fn node_type(_: &Robot) -> NodeType {
 struct SingleTrigger;
 
 impl Decorator for SingleTrigger {
+    state! {}
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
         match was.is_done() {
             true => cx.fail_because("its child has run already"),

@@ -1,17 +1,15 @@
 //! SpeedController.
 
-use std::time::Duration;
-
-use super::rate_controller::wake_when_due;
 use crate::{
     engine::{
-        Cx, Decorator, In, Kind, Node, NodeType, Ports, State, Status, Stop, Tick, decorator,
+        Cx, Deadline, Decorator, In, Kind, Node, NodeType, Ports, State, Status, Stop, Tick,
+        decorator,
     },
     nav2::{
         Feed, Robot,
-        memory::{GoalPorts, GoalWatch, after},
+        memory::{GoalPorts, GoalWatch, span},
     },
-    ports,
+    ports, state,
     value::{Mismatch, PortValue, Type, Value},
 };
 
@@ -58,7 +56,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                     ports,
                     robot,
                     goal: GoalWatch::new(build.ports(), build),
-                    due: Duration::ZERO,
+                    due: Deadline::default(),
                 })
             },
         )
@@ -69,7 +67,7 @@ struct SpeedController {
     ports: Range,
     robot: Robot,
     goal: GoalWatch,
-    due: Duration,
+    due: Deadline,
 }
 
 impl SpeedController {
@@ -85,13 +83,15 @@ impl SpeedController {
 }
 
 impl Decorator for SpeedController {
+    state! { saved: goal, due; settings: ports, robot; }
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
-        if self.goal.has_changed(cx) || was == State::Idle {
-            self.due = after(cx.now(), 1.0 / cx.get(self.ports.max_rate)?.0);
-        } else if cx.now() >= self.due {
-            self.due = after(cx.now(), 1.0 / self.rate(cx)?);
+        if self.goal.has_changed(cx) || was == State::Idle || !self.due.is_set() {
+            self.due = Deadline::after(span(1.0 / cx.get(self.ports.max_rate)?.0), cx);
+        } else if self.due.has_passed(cx) {
+            self.due = Deadline::after(span(1.0 / self.rate(cx)?), cx);
         } else if child.state() != State::Running {
-            wake_when_due(self.due, cx);
+            self.due.wake(cx);
             return Ok(Status::Running);
         }
         child.tick(cx)

@@ -1,6 +1,9 @@
 //! IfThenElse.
 
-use crate::engine::{Control, Cx, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Control, Cx, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -15,6 +18,8 @@ struct IfThenElse {
 }
 
 impl Control for IfThenElse {
+    state! { saved: branch; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let branch = match self.branch {
             Some(branch) => branch,

@@ -3,7 +3,7 @@
 use super::threshold;
 use crate::{
     engine::{Control, Cx, Format, In, Kind, Node, NodeType, State, Status, Tick, control},
-    ports,
+    ports, state,
     value::Value,
 };
 
@@ -24,7 +24,7 @@ pub fn types() -> Vec<NodeType> {
             if build.element.attribute("threshold").is_some()
                 && build.element.attribute("failure_threshold").is_none()
             {
-                let all = build.workshop.blackboard.anonymous(Some(Value::Int(-1)));
+                let all = build.workshop.blackboard.constant(Value::Int(-1));
                 ports.failure_count = crate::engine::Handle::new("failure_count", all);
             }
             if build.format == Format::Three {
@@ -54,6 +54,8 @@ struct Parallel {
 }
 
 impl Control for Parallel {
+    state! { saved: successes, failures; settings: ports; }
+
     #[inline]
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let count = children.len();
@@ -96,6 +98,8 @@ impl Control for Parallel {
 struct OldParallel(Thresholds);
 
 impl Control for OldParallel {
+    state! { settings: 0; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let count = children.len();
         let needed = threshold::resolve("success_threshold", cx.get(self.0.success_count)?, count)?;

@@ -3,7 +3,7 @@
 use super::threshold;
 use crate::{
     engine::{Control, Cx, In, Node, NodeType, State, Status, Tick},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -19,6 +19,8 @@ pub fn types() -> Vec<NodeType> {
 }
 
 impl Control for ParallelAll {
+    state! { settings: max_failures; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let tolerated =
             threshold::resolve("max_failures", cx.get(self.max_failures)?, children.len())?;

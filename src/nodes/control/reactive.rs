@@ -1,6 +1,9 @@
 //! ReactiveSequence and ReactiveFallback.
 
-use crate::engine::{Control, Cx, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Control, Cx, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -15,6 +18,8 @@ pub fn types() -> Vec<NodeType> {
 struct Reactive<const ON_SUCCESS: bool>;
 
 impl<const ON_SUCCESS: bool> Control for Reactive<ON_SUCCESS> {
+    state! {}
+
     #[inline]
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let mut result = Status::Skipped;

@@ -1,6 +1,9 @@
 //! Sequence and Fallback, and their forms that yield between children.
 
-use crate::engine::{Control, Cx, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Control, Cx, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -23,6 +26,8 @@ struct InOrder<const ON_SUCCESS: bool, const YIELDS: bool> {
 }
 
 impl<const ON_SUCCESS: bool, const YIELDS: bool> Control for InOrder<ON_SUCCESS, YIELDS> {
+    state! { saved: next, skipped; }
+
     #[inline]
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let count = children.len();

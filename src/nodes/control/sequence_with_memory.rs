@@ -3,6 +3,7 @@
 use crate::{
     engine::{Control, Cx, Node, NodeType, State, Status, Tick},
     nodes::only_in_format_3,
+    state,
 };
 
 pub fn types() -> Vec<NodeType> {
@@ -22,6 +23,8 @@ struct WithMemory {
 }
 
 impl Control for WithMemory {
+    state! { saved: next, skipped; settings: is_star; }
+
     fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         if was == State::Idle {
             self.skipped = 0;

@@ -7,6 +7,7 @@ use crate::{
         Control, Cx, Direction, Format, Key, Kind, Manifest, Node, NodeType, Port, State, Status,
         Tick, control,
     },
+    state,
     value::{Value, text},
 };
 
@@ -50,6 +51,8 @@ struct Switch {
 }
 
 impl Control for Switch {
+    state! { saved: running; settings: variable, cases, is_by_text; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let matching = cx.value(self.variable).and_then(|variable| {
             self.cases.iter().position(|&case| {

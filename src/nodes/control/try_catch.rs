@@ -2,7 +2,7 @@
 
 use crate::{
     engine::{Behavior, Cx, In, Kind, Node, NodeType, State, Status, Stop, Tick},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -52,6 +52,8 @@ impl TryCatch {
 }
 
 impl Behavior for TryCatch {
+    state! { saved: next, skipped, is_catching; settings: options; }
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let last = children.len() - 1;
         let mut status = Status::Failure;

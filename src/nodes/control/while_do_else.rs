@@ -1,6 +1,9 @@
 //! WhileDoElse.
 
-use crate::engine::{Control, Cx, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Control, Cx, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -13,6 +16,8 @@ pub fn types() -> Vec<NodeType> {
 struct WhileDoElse;
 
 impl Control for WhileDoElse {
+    state! {}
+
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
         let status = match children[0].tick(cx)? {
             Status::Success => switch_to(1, 2, children, cx)?,

@@ -8,6 +8,7 @@ use crate::{
         Tick, decorator,
     },
     nodes::only_in_format_3,
+    state,
     value::{PortValue, Value},
 };
 
@@ -51,6 +52,8 @@ struct Check {
 }
 
 impl Decorator for Check {
+    state! { settings: values, equal, on_mismatch; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         if matches!(self.values.map(|key| cx.value(key)), [Some(a), Some(b)] if (self.equal)(a, b))
         {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Cx, Decorator, In, Node, NodeType, State, Status, Tick},
-    ports,
+    engine::{Cx, Deadline, Decorator, In, Node, NodeType, State, Status, Tick},
+    ports, state,
 };
 
 ports! {
@@ -18,34 +18,35 @@ ports! {
 pub fn types() -> Vec<NodeType> {
     vec![NodeType::decorator("Delay", |wait| Delay {
         wait,
-        until: None,
+        until: Deadline::default(),
     })]
 }
 
 struct Delay {
     wait: Wait,
-    until: Option<Duration>,
+    until: Deadline,
 }
 
 impl Decorator for Delay {
+    state! { saved: until; settings: wait; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
-        let until = match self.until {
-            Some(until) if cx.now() >= until => {
-                let status = child.tick(cx)?;
-                self.until = self.until.filter(|_| !status.is_done());
-                return Ok(status);
+        if self.until.has_passed(cx) {
+            let status = child.tick(cx)?;
+            if status.is_done() {
+                self.until.clear();
             }
-            Some(until) => until,
-            None => cx
-                .now()
-                .saturating_add(Duration::from_millis(cx.get(self.wait.delay_msec)?.into())),
-        };
-        self.until = Some(until);
-        cx.wake_at(until);
+            return Ok(status);
+        }
+        if !self.until.is_set() {
+            let delay = Duration::from_millis(cx.get(self.wait.delay_msec)?.into());
+            self.until = Deadline::after(delay, cx);
+        }
+        self.until.wake(cx);
         Ok(Status::Running)
     }
 
     fn rewind(&mut self) {
-        self.until = None;
+        self.until.clear();
     }
 }

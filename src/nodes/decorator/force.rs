@@ -1,6 +1,9 @@
 //! ForceSuccess and ForceFailure.
 
-use crate::engine::{Cx, Decorator, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Cx, Decorator, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -14,6 +17,8 @@ pub fn types() -> Vec<NodeType> {
 struct Force<const SUCCESS: bool>;
 
 impl<const SUCCESS: bool> Decorator for Force<SUCCESS> {
+    state! {}
+
     #[inline]
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         match child.tick(cx)? {

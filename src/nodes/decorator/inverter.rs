@@ -1,6 +1,9 @@
 //! Inverter.
 
-use crate::engine::{Cx, Decorator, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Cx, Decorator, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -12,6 +15,8 @@ pub fn types() -> Vec<NodeType> {
 struct Inverter;
 
 impl Decorator for Inverter {
+    state! {}
+
     #[inline]
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         match child.tick(cx)? {

@@ -1,6 +1,9 @@
 //! KeepRunningUntilFailure.
 
-use crate::engine::{Cx, Decorator, Node, NodeType, State, Status, Tick};
+use crate::{
+    engine::{Cx, Decorator, Node, NodeType, State, Status, Tick},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     vec![
@@ -12,6 +15,8 @@ pub fn types() -> Vec<NodeType> {
 struct KeepRunning;
 
 impl Decorator for KeepRunning {
+    state! {}
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         Ok(if child.tick(cx)? == Status::Failure {
             Status::Failure

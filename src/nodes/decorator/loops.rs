@@ -4,9 +4,10 @@ use std::{collections::VecDeque, sync::Arc};
 
 use crate::{
     engine::{
-        Cx, Decorator, Handle, In, Key, Kind, Manifest, Need, Node, NodeType, Out, Setter, State,
-        Status, Tick, decorator,
+        Cx, Decorator, Handle, In, Key, Kind, Manifest, Need, Node, NodeType, Out, Saveable,
+        Setter, State, Status, Tick, decorator,
     },
+    state,
     value::PortValue,
 };
 
@@ -19,7 +20,7 @@ pub fn types() -> Vec<NodeType> {
     ]
 }
 
-fn over<T: PortValue + Send>(id: &str) -> NodeType {
+fn over<T: PortValue + Saveable + Default + Send>(id: &str) -> NodeType {
     let ports = vec![
         In::<Vec<T>>::declare("queue")
             .needed(Need::AtLoad)
@@ -50,7 +51,9 @@ struct Loop<T> {
     left: Option<VecDeque<T>>,
 }
 
-impl<T: PortValue + Send> Decorator for Loop<T> {
+impl<T: PortValue + Saveable + Default + Send> Decorator for Loop<T> {
+    state! { saved: left; settings: queue, if_empty, value, setter; }
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
         if child.state() != State::Running {
             let left = match self.left.take().filter(|_| was != State::Idle) {

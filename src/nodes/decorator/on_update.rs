@@ -3,6 +3,7 @@
 use crate::{
     engine::{Cx, Decorator, Kind, Manifest, Node, NodeType, State, Status, Tick, decorator},
     nodes::entry_watch::EntryWatch,
+    state,
 };
 
 pub fn types() -> Vec<NodeType> {
@@ -23,6 +24,8 @@ struct OnUpdate {
 }
 
 impl Decorator for OnUpdate {
+    state! { saved: watch; settings: meanwhile; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         match child.state() == State::Running || self.watch.was_written(cx) {
             true => child.tick(cx),

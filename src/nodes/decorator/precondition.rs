@@ -3,7 +3,7 @@
 use crate::{
     engine::{Cx, Decorator, In, Kind, Node, NodeType, State, Status, Tick, decorator},
     nodes::code::Code,
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -45,6 +45,8 @@ struct Precondition {
 }
 
 impl Decorator for Precondition {
+    state! { settings: test, otherwise; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         let otherwise = cx.get(self.otherwise)?;
         if child.state() == State::Running || self.test.test(cx)? {

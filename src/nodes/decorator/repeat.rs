@@ -5,7 +5,7 @@ use crate::{
         Cx, Decorator, Format, In, Kind, Node, NodeType, Ports, State, Status, Tick, decorator,
     },
     nodes::only_in_format_3,
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -58,6 +58,8 @@ impl Again {
 }
 
 impl Decorator for Again {
+    state! { saved: count; settings: limit, after, format; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         let mut limit = cx.get(self.limit)?;
         while self.has_more(limit) {

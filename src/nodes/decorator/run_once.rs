@@ -2,7 +2,7 @@
 
 use crate::{
     engine::{Cx, Decorator, In, Node, NodeType, State, Status, Tick},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -26,6 +26,8 @@ struct RunOnce {
 }
 
 impl Decorator for RunOnce {
+    state! { saved: result; settings: options; }
+
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         match self.result {
             Some(_) if cx.get(self.options.then_skip).unwrap_or(true) => Ok(Status::Skipped),

@@ -1,6 +1,9 @@
 //! SubTree. The loader gives it its child and its blackboard.
 
-use crate::engine::{Cx, Decorator, Kind, Manifest, Node, NodeType, State, Tick, decorator};
+use crate::{
+    engine::{Cx, Decorator, Kind, Manifest, Node, NodeType, State, Tick, decorator},
+    state,
+};
 
 pub fn types() -> Vec<NodeType> {
     let manifest = Manifest::new("SubTree", Kind::SubTree, Vec::new());
@@ -13,6 +16,8 @@ pub fn types() -> Vec<NodeType> {
 struct SubTree;
 
 impl Decorator for SubTree {
+    state! {}
+
     #[inline]
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         child.tick(cx)

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Cx, Decorator, In, Node, NodeType, State, Status, Tick},
-    ports,
+    engine::{Cx, Deadline, Decorator, In, Node, NodeType, State, Status, Tick},
+    ports, state,
 };
 
 ports! {
@@ -18,29 +18,31 @@ ports! {
 pub fn types() -> Vec<NodeType> {
     vec![NodeType::decorator("Timeout", |limit| Timeout {
         limit,
-        started: Duration::ZERO,
+        deadline: Deadline::default(),
         msec: 0,
     })]
 }
 
 struct Timeout {
     limit: Limit,
-    started: Duration,
+    deadline: Deadline,
     msec: u32,
 }
 
 impl Decorator for Timeout {
+    state! { saved: deadline, msec; settings: limit; }
+
     fn tick(&mut self, was: State, child: &mut Node, cx: &mut Cx) -> Tick {
         if was != State::Running {
-            (self.started, self.msec) = (cx.now(), cx.get(self.limit.msec)?);
+            self.msec = cx.get(self.limit.msec)?;
+            self.deadline = Deadline::after(Duration::from_millis(self.msec.into()), cx);
         }
         if self.msec == 0 {
+            self.deadline.clear();
             return child.tick(cx);
         }
-        let deadline = self
-            .started
-            .saturating_add(Duration::from_millis(self.msec.into()));
-        if cx.now() >= deadline {
+        if self.deadline.has_passed(cx) {
+            self.deadline.clear();
             child.reset(cx)?;
             return cx.fail(format_args!(
                 "its child was still running after {} ms",
@@ -48,9 +50,14 @@ impl Decorator for Timeout {
             ));
         }
         let status = child.tick(cx)?;
-        if status == Status::Running {
-            cx.wake_at(deadline);
+        match status {
+            Status::Running => self.deadline.wake(cx),
+            _ => self.deadline.clear(),
         }
         Ok(status)
+    }
+
+    fn rewind(&mut self) {
+        self.deadline.clear();
     }
 }

@@ -3,6 +3,7 @@
 use crate::{
     engine::{Behavior, Cx, Kind, Manifest, Node, NodeType, State, Status, Tick},
     nodes::code::Code,
+    state,
 };
 
 pub fn types() -> Vec<NodeType> {
@@ -28,6 +29,8 @@ pub fn types() -> Vec<NodeType> {
 struct Run(Code);
 
 impl Behavior for Run {
+    state! { settings: 0; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         self.0.run(cx).map(|()| Status::Success)
     }
@@ -36,6 +39,8 @@ impl Behavior for Run {
 struct Nothing;
 
 impl Behavior for Nothing {
+    state! {}
+
     fn tick(&mut self, _: State, _: &mut [Node], _: &mut Cx) -> Tick {
         Ok(Status::Success)
     }
@@ -44,6 +49,8 @@ impl Behavior for Nothing {
 struct Test(Code);
 
 impl Behavior for Test {
+    state! { settings: 0; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         match self.0.test(cx)? {
             true => Ok(Status::Success),

@@ -7,6 +7,7 @@ use crate::{
         Access, Behavior, Build, Cx, Format, Handle, In, Key, Kind, Manifest, Node, NodeType,
         ScopeId, Setter, State, Status, Tick,
     },
+    state,
     value::{Type, Value},
 };
 
@@ -54,6 +55,8 @@ struct Set {
 }
 
 impl Behavior for Set {
+    state! { settings: value, target; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let (key, setter) = match self.target {
             Target::Fixed(key, setter) => (key, setter),

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, State, Status, Tick},
-    ports,
+    engine::{Behavior, Cx, Deadline, In, Kind, Node, NodeType, State, Status, Tick},
+    ports, state,
 };
 
 ports! {
@@ -19,7 +19,7 @@ pub fn types() -> Vec<NodeType> {
     let sleep = NodeType::with_ports("Sleep", Kind::Action, |length, _| {
         Ok(Box::new(Sleep {
             length,
-            until: Duration::ZERO,
+            until: Deadline::default(),
         }))
     });
     vec![sleep.asynchronous()]
@@ -28,20 +28,26 @@ pub fn types() -> Vec<NodeType> {
 /// It is no `StatefulAction`, because a pause would start one of those over.
 struct Sleep {
     length: Length,
-    until: Duration,
+    until: Deadline,
 }
 
 impl Behavior for Sleep {
+    state! { saved: until; settings: length; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         if was == State::Idle {
-            self.until = cx
-                .now()
-                .saturating_add(Duration::from_millis(cx.get(self.length.msec)?.into()));
+            let length = Duration::from_millis(cx.get(self.length.msec)?.into());
+            self.until = Deadline::after(length, cx);
         }
-        if cx.now() >= self.until {
+        if !self.until.is_set() || self.until.has_passed(cx) {
+            self.until.clear();
             return Ok(Status::Success);
         }
-        cx.wake_at(self.until);
+        self.until.wake(cx);
         Ok(Status::Running)
+    }
+
+    fn rewind(&mut self) {
+        self.until.clear();
     }
 }

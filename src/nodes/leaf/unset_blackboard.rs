@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{Behavior, Cx, In, Kind, Node, NodeType, ScopeId, State, Status, Tick},
-    ports,
+    ports, state,
 };
 
 ports! {
@@ -34,6 +34,8 @@ struct Unset {
 }
 
 impl Behavior for Unset {
+    state! { settings: name, scope; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         cx.unset(self.scope, &cx.get(self.name.key)?);
         Ok(Status::Success)

@@ -3,23 +3,30 @@
 use crate::{
     engine::{Behavior, Cx, Kind, Manifest, Node, NodeType, State, Status, Tick},
     nodes::entry_watch::EntryWatch,
+    state,
 };
 
 pub fn types() -> Vec<NodeType> {
     let manifest = Manifest::new("WasEntryUpdated", Kind::Action, vec![EntryWatch::port()]);
     vec![
         NodeType::new(manifest, |build| {
-            Ok(Box::new(WasUpdated(EntryWatch::new(build)?)))
+            Ok(Box::new(WasUpdated {
+                watch: EntryWatch::new(build)?,
+            }))
         })
         .described("Succeeds if a key has been written since it last looked."),
     ]
 }
 
-struct WasUpdated(EntryWatch);
+struct WasUpdated {
+    watch: EntryWatch,
+}
 
 impl Behavior for WasUpdated {
+    state! { saved: watch; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
-        match self.0.was_written(cx) {
+        match self.watch.was_written(cx) {
             true => Ok(Status::Success),
             false => cx.fail_because("the key has not been written"),
         }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use client::ActionClient;
-pub(in crate::ros) use handle::{ClientHandle, GoalHandle};
+pub(in crate::ros) use handle::ClientHandle;
 
 use crate::ros::node::WorkQueue;
 use crate::ros::{ActionType, Ros, RosError, Timeouts, lock};

@@ -13,6 +13,8 @@ mod tracker;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use retry::Patience;
 pub(crate) use tracker::GoalTracker;
 
@@ -41,7 +43,9 @@ impl Default for Timeouts {
 }
 
 /// Which cancelled goals must have ended before a goal is sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) enum Wait {
     #[default]
     No,
@@ -51,7 +55,7 @@ pub(crate) enum Wait {
 }
 
 /// What a leaf asks for one goal. A limit left out follows the node's live parameter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct GoalOptions {
     pub server_wait: Option<Duration>,
     pub goal_ack: Option<Duration>,

@@ -1,37 +1,39 @@
 //! The run of an action leaf: it hands a goal to its client, and reads what comes back.
 
+use serde::{Deserialize, Serialize};
+
 use super::action_target::ActionTarget;
 use super::mapping::{Mapping, Setting};
-use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
-use crate::ros::action::clients::{ClientHandle, GoalHandle};
+use crate::engine::{Behavior, Cx, Node, Saveable, State, StateVisitor, Status, Stop, Tick};
 use crate::ros::action::goal::{GoalOptions, Verdict, Wait};
-use crate::ros::{ActionType, Ros, RosError};
+use crate::ros::action::sender::{GoalSender, SentGoal};
+use crate::ros::{GoalId, RosError};
 use crate::value::Value;
 
-pub(super) fn leaf(
-    ros: &Ros,
-    action: &'static ActionType,
+pub(crate) fn leaf<C: GoalSender>(
+    connect: impl Fn(&str) -> Result<C, RosError> + Send + 'static,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let target = ActionTarget::new(ros, action, mapping)?;
+    let target = ActionTarget::new(connect, mapping)?;
     Ok(Box::new(ActionLeaf { target, run: None }))
 }
 
-struct ActionLeaf {
-    target: ActionTarget,
-    run: Option<Run>,
+struct ActionLeaf<C: GoalSender> {
+    target: ActionTarget<C>,
+    run: Option<Run<C>>,
 }
 
 /// Dropping it cancels the goal.
-struct Run {
-    handle: GoalHandle,
+struct Run<C: GoalSender> {
+    client: C,
+    handle: C::Goal,
     options: GoalOptions,
     /// Whether changed inputs make a new goal.
     resends: bool,
     phase: Phase,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Phase {
     /// The client has the goal, and may still be waiting for a server.
     Requested,
@@ -40,7 +42,7 @@ enum Phase {
     Interrupted,
 }
 
-impl ActionLeaf {
+impl<C: GoalSender> ActionLeaf<C> {
     fn start(&mut self, cx: &mut Cx) -> Tick {
         let (client, options) = self.target.start(cx)?;
         let resends = self.target.mapping.flag(Setting::Resend, cx)?;
@@ -50,16 +52,17 @@ impl ActionLeaf {
 
     fn send(
         &mut self,
-        client: &ClientHandle,
+        client: &C,
         options: GoalOptions,
         resends: bool,
-        in_place_of: Option<GoalHandle>,
+        in_place_of: Option<C::Goal>,
         cx: &mut Cx,
     ) -> Tick {
         let goal = self.target.mapping.message().clone();
         let handle = client.send(goal, options, in_place_of, cx.waker());
         cx.report_goal(handle.id(), "requested", None);
         self.run = Some(Run {
+            client: client.clone(),
             handle,
             options,
             resends,
@@ -69,7 +72,7 @@ impl ActionLeaf {
     }
 
     /// `run` is out of `self` meanwhile, so that an error or a panic drops it.
-    fn follow(&mut self, mut run: Run, cx: &mut Cx) -> Tick {
+    fn follow(&mut self, mut run: Run<C>, cx: &mut Cx) -> Tick {
         let (id, news) = (run.handle.id(), run.handle.collect());
         if news.is_accepted && run.phase == Phase::Requested {
             run.phase = Phase::Accepted;
@@ -83,8 +86,7 @@ impl ActionLeaf {
         }
         if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
             cx.report_goal(id, "replaced", None);
-            let client = run.handle.client().clone();
-            return self.send(&client, run.options, run.resends, Some(run.handle), cx);
+            return self.send(&run.client, run.options, run.resends, Some(run.handle), cx);
         }
         if let Some(feedback) = news.feedback {
             self.show(&run, &feedback, cx)?;
@@ -93,7 +95,7 @@ impl ActionLeaf {
         Ok(Status::Running)
     }
 
-    fn show(&mut self, run: &Run, feedback: &Value, cx: &mut Cx) -> Result<(), Stop> {
+    fn show(&mut self, run: &Run<C>, feedback: &Value, cx: &mut Cx) -> Result<(), Stop> {
         if run.phase == Phase::Interrupted {
             return Ok(());
         }
@@ -103,13 +105,13 @@ impl ActionLeaf {
 
     fn conclude(
         &mut self,
-        run: &Run,
+        run: &Run<C>,
         verdict: Verdict,
         result: Option<&Value>,
         cx: &mut Cx,
     ) -> Tick {
         cx.report_goal(run.handle.id(), verdict.name(), None);
-        let (client, mut options) = (run.handle.client(), run.options);
+        let (client, mut options) = (&run.client, run.options);
         let goes_again = match verdict {
             // A success counts only for the inputs that the goal was made from.
             Verdict::Succeeded => self.inputs_changed(run, cx)?,
@@ -127,12 +129,36 @@ impl ActionLeaf {
         }
     }
 
-    fn inputs_changed(&mut self, run: &Run, cx: &mut Cx) -> Result<bool, Stop> {
+    fn inputs_changed(&mut self, run: &Run<C>, cx: &mut Cx) -> Result<bool, Stop> {
         Ok(run.resends && self.target.mapping.update_message(cx)?)
     }
 }
 
-impl Behavior for ActionLeaf {
+impl<C: GoalSender> Behavior for ActionLeaf<C> {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self { target, run } = self;
+        target.visit_state(visitor);
+        let mut saved: Option<(GoalId, GoalOptions, bool, Phase)> = run
+            .as_ref()
+            .map(|run| (run.handle.id(), run.options, run.resends, run.phase));
+        visitor.serde(&mut saved);
+        if visitor.is_restoring() {
+            *run = None;
+            *run =
+                saved
+                    .zip(target.client())
+                    .and_then(|((id, options, resends, phase), client)| {
+                        Some(Run {
+                            handle: client.follow(id)?,
+                            client: client.clone(),
+                            options,
+                            resends,
+                            phase,
+                        })
+                    });
+        }
+    }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         match (self.run.take(), was) {
             (Some(run), _) => self.follow(run, cx),

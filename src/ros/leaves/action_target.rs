@@ -4,40 +4,63 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::mapping::{Ending, Mapping, Setting};
-use crate::engine::{Cx, Stop, Tick};
-use crate::ros::action::clients::ClientHandle;
+use crate::engine::{Cx, Saveable, StateVisitor, Stop, Tick};
 use crate::ros::action::goal::{GoalOptions, Verdict, Wait};
-use crate::ros::{ActionType, Ros, RosError, Timeouts};
+use crate::ros::action::sender::GoalSender;
+use crate::ros::{RosError, Timeouts};
 use crate::value::Value;
 
 /// A leaf's ports and its server, whose name may change from run to run.
-pub(super) struct ActionTarget {
-    pub ros: Ros,
+pub(super) struct ActionTarget<C> {
     pub mapping: Box<dyn Mapping>,
-    action: &'static ActionType,
+    connect: Connect<C>,
     /// The name as the tree gave it last.
-    connected: Option<(Arc<str>, ClientHandle)>,
+    connected: Option<(Arc<str>, C)>,
 }
 
-impl ActionTarget {
+type Connect<C> = Box<dyn Fn(&str) -> Result<C, RosError> + Send>;
+
+impl<C: GoalSender> Saveable for ActionTarget<C> {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        self.mapping.visit_state(visitor);
+        let mut name = self.connected.as_ref().map(|(name, _)| name.clone());
+        name.visit_state(visitor);
+        if name.is_some_and(|name| self.client_named(name).is_err()) {
+            visitor.refuse();
+        }
+    }
+}
+
+impl<C: GoalSender> ActionTarget<C> {
     /// A server whose name is known at load is looked for at once.
     pub(super) fn new(
-        ros: &Ros,
-        action: &'static ActionType,
+        connect: impl Fn(&str) -> Result<C, RosError> + Send + 'static,
         mapping: Box<dyn Mapping>,
     ) -> Result<Self, RosError> {
-        let connect =
-            |name: &str| ClientHandle::new(ros, name, action).map(|client| (name.into(), client));
+        let named = |name: &str| connect(name).map(|client| (name.into(), client));
         Ok(Self {
-            ros: ros.clone(),
-            connected: mapping.fixed_name().map(connect).transpose()?,
+            connected: mapping.fixed_name().map(named).transpose()?,
+            connect: Box::new(connect),
             mapping,
-            action,
         })
     }
 
+    /// The client of the latest run.
+    pub(super) fn client(&self) -> Option<&C> {
+        self.connected.as_ref().map(|(_, client)| client)
+    }
+
+    fn client_named(&mut self, name: Arc<str>) -> Result<C, RosError> {
+        let client = match self.connected.take() {
+            Some((known, client)) if known == name => client,
+            _ => (self.connect)(&name)?,
+        };
+        self.connected = Some((name, client.clone()));
+        Ok(client)
+    }
+
     /// Begins a run.
-    pub(super) fn start(&mut self, cx: &mut Cx) -> Result<(ClientHandle, GoalOptions), Stop> {
+    pub(super) fn start(&mut self, cx: &mut Cx) -> Result<(C, GoalOptions), Stop> {
         let mapping = &mut *self.mapping;
         mapping.start(cx)?;
         let options = GoalOptions {
@@ -50,19 +73,16 @@ impl ActionTarget {
             },
         };
         let name = mapping.name(cx)?;
-        let client = match self.connected.take() {
-            Some((known, client)) if known == name => client,
-            _ => ClientHandle::new(&self.ros, &name, self.action)
-                .map_err(|error| Stop::fault(format!("cannot use the action `{name}`: {error}")))?,
-        };
-        self.connected = Some((name, client.clone()));
+        let client = self
+            .client_named(name.clone())
+            .map_err(|error| Stop::fault(format!("cannot use the action `{name}`: {error}")))?;
         Ok((client, options))
     }
 
     /// Ends a run.
     pub(super) fn finish(
         &mut self,
-        client: &ClientHandle,
+        client: &C,
         options: GoalOptions,
         verdict: Verdict,
         result: Option<&Value>,
@@ -85,7 +105,7 @@ impl ActionTarget {
             verdict,
             result,
             server: client.name(),
-            limits: options.over(&self.ros.timeouts()),
+            limits: options.over(&client.timeouts()),
         };
         self.mapping.finish(ending, result, &reason, cx)
     }

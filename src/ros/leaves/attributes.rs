@@ -6,11 +6,14 @@ use std::{
 };
 
 use super::{Ending, LeafKind, Mapping, Outgoing, Protocol, Setting};
-use crate::engine::{Binding, Bound, Build, Cx, Key, Status, Stop, Tick};
 use crate::ros::MessageType;
 use crate::ros::types::typed_path::{self, TypedPath};
 use crate::source::Diagnostic;
 use crate::value::{FieldPath, Value};
+use crate::{
+    engine::{Binding, Bound, Build, Cx, Key, Saveable, Status, Stop, Tick},
+    state,
+};
 
 /// An attribute that is connected to a key.
 struct Connected<Place> {
@@ -29,7 +32,7 @@ pub(super) struct Attributes {
     received: Vec<Connected<FieldPath>>,
     error: Key,
     /// The latest reason, and the same as a value, so that repeating it costs nothing.
-    reason: (String, Value),
+    reason: (String, Option<Value>),
     /// A condition is ticked again and again, and must not pass old news off as updates.
     only_writes_changes: bool,
 }
@@ -64,7 +67,7 @@ impl Attributes {
             feedback,
             received,
             error: build.port("error"),
-            reason: (String::new(), "".into()),
+            reason: Default::default(),
             only_writes_changes: role == LeafKind::Subscribe,
         }
     }
@@ -96,9 +99,8 @@ impl Attributes {
         text.clear();
         // Writing to a string cannot fail.
         let _ = write!(text, "{reason}");
-        if value.as_str() != Some(text) {
-            *value = text.as_str().into();
-        }
+        value.take_if(|old| old.as_str() != Some(text));
+        let value = value.get_or_insert_with(|| text.as_str().into());
         write(cx, self.error, value, true);
     }
 }
@@ -106,6 +108,14 @@ impl Attributes {
 fn write(cx: &mut Cx, key: Key, value: &Value, only_if_changed: bool) {
     if !only_if_changed || cx.value(key) != Some(value) {
         cx.write(key, value.clone());
+    }
+}
+
+impl Saveable for Attributes {
+    state! {
+        saved: outgoing;
+        settings: fixed_name, settings, inputs, feedback, received, error, only_writes_changes;
+        caches: reason;
     }
 }
 

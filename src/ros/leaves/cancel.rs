@@ -6,22 +6,31 @@ use std::time::Instant;
 
 use super::action_target::ActionTarget;
 use super::mapping::Mapping;
-use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
 use crate::ros::action::clients::ClientHandle;
 use crate::ros::action::goal::{GoalOptions, Patience, Verdict};
 use crate::ros::{ActionType, Call, Ros, RosError};
+use crate::{
+    engine::{Behavior, Cx, Node, State, Status, Stop, Tick},
+    state,
+};
 
 pub(super) fn leaf(
     ros: &Ros,
     action: &'static ActionType,
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
-    let target = ActionTarget::new(ros, action, mapping)?;
-    Ok(Box::new(CancelLeaf { target, run: None }))
+    let target = ActionTarget::new(ros.action_connector(action), mapping)?;
+    Ok(Box::new(CancelLeaf {
+        ros: ros.clone(),
+        target,
+        run: None,
+    }))
 }
 
 struct CancelLeaf {
-    target: ActionTarget,
+    ros: Ros,
+    target: ActionTarget<ClientHandle>,
+    /// A restored leaf asks again.
     run: Option<Run>,
 }
 
@@ -48,7 +57,7 @@ impl CancelLeaf {
     }
 
     fn look(&self, run: &mut Run, cx: &Cx) -> Option<Verdict> {
-        let limits = run.options.over(&self.target.ros.timeouts());
+        let limits = run.options.over(&self.ros.timeouts());
         let step = std::mem::replace(&mut run.last_look, Instant::now()).elapsed();
         let (limit, verdict) = match &run.request {
             Some((_, answered)) if answered.load(Ordering::Relaxed) => {
@@ -64,7 +73,7 @@ impl CancelLeaf {
     fn ask(&self, run: &mut Run, cx: &Cx) -> Result<(), Verdict> {
         /// As in Nav2, a goal that a sibling sends at the same moment is spared.
         const MARGIN_NANOSECONDS: i64 = 10_000_000;
-        let now = self.target.ros.node().get_clock().now().nsec;
+        let now = self.ros.node().get_clock().now().nsec;
         let answered = Arc::new(AtomicBool::new(false));
         let (flag, waker) = (answered.clone(), cx.waker().clone());
         let on_reply = move || {
@@ -79,6 +88,8 @@ impl CancelLeaf {
 }
 
 impl Behavior for CancelLeaf {
+    state! { saved: target; settings: ros; caches: run; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let mut run = match (self.run.take(), was) {
             (Some(run), _) => run,
@@ -91,7 +102,7 @@ impl Behavior for CancelLeaf {
             return Ok(Status::Running);
         };
         // The request's answer is what was waited for, as an acknowledgement is for a goal.
-        run.options.goal_ack = Some(run.options.over(&self.target.ros.timeouts()).cancel);
+        run.options.goal_ack = Some(run.options.over(&self.ros.timeouts()).cancel);
         self.target
             .finish(&run.client, run.options, verdict, None, cx)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::attributes::Attributes;
-use super::{Connector, LeafKind, Setting, needs_ros};
+use super::{Connector, LeafKind, Setting, Unconnected};
 use crate::engine::{Behavior, Build, Direction, Kind, Manifest, Need, NodeType, Port, Registry};
 use crate::ros::Ros;
 use crate::ros::topic::qos::Qos;
@@ -121,7 +121,12 @@ impl Generic {
         match protocol.zip(connector) {
             Some((protocol, connect)) => connect(protocol, qos, Box::new(mapping))
                 .map_err(|why| Diagnostic::from(why).at(build.location(self.name_port))),
-            None => Ok(needs_ros()),
+            None => Ok(Box::new(Unconnected {
+                kind: Some(self.role),
+                protocol,
+                mapping: Box::new(mapping),
+                runs_offline: false,
+            })),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Mapping, Setting};
-use crate::engine::{Behavior, Faulty};
+use crate::engine::Behavior;
 #[cfg(feature = "ros")]
 use crate::ros::Ros;
 use crate::ros::topic::qos::Qos;
@@ -123,16 +123,10 @@ pub(crate) type Connector = Arc<
 pub(crate) fn connector(ros: &Ros) -> Connector {
     let ros = ros.clone();
     Arc::new(move |protocol, qos, mapping| match protocol {
-        Protocol::Action(action) => super::action::leaf(&ros, action, mapping),
+        Protocol::Action(action) => super::action::leaf(ros.action_connector(action), mapping),
         Protocol::Cancel(action) => super::cancel::leaf(&ros, action, mapping),
         Protocol::Service(service) => super::service::leaf(&ros, service, mapping),
         Protocol::Publish(message) => super::publish::leaf(&ros, message, qos, mapping),
         Protocol::Subscribe(message) => super::subscribe::leaf(&ros, message, qos, mapping),
     })
-}
-
-/// Stands in for a leaf of a tree that was only loaded to be checked.
-pub(crate) fn needs_ros() -> Box<dyn Behavior> {
-    let why = "it needs a ROS node; run the tree with `bt_executor`, or script it with `btx sim`";
-    Box::new(Faulty(why.into()))
 }

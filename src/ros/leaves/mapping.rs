@@ -5,7 +5,7 @@
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 
-use crate::engine::{Cx, Stop, Tick};
+use crate::engine::{Cx, Saveable, Stop, Tick};
 use crate::ros::types::fit;
 use crate::value::Value;
 
@@ -70,7 +70,7 @@ pub(crate) enum Ending {
 
 /// A run is [`Self::start`], then [`Self::finish`] or [`Self::halt`]. An error is a fault.
 /// No method allocates while the values that it handles stay the same.
-pub(crate) trait Mapping: Send + 'static {
+pub(crate) trait Mapping: Saveable + Send + 'static {
     /// Begins a run, or resumes one after [`Self::pause`].
     fn start(&mut self, cx: &mut Cx) -> Result<(), Stop>;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::{Saveable, StateVisitor};
 use crate::ros::types::typed_path::TypedPath;
 use crate::ros::{FitError, MessageType};
 use crate::value::Value;
@@ -19,6 +20,25 @@ pub(crate) struct Outgoing {
     /// Shallow parts come first, so that `goal.pose.header` refines `goal.pose`.
     order: Vec<usize>,
     is_outdated: bool,
+}
+
+impl Saveable for Outgoing {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self {
+            message,
+            parts,
+            is_outdated,
+            blank: _,
+            order: _,
+        } = self;
+        message.visit_state(visitor);
+        is_outdated.visit_state(visitor);
+        for part in parts {
+            let mut both = part.value.take().unzip();
+            both.visit_state(visitor);
+            part.value = both.0.zip(both.1);
+        }
+    }
 }
 
 impl Outgoing {
@@ -43,7 +63,9 @@ impl Outgoing {
 
     /// Gives the part with that place among the routes a value, or leaves it at its default.
     pub(crate) fn set(&mut self, part: usize, value: Option<&Value>) -> Result<(), FitError> {
-        let part = &mut self.parts[part];
+        let Some(part) = self.parts.get_mut(part) else {
+            return Ok(());
+        };
         match (&mut part.value, value) {
             (None, None) => {}
             // Taking the equal value makes the next comparison one of pointers.

@@ -7,9 +7,12 @@ use rclrs::QoSProfile;
 
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
-use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
 use crate::ros::topic::qos::Qos;
 use crate::ros::{MessageType, Publisher, Ros, RosError};
+use crate::{
+    engine::{Behavior, Cx, Node, State, Status, Stop, Tick},
+    state,
+};
 
 /// What is published before discovery has found the subscribers reaches none of them.
 const DISCOVERY: Duration = Duration::from_secs(1);
@@ -99,6 +102,8 @@ impl PublishLeaf {
 }
 
 impl Behavior for PublishLeaf {
+    state! { saved: mapping; settings: outlet; caches: waiting; }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let audience = match (was, &self.waiting) {
             (State::Success, _) => return Ok(Status::Success),

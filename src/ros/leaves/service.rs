@@ -2,7 +2,7 @@
 
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
-use crate::engine::{Behavior, Cx, Node, State, Status, Stop, Tick};
+use crate::engine::{Behavior, Cx, Node, Saveable, State, StateVisitor, Status, Stop, Tick};
 use crate::ros::{CallTimeouts, PendingCall, Ros, RosError, ServiceType, SharedClient};
 
 pub(super) fn leaf(
@@ -16,6 +16,7 @@ pub(super) fn leaf(
         mapping,
         client,
         pending: None,
+        is_in_doubt: false,
     }))
 }
 
@@ -23,6 +24,8 @@ struct ServiceLeaf {
     mapping: Box<dyn Mapping>,
     client: Endpoint<SharedClient>,
     pending: Option<PendingCall>,
+    /// Whether it was restored while its request was unanswered.
+    is_in_doubt: bool,
 }
 
 impl ServiceLeaf {
@@ -43,10 +46,30 @@ impl ServiceLeaf {
 }
 
 impl Behavior for ServiceLeaf {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self {
+            mapping,
+            pending,
+            is_in_doubt,
+            client: _,
+        } = self;
+        mapping.visit_state(visitor);
+        let mut is_sent = *is_in_doubt || pending.as_ref().is_some_and(PendingCall::is_sent);
+        is_sent.visit_state(visitor);
+        if visitor.is_restoring() {
+            (*pending, *is_in_doubt) = (None, is_sent);
+        }
+    }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         match (was, &self.pending) {
             (State::Success, _) => return Ok(Status::Success),
             (State::Failure, _) => return Ok(Status::Failure),
+            _ if std::mem::take(&mut self.is_in_doubt) => {
+                let reason =
+                    "its request was sent before the run was saved, and may have been carried out";
+                return self.mapping.finish(Ending::Unanswered, None, &reason, cx);
+            }
             (_, None) => self.start(cx)?,
             (_, Some(_)) => {}
         }
@@ -65,7 +88,7 @@ impl Behavior for ServiceLeaf {
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
-        self.pending = None;
+        (self.pending, self.is_in_doubt) = (None, false);
         self.mapping.halt(cx)
     }
 

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
-use crate::engine::{Behavior, Cx, Node, State, Tick};
 use crate::ros::topic::latest::{LatestMessage, Listener};
 use crate::ros::topic::qos::Qos;
 use crate::ros::{MessageType, Ros, RosError};
+use crate::{
+    engine::{Behavior, Cx, Node, State, Tick},
+    state,
+};
 
 pub(super) fn leaf(
     ros: &Ros,
@@ -34,6 +37,8 @@ struct SubscribeLeaf {
 }
 
 impl Behavior for SubscribeLeaf {
+    state! { saved: mapping; settings: latest; caches: listens_to, listener; }
+
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let mapping = &mut *self.mapping;
         mapping.start(cx)?;

@@ -7,8 +7,11 @@ use rosidl_runtime_rs::{Action, Message};
 
 use super::attributes::Attributes;
 use super::generic::{error_port, setting_port};
-use super::{Ending, LeafKind, Mapping, Setting};
-use crate::engine::{Cx, Direction, Kind, NodeType, Port, Ports, Registry, Status, Stop, Tick};
+use super::{Ending, LeafKind, Mapping, Protocol, Setting, Unconnected};
+use crate::engine::{
+    Cx, Direction, Kind, NodeType, Port, Ports, Registry, Saveable, StateVisitor, Status, Stop,
+    Tick,
+};
 use crate::ros::{ActionType, Ros, RosError, from_value, to_value};
 use crate::source::Diagnostic;
 use crate::value::Value;
@@ -59,6 +62,12 @@ pub trait RosAction: Send + 'static {
 
     /// Called after the cancel has been sent.
     fn on_halted(&mut self, _ports: &Self::Ports, _cx: &mut Cx) {}
+
+    /// Saves or restores what it remembers; write it with [`state!`](crate::state). Without it, a
+    /// tree that holds this leaf cannot be saved.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        visitor.refuse();
+    }
 }
 
 impl Registry {
@@ -71,7 +80,27 @@ impl Registry {
         action_name: &str,
         make: impl Fn() -> A + Send + Sync + 'static,
     ) -> &mut Self {
-        let ros = ros.clone();
+        self.add_ros_action(id, Some(ros.clone()), action_name, make)
+    }
+
+    /// As [`Self::ros_action`], for a program that has no node. Trees that use the leaf can be
+    /// checked and simulated.
+    pub fn declare_ros_action<A: RosAction>(
+        &mut self,
+        id: &str,
+        action_name: &str,
+        make: impl Fn() -> A + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.add_ros_action(id, None, action_name, make)
+    }
+
+    fn add_ros_action<A: RosAction>(
+        &mut self,
+        id: &str,
+        ros: Option<Ros>,
+        action_name: &str,
+        make: impl Fn() -> A + Send + Sync + 'static,
+    ) -> &mut Self {
         let node_type = NodeType::with_ports(id, Kind::Action, move |ports, build| {
             let mapping = Box::new(Typed {
                 leaf: make(),
@@ -79,8 +108,17 @@ impl Registry {
                 common: Attributes::bind(build, LeafKind::Action, NAME_PORT, None),
                 goal: Value::Bool(false),
             });
-            (ActionType::of::<A::Action>().map_err(RosError::from))
-                .and_then(|action| super::action::leaf(&ros, action, mapping))
+            let action = ActionType::of::<A::Action>().map_err(RosError::from);
+            let Some(ros) = &ros else {
+                return Ok(Box::new(Unconnected {
+                    kind: Some(LeafKind::Action),
+                    protocol: action.ok().map(Protocol::Action),
+                    mapping,
+                    runs_offline: false,
+                }));
+            };
+            action
+                .and_then(|action| super::action::leaf(ros.action_connector(action), mapping))
                 .map_err(|why| Diagnostic::from(why).at(build.location(NAME_PORT)))
         });
         let name = Port::new::<Arc<str>>(NAME_PORT, Direction::Input)
@@ -108,6 +146,20 @@ struct Typed<A: RosAction> {
     /// Looks after the ports that every action leaf has.
     common: Attributes,
     goal: Value,
+}
+
+impl<A: RosAction> Saveable for Typed<A> {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self {
+            leaf,
+            common,
+            goal,
+            ports: _,
+        } = self;
+        leaf.visit_state(visitor);
+        common.visit_state(visitor);
+        goal.visit_state(visitor);
+    }
 }
 
 impl<A: RosAction> Mapping for Typed<A> {

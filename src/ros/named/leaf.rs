@@ -6,10 +6,8 @@ use super::definition::{Definition, Holds, Port};
 use super::installed::Installed;
 use super::mapping::{Scripted, Wire};
 use super::scope::Scope;
-use crate::engine::{
-    Access, Behavior, Bound, Build, Cx, Direction, Key, Node, NodeType, State, Tick,
-};
-use crate::ros::leaves::{Ending, Mapping, Setting, bad_literal, needs_ros};
+use crate::engine::{Access, Bound, Build, Direction, Key, NodeType};
+use crate::ros::leaves::{Setting, Unconnected, bad_literal};
 use crate::ros::{MessageType, Ros};
 use crate::source::Diagnostic;
 use crate::value::Value;
@@ -40,14 +38,12 @@ pub(super) fn node_type(
             (Some(endpoint), Some(protocol), Some(connect)) => {
                 Ok(connect(protocol, endpoint.qos, Box::new(mapping))?)
             }
-            _ if runs_offline => {
-                let ending = definition
-                    .endpoint
-                    .as_ref()
-                    .map_or(Ending::Done, |_| Ending::Silent);
-                Ok(Box::new(Offline { mapping, ending }))
-            }
-            _ => Ok(needs_ros()),
+            (_, protocol, _) => Ok(Box::new(Unconnected {
+                kind: definition.role(),
+                protocol,
+                mapping: Box::new(mapping),
+                runs_offline,
+            })),
         }
     });
     if runs_offline {
@@ -147,18 +143,4 @@ fn read_literal(
         (Some(message), _) => message.conform(&value),
     };
     conformed.map(Some).map_err(|why| why.to_string())
-}
-
-/// A leaf that has no endpoint, or one that is being simulated and so hears nothing.
-struct Offline {
-    mapping: Scripted,
-    ending: Ending,
-}
-
-impl Behavior for Offline {
-    fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
-        self.mapping.start(cx)?;
-        self.mapping
-            .finish(self.ending, None, &"no message has come", cx)
-    }
 }

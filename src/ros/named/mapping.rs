@@ -7,7 +7,7 @@ use super::LiveTimeouts;
 use super::definition::{Code, Definition, EXECUTOR, FieldSource, Holds, Hook, Port};
 use super::installed::Installed;
 use super::scope::Scope;
-use crate::engine::{Cx, Direction, Key, Status, Stop, Tick};
+use crate::engine::{Cx, Direction, Key, Saveable, StateVisitor, Status, Stop, Tick};
 use crate::ros::leaves::{Ending, LeafKind, Mapping, Outgoing, Setting};
 use crate::ros::{MessageType, Timeouts};
 use crate::script::Environment;
@@ -212,6 +212,32 @@ impl Scripted {
         match endpoint.name_slot.and_then(|slot| self.scope.get(slot)) {
             Some(Value::Text(name)) if !name.is_empty() => Some(name),
             _ => endpoint.name.as_ref(),
+        }
+    }
+}
+
+impl Saveable for Scripted {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self {
+            scope,
+            outgoing,
+            is_paused,
+            wires,
+            outgoing_as_of,
+            settings,
+            timeouts_seen,
+            reason: _,
+            definition: _,
+            messages: _,
+            timeouts: _,
+        } = self;
+        scope.visit_state(visitor);
+        outgoing.visit_state(visitor);
+        is_paused.visit_state(visitor);
+        if visitor.is_restoring() {
+            wires.iter_mut().for_each(|wire| wire.seen = None);
+            settings.fill((0, None));
+            (*outgoing_as_of, *timeouts_seen) = (0, None);
         }
     }
 }

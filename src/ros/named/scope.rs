@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::definition::{Code, Definition, FieldSource, Holds};
 use super::installed::Installed;
-use crate::engine::Direction;
+use crate::engine::{Direction, Saveable, StateVisitor};
 use crate::script::{Environment, Variable};
 use crate::source::Diagnostic;
 use crate::value::Value;
@@ -66,6 +66,19 @@ impl<D: Deref<Target = Definition>> Scope<D> {
             Ok(value) => Ok(Some(value).filter(|value| !is_none(value))),
             Err(_) if self.met_unset_input.get() => Ok(None),
             Err(why) => Err(why),
+        }
+    }
+}
+
+impl<D: Deref<Target = Definition>> Saveable for Scope<D> {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        for (slot, value) in self.definition.slots.iter().zip(&mut self.values) {
+            if matches!(
+                slot.holds,
+                Holds::Port(_) | Holds::Memory(_) | Holds::Received | Holds::Reason | Holds::Key
+            ) {
+                value.visit_state(visitor);
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::{
         ServiceType, fields,
     },
     runtime::Ending,
-    server::run_loop::{FirstTick, Phase},
+    server::driver::{FirstTick, Phase},
     value::{PortValue, Value},
 };
 

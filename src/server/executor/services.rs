@@ -5,7 +5,7 @@ use rclrs::{log_error, log_info};
 use super::{Executor, Origin, Runs, loading::Order};
 use crate::{
     ros::{Reply, RosError, ServiceServer, ServiceType, fields},
-    server::run_loop::{FirstTick, Phase, discard},
+    server::driver::{FirstTick, Phase, discard},
     value::{PortValue, Value},
 };
 

@@ -9,7 +9,7 @@ use crate::{
     engine::Tree,
     ros::GoalId,
     runtime::Ending,
-    server::run_loop::{FirstTick, Phase, discard},
+    server::driver::{FirstTick, Phase, discard},
 };
 
 /// The newest goal that has not begun.

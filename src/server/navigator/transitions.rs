@@ -9,7 +9,7 @@ use super::{
     setup::Setup,
     trees::Loaded,
 };
-use crate::server::{program::Refusal, run_loop::Phase};
+use crate::server::{driver::Phase, program::Refusal};
 
 impl Navigator {
     /// Makes the transition of that label, if the present state has it.

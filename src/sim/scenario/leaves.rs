@@ -1,6 +1,6 @@
 //! What a scenario says that leaves do.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::{
     Deserialize,
@@ -31,11 +31,17 @@ pub struct Run {
     pub outcome: Outcome,
     pub duration: Option<Spanned<Seconds>>,
     /// Why it fails.
-    pub reason: Option<String>,
+    reason: Option<String>,
     /// Written when it ends.
     pub outputs: Entries<Value>,
     /// In the order in which it is written to the ports.
     pub feedback: Vec<Feedback>,
+    /// What a ROS leaf receives, for its own mapping and scripts to make sense of.
+    message: Option<Spanned<Value>>,
+    response: Option<Spanned<Value>>,
+    result: Option<Spanned<Value>>,
+    /// How long its goal stays active after a halt.
+    pub cancel_duration: Option<Spanned<Seconds>>,
 }
 
 /// Outputs that a leaf writes while it runs.
@@ -43,7 +49,10 @@ pub struct Run {
 #[serde(deny_unknown_fields)]
 pub struct Feedback {
     pub after: Spanned<Seconds>,
+    #[serde(default)]
     pub outputs: Entries<Value>,
+    /// The feedback message itself, for the leaf's own mapping.
+    pub message: Option<Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +83,38 @@ impl Run {
     pub fn all_outputs(&self) -> impl Iterator<Item = &(Spanned<String>, Value)> {
         let feedback = self.feedback.iter().flat_map(|given| &given.outputs.0);
         feedback.chain(&self.outputs.0)
+    }
+
+    /// Each message that it gives at its end, with its key.
+    pub fn all_received(&self) -> impl Iterator<Item = (&'static str, &Spanned<Value>)> {
+        let keys = [
+            ("message", &self.message),
+            ("response", &self.response),
+            ("result", &self.result),
+        ];
+        keys.into_iter()
+            .filter_map(|(key, value)| Some((key, value.as_ref()?)))
+    }
+
+    pub fn received(&self) -> Option<(&'static str, &Spanned<Value>)> {
+        self.all_received().next()
+    }
+
+    /// Whether the leaf's own mapping runs.
+    pub fn is_mapped(&self) -> bool {
+        self.received().is_some() || self.feedback.iter().any(|it| it.message.is_some())
+    }
+
+    pub fn reason(&self) -> &str {
+        self.reason
+            .as_deref()
+            .unwrap_or("the scenario makes it fail")
+    }
+
+    pub fn cancel_duration(&self) -> Duration {
+        self.cancel_duration
+            .as_ref()
+            .map_or(Duration::ZERO, |given| given.value.0)
     }
 
     /// Whether it says that it lasts longer than a tick.

@@ -6,12 +6,12 @@ use super::History;
 use crate::{
     Project, Registry,
     record::{Feed, Line, feed},
-    runtime::Runner,
+    runtime::{FirstTick, RunLoop, VirtualClock},
 };
 
 /// Runs trees on a clock that steps 10 ms a tick.
 struct Watch {
-    runner: Runner,
+    runner: RunLoop<VirtualClock, ()>,
     feed: Feed,
     history: History,
     now: Duration,
@@ -21,12 +21,12 @@ impl Watch {
     fn new(byte_limit: usize, body: &str) -> Self {
         let (tap, feed) = feed();
         let mut watch = Self {
-            runner: Runner::default(),
+            runner: RunLoop::new(VirtualClock::new(Duration::ZERO), ()),
             feed,
             history: History::new(byte_limit),
             now: Duration::ZERO,
         };
-        watch.runner.add_observer(tap);
+        watch.runner.add_observer(Box::new(tap));
         watch.start(body);
         watch
     }
@@ -36,12 +36,13 @@ impl Watch {
             format!(r#"<root BTCPP_format="4"><BehaviorTree ID="T">{body}</BehaviorTree></root>"#);
         let project = Project::parse("t.xml", &xml).unwrap();
         let tree = project.build(&Registry::new(), None).unwrap();
-        self.runner.start(tree, self.now);
+        self.runner.start(tree, FirstTick::AtOnce);
     }
 
     fn tick(&mut self, count: usize) {
         for _ in 0..count {
-            self.runner.tick(self.now);
+            self.runner.clock.now = self.now;
+            self.runner.tick();
             self.now += Duration::from_millis(10);
         }
     }

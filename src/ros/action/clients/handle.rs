@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
 use super::{ActionClients, ClientId};
-use crate::ros::action::goal::{GoalId, GoalOptions, Verdict, Wait};
+use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Wait};
 use crate::ros::action::protocol::ANY_GOAL;
+use crate::ros::action::sender::{GoalSender, News, SentGoal};
 use crate::ros::{ActionType, Call, Ros, RosError, lock};
 use crate::value::Value;
 
@@ -15,6 +16,17 @@ pub(crate) struct ClientHandle {
     clients: Arc<ActionClients>,
     client: ClientId,
     name: Arc<Arc<str>>,
+}
+
+impl Ros {
+    /// Makes the client of the server that has a given name.
+    pub(crate) fn action_connector(
+        &self,
+        action: &'static ActionType,
+    ) -> impl Fn(&str) -> Result<ClientHandle, RosError> + use<> {
+        let ros = self.clone();
+        move |name| ClientHandle::new(&ros, name, action)
+    }
 }
 
 impl ClientHandle {
@@ -32,20 +44,44 @@ impl ClientHandle {
         })
     }
 
-    /// The action's full name, after remapping.
-    pub(crate) fn name(&self) -> &Arc<str> {
-        &self.name
-    }
-
     pub(crate) fn is_ready(&self) -> bool {
         self.clients
             .visit(self.client, |client| client.endpoints.is_ready())
             == Some(true)
     }
 
-    /// Sends `goal` as soon as its options and the server allow. The goal of `old` is left for the
-    /// server to preempt. `waker` is woken by the verdict.
-    pub(crate) fn send(
+    /// Stops this node's goals. A leaf that waits for one hears that the tree cancelled it.
+    pub(crate) fn cancel_own_goals(&self) {
+        self.clients
+            .visit(self.client, |client| client.tracker.cancel_all());
+    }
+
+    /// Asks the server, once, to cancel every client's goals up to a ROS time in nanoseconds.
+    pub(crate) fn cancel_until(
+        &self,
+        time: i64,
+        on_reply: impl FnOnce() + Send + 'static,
+    ) -> Result<Call, RosError> {
+        let sent = self.clients.visit(self.client, |client| {
+            client.tracker.cancel_all();
+            client.endpoints.cancel(ANY_GOAL, time, |_| on_reply())
+        });
+        sent.unwrap_or_else(|| Err(RosError::Middleware("the client is closed".into())))
+    }
+}
+
+impl GoalSender for ClientHandle {
+    type Goal = GoalHandle;
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn timeouts(&self) -> Timeouts {
+        self.clients.timeouts()
+    }
+
+    fn send(
         &self,
         goal: Value,
         options: GoalOptions,
@@ -74,35 +110,6 @@ impl ClientHandle {
             is_open: true,
         }
     }
-
-    /// Stops this node's goals. A leaf that waits for one hears that the tree cancelled it.
-    pub(crate) fn cancel_own_goals(&self) {
-        self.clients
-            .visit(self.client, |client| client.tracker.cancel_all());
-    }
-
-    /// Asks the server, once, to cancel every client's goals up to a ROS time in nanoseconds.
-    pub(crate) fn cancel_until(
-        &self,
-        time: i64,
-        on_reply: impl FnOnce() + Send + 'static,
-    ) -> Result<Call, RosError> {
-        let sent = self.clients.visit(self.client, |client| {
-            client.tracker.cancel_all();
-            client.endpoints.cancel(ANY_GOAL, time, |_| on_reply())
-        });
-        sent.unwrap_or_else(|| Err(RosError::Middleware("the client is closed".into())))
-    }
-}
-
-/// What has been heard of a goal.
-#[derive(Default)]
-pub(crate) struct News {
-    pub is_accepted: bool,
-    /// The newest, if it has not been collected.
-    pub feedback: Option<Value>,
-    pub verdict: Option<Verdict>,
-    pub result: Option<Value>,
 }
 
 /// Each goal has its own, so that late news of one can never reach the next.
@@ -111,7 +118,6 @@ pub(super) struct GoalUpdates {
     pub waker: Waker,
 }
 
-/// A leaf's interest in one goal. Dropping it before the verdict cancels the goal.
 pub(crate) struct GoalHandle {
     client: ClientHandle,
     id: GoalId,
@@ -119,24 +125,18 @@ pub(crate) struct GoalHandle {
     is_open: bool,
 }
 
-impl GoalHandle {
-    pub(crate) fn id(&self) -> GoalId {
+impl SentGoal for GoalHandle {
+    fn id(&self) -> GoalId {
         self.id
     }
 
-    pub(crate) fn client(&self) -> &ClientHandle {
-        &self.client
-    }
-
-    /// Takes what has been heard since the last call.
-    pub(crate) fn collect(&mut self) -> News {
+    fn collect(&mut self) -> News {
         let mut updates = lock(&self.updates);
         self.is_open &= updates.news.verdict.is_none();
         std::mem::take(&mut updates.news)
     }
 
-    /// Cancels the goal and goes on waiting for its verdict. False if that is already in.
-    pub(crate) fn interrupt(&self) -> bool {
+    fn interrupt(&self) -> bool {
         let is_running = lock(&self.updates).news.verdict.is_none();
         let ClientHandle {
             clients, client, ..

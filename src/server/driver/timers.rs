@@ -6,12 +6,13 @@ use std::{
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     task::{Wake, Waker},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use rclrs::{Clock, ClockType, IntoTimerOptions, Node, RclrsError, Timer};
 
-use super::{FirstTick, LoopHandle, Program};
+use super::{LoopHandle, Program};
+use crate::runtime::{self, FirstTick};
 
 const DEFAULT_PERIOD: Duration = Duration::from_millis(10);
 
@@ -24,6 +25,7 @@ pub(super) struct Timers<H> {
     periodic: Timer,
     alarm: Arc<Alarm>,
     deadline: Option<Timer>,
+    made: Instant,
 }
 
 /// A timer with no period, which ticks once each time it is reset. Each such tick takes a turn
@@ -67,11 +69,8 @@ impl<H: Program> Timers<H> {
                 is_on: true.into(),
             }),
             deadline: None,
+            made: Instant::now(),
         })
-    }
-
-    pub fn now(&self) -> Duration {
-        Duration::from_nanos(self.clock.now().nsec.try_into().unwrap_or(0))
     }
 
     pub fn period(&self) -> Duration {
@@ -100,12 +99,24 @@ impl<H: Program> Timers<H> {
     pub fn set_wakes_on_events(&self, is_on: bool) {
         self.alarm.is_on.store(is_on, Relaxed);
     }
+}
 
-    pub fn waker(&self) -> Waker {
+impl<H: Program> runtime::Clock for Timers<H> {
+    /// ROS time is zero until the first message on /clock.
+    fn now(&self) -> Option<Duration> {
+        let nanoseconds = u64::try_from(self.clock.now().nsec).ok();
+        nanoseconds.filter(|&it| it > 0).map(Duration::from_nanos)
+    }
+
+    fn steady(&self) -> Duration {
+        self.made.elapsed()
+    }
+
+    fn waker(&self) -> Waker {
         self.alarm.clone().into()
     }
 
-    pub fn start(&self, first_tick: FirstTick) {
+    fn start(&mut self, first_tick: FirstTick) {
         let _ = self.periodic.reset();
         let _ = match first_tick {
             FirstTick::AtOnce => self.alarm.timer.reset(),
@@ -113,13 +124,13 @@ impl<H: Program> Timers<H> {
         };
     }
 
-    pub fn stop(&mut self) {
+    fn stop(&mut self) {
         let _ = self.periodic.cancel();
         self.deadline = None;
     }
 
-    /// Sees to a tick after `wait`. A timer is made only if no other tick comes sooner.
-    pub fn wake_after(&mut self, wait: Option<Duration>) {
+    /// A timer is made only if no other tick comes sooner.
+    fn wake_after(&mut self, wait: Option<Duration>) {
         let Some(wait) = wait.filter(|&wait| wait < self.period && self.alarm.is_on.load(Relaxed))
         else {
             return;

@@ -5,9 +5,9 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use rclrs::ExecutorCommands;
+use rclrs::{ExecutorCommands, Logger};
 
-use super::{Program, RunLoop};
+use super::{Driver, Program};
 use crate::{
     ros::Ros,
     runtime::{background, lock},
@@ -17,7 +17,7 @@ use crate::{
 const FAULT: u8 = 3;
 
 /// Empty only during start-up, when nothing spins yet.
-type Slot<H> = Mutex<Option<(H, RunLoop<H>)>>;
+type Slot<H> = Mutex<Option<(H, Driver<H>)>>;
 
 /// Owns a run loop and its program.
 pub(in crate::server) struct Shared<H> {
@@ -29,7 +29,7 @@ impl<H: Program> Shared<H> {
     pub fn new(
         ros: Ros,
         commands: Arc<ExecutorCommands>,
-        make_program: impl FnOnce(&mut RunLoop<H>) -> Result<H, Refusal>,
+        make_program: impl FnOnce(&mut Driver<H>) -> Result<H, Refusal>,
     ) -> Result<Self, Refusal> {
         let slot = Arc::<Slot<H>>::default();
         let loop_handle = LoopHandle {
@@ -45,7 +45,7 @@ impl<H: Program> Shared<H> {
                 runs.exit(FAULT);
             }
         });
-        let mut runs = RunLoop::new(ros, loop_handle.clone(), commands)?;
+        let mut runs = Driver::new(ros, loop_handle.clone(), commands)?;
         let program = make_program(&mut runs)?;
         *lock(&slot) = Some((program, runs));
         Ok(Self { slot, loop_handle })
@@ -78,10 +78,14 @@ impl<H> Clone for LoopHandle<H> {
 }
 
 impl<H: Program> LoopHandle<H> {
+    pub(super) fn logger(&self) -> &Logger {
+        self.ros.node().logger()
+    }
+
     /// Runs `job` now. Call it straight from a ROS callback, never from inside another job.
     ///
     /// A panic would end the wait-set thread and leave goals behind, so it becomes an orderly exit.
-    pub fn with<T>(&self, job: impl FnOnce(&mut H, &mut RunLoop<H>) -> T) -> Option<T> {
+    pub fn with<T>(&self, job: impl FnOnce(&mut H, &mut Driver<H>) -> T) -> Option<T> {
         let slot = self.slot.upgrade()?;
         let mut slot = lock(&slot);
         let (program, runs) = slot.as_mut()?;
@@ -95,13 +99,13 @@ impl<H: Program> LoopHandle<H> {
     }
 
     /// Runs `job` soon. It can be called from anywhere.
-    pub fn post(&self, job: impl FnOnce(&mut H, &mut RunLoop<H>) + Send + 'static) {
+    pub fn post(&self, job: impl FnOnce(&mut H, &mut Driver<H>) + Send + 'static) {
         let loop_handle = self.clone();
         self.ros.defer(move || _ = loop_handle.with(job));
     }
 
     /// Runs `is_done` every few milliseconds until it returns true.
-    pub fn poll_until(&self, is_done: fn(&mut H, &mut RunLoop<H>) -> bool) {
+    pub fn poll_until(&self, is_done: fn(&mut H, &mut Driver<H>) -> bool) {
         let loop_handle = self.clone();
         self.ros
             .poll_until(move || loop_handle.with(is_done).unwrap_or(false));
@@ -110,7 +114,7 @@ impl<H: Program> LoopHandle<H> {
     pub(super) fn in_background<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
-        finish: impl FnOnce(&mut H, &mut RunLoop<H>, T) + Send + 'static,
+        finish: impl FnOnce(&mut H, &mut Driver<H>, T) + Send + 'static,
     ) {
         let loop_handle = self.clone();
         // Start-up has failed already if there is no runtime.

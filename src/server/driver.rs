@@ -1,4 +1,4 @@
-//! Ticks one tree at a time from the node's timers, and sees each run's goals to their end.
+//! Drives the run loop from the node's timers, for a program that decides what it runs.
 
 mod failure_log;
 mod handle;
@@ -13,10 +13,11 @@ use rclrs::{ExecutorCommands, Logger, log_error, log_info};
 
 use self::{failure_log::FailureLog, timers::Timers};
 use super::diagnostics::Health;
+pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
     engine::{Outline, Tree},
     ros::{Ros, RosError},
-    runtime::{Ending, Observer, Runner, background},
+    runtime::{Clock, Ending, Observer, RunLoop, World, background},
 };
 pub(super) use handle::{LoopHandle, Shared};
 
@@ -26,62 +27,45 @@ pub(super) const LOG_PERIOD: Duration = Duration::from_secs(1);
 const FAREWELL: Duration = Duration::from_secs(1);
 const INTERRUPTED: u8 = 130;
 
-/// Decides what a [`RunLoop`] runs. Every call comes on the wait-set thread.
+/// Decides what a [`Driver`] runs. Every call comes on the wait-set thread.
 pub(super) trait Program: Send + Sized + 'static {
     /// A tick is over, and the tree is still running.
-    fn ticked(&mut self, _runs: &mut RunLoop<Self>) {}
+    fn ticked(&mut self, _runs: &mut Driver<Self>) {}
 
     /// A run is over and its tree is halted. Its goals may still be stopping.
-    fn ended(&mut self, runs: &mut RunLoop<Self>, ending: &Ending, tree: &Tree);
+    fn ended(&mut self, runs: &mut Driver<Self>, ending: &Ending, tree: &Tree);
 
     /// The goals of the run have ended too, or the cancel timeout has passed.
-    fn settled(&mut self, runs: &mut RunLoop<Self>, ending: Ending);
+    fn settled(&mut self, runs: &mut Driver<Self>, ending: Ending);
 
     /// The process got a signal to stop.
-    fn interrupted(&mut self, runs: &mut RunLoop<Self>);
+    fn interrupted(&mut self, runs: &mut Driver<Self>);
 
     /// Whether a client has yet to fetch a result.
     fn owes_results(&self) -> bool;
 }
 
-/// What the loop is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
-    Idle,
-    Running,
-    Paused,
-    /// A run is over, and its goals or background actions are still ending.
-    Stopping,
+impl World for Ros {
+    fn is_settled(&self) -> bool {
+        self.goals_settled()
+    }
+
+    fn cancel_timeout(&self) -> Duration {
+        self.timeouts().cancel
+    }
 }
 
-/// When a run gets its first tick.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum FirstTick {
-    AtOnce,
-    AfterOnePeriod,
-}
-
-pub(super) struct RunLoop<H> {
-    ros: Ros,
+pub(super) struct Driver<H> {
+    run_loop: RunLoop<Timers<H>, Ros>,
     loop_handle: LoopHandle<H>,
-    runner: Runner,
-    timers: Timers<H>,
     health: Health,
     failure_log: FailureLog,
-    /// A run that has just ended, of which the program has not been told.
-    ended: Option<(Ending, Tree)>,
-    stopping: Option<Stopping>,
+    /// The tree of the last run. Dropping one joins its threads, so it happens in the background.
+    last_tree: std::sync::Weak<()>,
     /// A run that waits for the one before it to settle.
     next: Option<(Tree, FirstTick)>,
     exit: Option<Exit>,
     commands: Arc<ExecutorCommands>,
-}
-
-struct Stopping {
-    ending: Ending,
-    since: Instant,
-    /// Dropping a tree joins its threads, so it happens in the background.
-    tree_is_alive: std::sync::Weak<()>,
 }
 
 struct Exit {
@@ -90,33 +74,30 @@ struct Exit {
     is_done: bool,
 }
 
-impl<H: Program> RunLoop<H> {
+impl<H: Program> Driver<H> {
     fn new(
         ros: Ros,
         loop_handle: LoopHandle<H>,
         commands: Arc<ExecutorCommands>,
     ) -> Result<Self, RosError> {
         Ok(Self {
-            timers: Timers::new(ros.node(), &loop_handle)?,
             health: Health::new(&ros, &loop_handle)?,
-            runner: Runner::default(),
+            run_loop: RunLoop::new(Timers::new(ros.node(), &loop_handle)?, ros),
             failure_log: FailureLog::default(),
-            ended: None,
-            stopping: None,
+            last_tree: Default::default(),
             next: None,
             exit: None,
-            ros,
             loop_handle,
             commands,
         })
     }
 
     pub fn ros(&self) -> &Ros {
-        &self.ros
+        &self.run_loop.world
     }
 
     pub fn logger(&self) -> &Logger {
-        self.ros.node().logger()
+        self.ros().node().logger()
     }
 
     /// How callbacks get back to this loop and its program.
@@ -125,30 +106,22 @@ impl<H: Program> RunLoop<H> {
     }
 
     pub fn add_observer(&mut self, observer: impl Observer + 'static) {
-        self.runner.add_observer(observer);
+        self.run_loop.add_observer(Box::new(observer));
     }
 
     /// Shows observers a tree, unless one is running.
     pub fn show(&mut self, outline: &Arc<Outline>) {
-        self.runner.show(outline);
+        self.run_loop.show(outline);
     }
 
     /// The tree that is running or paused, or that waits for the run before it to settle.
     pub fn tree(&mut self) -> Option<&mut Tree> {
         let waiting = self.next.as_mut().map(|(tree, _)| tree);
-        self.runner.tree().or(waiting)
+        waiting.or(self.run_loop.tree())
     }
 
-    pub fn phase(&mut self) -> Phase {
-        if self.runner.is_paused() {
-            Phase::Paused
-        } else if self.runner.tree().is_some() {
-            Phase::Running
-        } else if self.ended.is_some() || self.stopping.is_some() {
-            Phase::Stopping
-        } else {
-            Phase::Idle
-        }
+    pub fn phase(&self) -> Phase {
+        self.run_loop.phase()
     }
 
     pub fn is_exiting(&self) -> bool {
@@ -156,53 +129,46 @@ impl<H: Program> RunLoop<H> {
     }
 
     pub fn set_period(&mut self, period: Duration) {
-        if let Err(error) = self.timers.set_period(period) {
+        if let Err(error) = self.run_loop.clock.set_period(period) {
             log_error!(self.logger(), "cannot change the tick rate: {error}");
         }
     }
 
     pub fn set_wakes_on_events(&mut self, is_on: bool) {
-        self.timers.set_wakes_on_events(is_on);
+        self.run_loop.clock.set_wakes_on_events(is_on);
     }
 
     /// Ticks soon, as an event would make it.
     pub fn wake(&self) {
-        self.timers.waker().wake();
+        self.run_loop.clock.waker().wake();
     }
 
     /// Begins a run, as soon as the one before it has settled. There must be no [`Self::tree`].
-    pub fn start(&mut self, mut tree: Tree, first_tick: FirstTick) {
+    pub fn start(&mut self, tree: Tree, first_tick: FirstTick) {
         if self.is_exiting() {
             return discard(tree);
         }
         if self.phase() != Phase::Idle {
             return discard(self.next.replace((tree, first_tick)));
         }
-        tree.set_waker(self.timers.waker());
+
         match first_tick {
             FirstTick::AtOnce => self.failure_log = FailureLog::default(),
             // A repeat keeps the throttle, or a tree that fails at once would flood the log.
             FirstTick::AfterOnePeriod => self.failure_log.latest = None,
         }
-        self.runner.start(tree, self.timers.now());
-        self.timers.start(first_tick);
+        self.run_loop.start(tree, first_tick);
     }
 
     /// Halts the running tree, and forgets one that waits to run.
     pub fn halt(&mut self) {
         discard(self.next.take());
-        let ended = self.runner.halt(self.timers.now());
-        self.note_end(ended);
+        self.run_loop.halt();
     }
 
     /// Pausing cancels the running goals and freezes the tree's time. Resuming sends them again.
     pub fn set_paused(&mut self, is_paused: bool) {
-        let ended = self.runner.set_paused(is_paused, self.timers.now());
-        self.note_end(ended);
-        match self.phase() {
-            Phase::Running => self.timers.start(FirstTick::AtOnce),
-            _ => self.timers.stop(),
-        }
+        self.run_loop.set_paused(is_paused);
     }
 
     /// Exits as a signal asks.
@@ -247,7 +213,7 @@ impl<H: Program> RunLoop<H> {
     /// `message`, with a warning if the robot may not have stopped.
     pub fn with_leftovers(&self, message: &str) -> String {
         let joint = if message.is_empty() { "" } else { "; " };
-        match self.ros.goals().in_flight {
+        match self.ros().goals().in_flight {
             0 => message.into(),
             count => format!("{message}{joint}{count} cancelled goal(s) may still be active"),
         }
@@ -262,38 +228,29 @@ impl<H: Program> RunLoop<H> {
             return;
         }
         let began = Instant::now();
-        let mut ended = self.runner.tick(self.timers.now());
+        self.run_loop.tick();
         self.health
-            .count_tick(began.elapsed(), self.timers.period());
-        let tree = ended.as_mut().map(|(_, tree)| tree).or(self.runner.tree());
-        for failure in tree.into_iter().flat_map(Tree::take_failures) {
-            self.failure_log.log(self.ros.node().logger(), &failure);
+            .count_tick(began.elapsed(), self.run_loop.clock.period());
+        for failure in self
+            .run_loop
+            .tree()
+            .into_iter()
+            .flat_map(Tree::take_failures)
+        {
+            self.failure_log.log(self.loop_handle.logger(), &failure);
         }
-        if ended.is_some() {
-            return self.note_end(ended);
-        }
-        self.timers.wake_after(self.runner.time_to_deadline());
-        program.ticked(self);
-    }
-
-    fn note_end(&mut self, ended: Option<(Ending, Tree)>) {
-        if ended.is_some() {
-            self.timers.stop();
-            self.ended = ended;
+        if self.phase() == Phase::Running {
+            program.ticked(self);
         }
     }
 
     /// Follows every callback, so that the program is never called from inside one of its own calls.
     fn tell_of_end(&mut self, program: &mut H) {
-        let Some((ending, tree)) = self.ended.take() else {
+        let Some((ending, tree)) = self.run_loop.take_ended() else {
             return;
         };
         let is_alive = Arc::new(());
-        self.stopping = Some(Stopping {
-            ending: ending.clone(),
-            since: Instant::now(),
-            tree_is_alive: Arc::downgrade(&is_alive),
-        });
+        self.last_tree = Arc::downgrade(&is_alive);
         self.health.last_ending = Some(ending.clone());
         program.ended(self, &ending, &tree);
         self.in_background(
@@ -305,19 +262,14 @@ impl<H: Program> RunLoop<H> {
     }
 
     fn try_settle(&mut self, program: &mut H) -> bool {
-        let Some(stopping) = &self.stopping else {
-            return true;
+        let has_jobs = self.last_tree.strong_count() > 0;
+        let Some(settled) = self.run_loop.settle(has_jobs) else {
+            return self.phase() != Phase::Stopping;
         };
-        let has_jobs = stopping.tree_is_alive.strong_count() > 0;
-        if has_jobs || !self.ros.goals_settled() || self.runner.has_observer_behind() {
-            if stopping.since.elapsed() < self.ros.timeouts().cancel {
-                return false;
-            }
+        if settled.has_leftovers {
             self.report_leftovers(has_jobs);
         }
-        if let Some(stopping) = self.stopping.take() {
-            program.settled(self, stopping.ending);
-        }
+        program.settled(self, settled.ending);
         if let Some((tree, first_tick)) = self.next.take() {
             self.start(tree, first_tick);
         }
@@ -325,7 +277,7 @@ impl<H: Program> RunLoop<H> {
     }
 
     fn report_leftovers(&self, has_jobs: bool) {
-        let (goals, waited) = (self.ros.goals(), self.ros.timeouts().cancel);
+        let (goals, waited) = (self.ros().goals(), self.ros().timeouts().cancel);
         let count = goals.in_flight;
         if count > 0 {
             log_error!(

@@ -1,26 +1,25 @@
-//! Decides which leaves a scenario plays, and builds the tree with them in place.
+//! Decides which leaves a scenario scripts, and builds the tree with them in place.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Scenario,
-    actor::{Actor, Part, Role},
-    journal::SharedJournal,
-    outputs,
+    Scenario, outputs,
     scenario::{Run, Runs},
+    scripted_leaf::{ScriptedLeaf, Scripts},
     select::{Leaves, is_leaf},
+    world::ScriptedWorld,
 };
 use crate::{
-    engine::{Faulty, Kind, Manifest, NodeId, NodeType, NodeView, Origin, Outline, Port, Registry},
+    engine::{
+        Behavior, Build, Faulty, Kind, Manifest, NodeId, NodeType, NodeView, Origin, Outline, Port,
+        Registry,
+    },
     load::{Meaning, Project, meaning},
-    runtime::lock,
+    ros::leaves::LeafKind,
     source::{
-        Diagnostics,
+        Diagnostic, Diagnostics,
         yaml::{Entries, Spanned},
     },
 };
@@ -56,73 +55,116 @@ pub fn declare_unknown_leaves(scenario: &Scenario, project: &Project, registry: 
     }
 }
 
-/// The leaves that a scenario plays.
-pub struct Cast {
-    members: HashMap<NodeId, Member>,
-    /// Who takes up which part: at the start, and then at each change.
-    handovers: Vec<Vec<(NodeId, Arc<Part>)>>,
-}
-
+/// The leaves that a scenario scripts.
 #[derive(Clone)]
-struct Member {
-    role: Role,
-    may_run: bool,
+pub struct Substitutions {
+    scripts: Arc<Scripts>,
+    /// For each, the scripts that it follows at some time.
+    leaves: Arc<HashMap<NodeId, Vec<usize>>>,
+    /// Which leaf takes up which script: at the start, and then at each change.
+    handovers: Arc<[Vec<(NodeId, usize)>]>,
 }
 
-impl Cast {
-    pub fn new(scenario: &Scenario, outline: &Outline, problems: &mut Diagnostics) -> Self {
-        let leaves = Leaves::of(outline);
-        let handovers: Vec<_> = scenario
+impl Substitutions {
+    pub fn new(
+        scenario: &Scenario,
+        outline: &Outline,
+        world: &ScriptedWorld,
+        problems: &mut Diagnostics,
+    ) -> Self {
+        let (named_leaves, mut runs) = (Leaves::of(outline), vec![Runs::default()]);
+        let handovers: Arc<[_]> = scenario
             .leaf_maps()
-            .map(|named| assign(scenario, named, &leaves, problems))
+            .map(|named| assign(scenario, named, &named_leaves, &mut runs, problems))
             .collect();
-        let member = |leaf: NodeView| Member {
-            role: Arc::new(Mutex::default()),
-            may_run: leaf.manifest().is_asynchronous,
-        };
         let cannot_run = |leaf: &NodeView| {
             let manifest = leaf.manifest();
             is_leaf(*leaf) && (manifest.is_external || manifest.origin == Origin::Declared)
         };
         let unscripted = outline.iter().filter(cannot_run);
-        let mut members: HashMap<_, _> = unscripted.map(|leaf| (leaf.id, member(leaf))).collect();
-        for (leaf, part) in handovers.iter().flatten() {
-            let entry = members.entry(*leaf);
-            entry.or_insert_with(|| member(outline.node(*leaf))).may_run |= part.takes_time;
+        let mut leaves: HashMap<_, _> = unscripted.map(|leaf| (leaf.id, Vec::new())).collect();
+        for &(leaf, script) in handovers.iter().flatten() {
+            leaves.entry(leaf).or_default().push(script);
         }
-        let cast = Self { members, handovers };
-        cast.hand_over(0);
-        cast
+        let (period, world) = (scenario.period(), world.clone());
+        let substitutions = Self {
+            scripts: Arc::new(Scripts {
+                runs,
+                period,
+                world,
+            }),
+            leaves: Arc::new(leaves),
+            handovers,
+        };
+        substitutions.hand_over(0);
+        substitutions
     }
 
-    pub fn plays(&self, node: NodeId) -> bool {
-        self.members.contains_key(&node)
+    pub fn replaces(&self, node: NodeId) -> bool {
+        self.leaves.contains_key(&node)
     }
 
-    /// Gives out the parts of the scenario's nth map of leaves.
+    /// Gives out the scripts of the scenario's nth map of leaves.
     pub fn hand_over(&self, nth: usize) {
-        for (leaf, part) in &self.handovers[nth] {
-            *lock(&self.members[leaf].role) = part.clone();
-        }
+        self.scripts
+            .world
+            .lock()
+            .script_of
+            .extend(self.handovers[nth].iter().copied());
     }
 
-    /// Makes `registry` build actors for the members. Their ports are still checked as before.
-    pub fn enter(&self, scenario: &Scenario, journal: &SharedJournal, registry: &mut Registry) {
-        let (members, period) = (Arc::new(self.members.clone()), scenario.period());
+    /// Makes `registry` build scripted leaves. Their ports are still checked as before.
+    pub fn install(&self, scenario: &Scenario, registry: &mut Registry) {
         let types: Vec<_> = registry.types().into_iter().cloned().collect();
         for NodeType { manifest, factory } in types {
-            let (members, journal) = (members.clone(), journal.clone());
-            registry.add(NodeType {
-                manifest,
-                factory: Arc::new(move |build| {
-                    let real = factory(build)?;
-                    Ok(members.get(&build.node).map_or(real, |member| {
-                        let role = member.role.clone();
-                        Actor::behavior(build, role, member.may_run, period, journal.clone())
-                    }))
-                }),
-            });
+            let (this, source) = (self.clone(), scenario.without_keys());
+            let factory =
+                Arc::new(move |build: &mut Build| this.substitute(factory(build)?, build, &source));
+            registry.add(NodeType { manifest, factory });
         }
+    }
+
+    fn substitute(
+        &self,
+        real: Box<dyn Behavior>,
+        build: &mut Build,
+        source: &Scenario,
+    ) -> Result<Box<dyn Behavior>, Diagnostic> {
+        let Some(scripts) = self.leaves.get(&build.node) else {
+            return Ok(real);
+        };
+        let runs = || {
+            scripts
+                .iter()
+                .flat_map(|&it| self.scripts.runs[it].0.iter())
+        };
+        let may_run = build.manifest.is_asynchronous || runs().any(Run::takes_time);
+        let leaf = ScriptedLeaf::new(real, build, &self.scripts, may_run)?;
+        runs().try_for_each(|run| check_messages(source, run, leaf.kind()))?;
+        Ok(Box::new(leaf))
+    }
+}
+
+/// Refuses what only another kind of ROS leaf could be given.
+fn check_messages(source: &Scenario, run: &Run, kind: Option<LeafKind>) -> Result<(), Diagnostic> {
+    let wanted = kind.and_then(LeafKind::receives);
+    if let Some((key, message)) = run.all_received().find(|(key, _)| Some(*key) != wanted) {
+        let help = wanted.map_or("give its `outputs` instead".into(), |it| {
+            format!("write `{it}`")
+        });
+        return Err(source.problem(message, format!("this leaf receives no `{key}`"), help));
+    }
+    let feedback = run.feedback.iter().find(|it| it.message.is_some());
+    match run
+        .cancel_duration
+        .as_ref()
+        .or(feedback.map(|it| &it.after))
+    {
+        Some(place) if kind != Some(LeafKind::Action) => {
+            let help = "only a ROS action has a `cancel_duration`, or a feedback `message`";
+            Err(source.problem(place, "this leaf sends no goal", help))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -131,8 +173,9 @@ fn assign(
     scenario: &Scenario,
     named: &Entries<Runs>,
     leaves: &Leaves,
+    scripts: &mut Vec<Runs>,
     problems: &mut Diagnostics,
-) -> Vec<(NodeId, Arc<Part>)> {
+) -> Vec<(NodeId, usize)> {
     let mut picks = Vec::new();
     for (selector, runs) in &named.0 {
         if problems.is_full() {
@@ -153,13 +196,14 @@ fn assign(
         for run in runs.0.iter() {
             check(scenario, selector, run, &written_once, problems);
         }
-        let part = Part::new(runs);
+        let script = scripts.len();
+        scripts.push(runs.clone());
         let picked = picked.into_iter();
-        picks.extend(picked.map(|(leaf, precision)| (precision, leaf.id, part.clone())));
+        picks.extend(picked.map(|(leaf, precision)| (precision, leaf.id, script)));
     }
     picks.sort_by_key(|(precision, ..)| *precision);
     let picks = picks.into_iter();
-    picks.map(|(_, leaf, part)| (leaf, part)).collect()
+    picks.map(|(_, leaf, script)| (leaf, script)).collect()
 }
 
 fn check(

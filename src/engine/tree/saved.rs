@@ -1,0 +1,72 @@
+//! Saving a tree's run, and restoring it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::Tree;
+use crate::engine::{Saveable, Snapshot, SnapshotError, StateVisitor};
+
+impl Tree {
+    /// The state of the run. It changes nothing; the `mut` is that of `visit_state`.
+    pub fn save(&mut self) -> Result<Snapshot, SnapshotError> {
+        let mut snapshot = Snapshot {
+            fingerprint: self.fingerprint(),
+            now: self.cx.now,
+            next_deadline: self.cx.deadline,
+            ..Snapshot::default()
+        };
+        self.visit_state(&mut StateVisitor::saving(&mut snapshot.run))
+            .map_err(SnapshotError::Unsaveable)?;
+        let mut visitor = StateVisitor::saving(&mut snapshot.blame);
+        self.cx.blame.visit_state(&mut visitor);
+        Ok(snapshot)
+    }
+
+    /// Takes up a run that was saved from a tree of the same files. No node is halted first.
+    /// After [`SnapshotError::Damaged`] the tree is half restored, and only fit to be dropped.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), SnapshotError> {
+        if snapshot.fingerprint != self.fingerprint() {
+            return Err(SnapshotError::OtherTree);
+        }
+        (self.cx.now, self.cx.deadline) = (snapshot.now, snapshot.next_deadline);
+        let [mut run, mut blame] = [&snapshot.run, &snapshot.blame].map(StateVisitor::restoring);
+        self.visit_state(&mut run)
+            .map_err(|_| SnapshotError::Damaged)?;
+        self.cx.blame.visit_state(&mut blame);
+        let blamed = self.cx.blame.latest().map_or(0, |(node, _)| node.index());
+        match run.is_complete() && blame.is_complete() && blamed < self.outline.nodes.len() {
+            true => Ok(()),
+            false => Err(SnapshotError::Damaged),
+        }
+    }
+
+    /// The error names what could not be visited.
+    fn visit_state(&mut self, visitor: &mut StateVisitor) -> Result<(), String> {
+        visitor.ticks = self.cx.ticks;
+        let blackboard = &mut self.cx.blackboard;
+        (blackboard.visit_state(self.outline.keys.len(), visitor))
+            .map_err(|key| format!("the Rust value in `{}`", blackboard.name(key)))?;
+        let mut waiting = vec![&mut self.root];
+        while let Some(node) = waiting.pop() {
+            node.visit_state(visitor);
+            if visitor.has_failed {
+                return Err(self.outline.node(node.id).to_string());
+            }
+            waiting.extend(node.children.iter_mut().rev());
+        }
+        Ok(())
+    }
+
+    fn fingerprint(&self) -> u64 {
+        *self.fingerprint.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            self.outline.keys.hash(&mut hasher);
+            for node in self.outline.iter() {
+                (&node.manifest().id, node.info().end).hash(&mut hasher);
+                for attribute in node.element().attributes() {
+                    (attribute.name(), attribute.value()).hash(&mut hasher);
+                }
+            }
+            hasher.finish()
+        })
+    }
+}

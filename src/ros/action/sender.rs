@@ -1,0 +1,53 @@
+//! What an action leaf needs of its client. ROS provides one kind, and a simulation another.
+
+use std::task::Waker;
+
+use super::goal::{GoalId, GoalOptions, Timeouts, Verdict};
+use crate::value::Value;
+
+/// Sends goals to one server, and has the goal machine follow each to its end.
+pub(crate) trait GoalSender: Clone + Send + 'static {
+    type Goal: SentGoal;
+
+    /// The action's full name, after remapping.
+    fn name(&self) -> &str;
+
+    /// The timeouts of a goal that has none of its own.
+    fn timeouts(&self) -> Timeouts;
+
+    /// Sends `goal` as soon as its options and the server allow. The goal `in_place_of` is left for
+    /// the server to preempt. `waker` is woken by the verdict.
+    fn send(
+        &self,
+        goal: Value,
+        options: GoalOptions,
+        in_place_of: Option<Self::Goal>,
+        waker: &Waker,
+    ) -> Self::Goal;
+
+    /// Takes up the goal of a restored leaf, if it can. Otherwise that leaf starts again.
+    fn follow(&self, _id: GoalId) -> Option<Self::Goal> {
+        None
+    }
+}
+
+/// A leaf's interest in one goal. Dropping it before the verdict cancels the goal.
+pub(crate) trait SentGoal: Send {
+    fn id(&self) -> GoalId;
+
+    /// Takes what has been heard since the last call.
+    fn collect(&mut self) -> News;
+
+    /// Cancels the goal and goes on waiting for its verdict. False if that is already in.
+    fn interrupt(&self) -> bool;
+}
+
+/// What has been heard of a goal.
+#[derive(Default)]
+pub(crate) struct News {
+    pub is_accepted: bool,
+    /// The newest, if it has not been collected.
+    pub feedback: Option<Value>,
+    pub verdict: Option<Verdict>,
+    pub result: Option<Value>,
+}

@@ -1,0 +1,242 @@
+//! The rules of a run: how it starts, wakes, pauses, halts and ends, and what observers are told.
+//! The node and `btx sim` both drive this, each with its own clock and world.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Clock, Ending, FirstTick, Moment, Observer, clock::TreeClock};
+use crate::engine::{Cause, Event, Outline, Status, Tree};
+
+/// The other side of a tree's leaves: ROS, or a scenario.
+pub(crate) trait World {
+    /// Whether no goal is left whose end is worth waiting for.
+    fn is_settled(&self) -> bool;
+
+    /// How long the end of a run waits for that.
+    fn cancel_timeout(&self) -> Duration;
+}
+
+/// No other side at all.
+#[cfg(test)]
+impl World for () {
+    fn is_settled(&self) -> bool {
+        true
+    }
+
+    fn cancel_timeout(&self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+/// What the loop is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Idle,
+    Running,
+    Paused,
+    /// A run is over, and its goals or background actions are still ending.
+    Stopping,
+}
+
+/// A run whose wait for its goals is over.
+pub(crate) struct Settled {
+    pub ending: Ending,
+    /// Whether the cancel timeout cut the wait short.
+    pub has_leftovers: bool,
+}
+
+pub(crate) struct RunLoop<C, W> {
+    pub clock: C,
+    pub world: W,
+    observers: Vec<Box<dyn Observer>>,
+    events: Vec<Event>,
+    run: Option<Run>,
+    /// The halted tree of a run that has just ended, until the driver takes it.
+    ended: Option<Tree>,
+    /// With the steady time of the end.
+    stopping: Option<(Ending, Duration)>,
+}
+
+struct Run {
+    tree: Tree,
+    time: TreeClock,
+}
+
+impl<C: Clock, W: World> RunLoop<C, W> {
+    pub fn new(clock: C, world: W) -> Self {
+        Self {
+            clock,
+            world,
+            observers: Vec::new(),
+            events: Vec::new(),
+            run: None,
+            ended: None,
+            stopping: None,
+        }
+    }
+
+    pub fn add_observer(&mut self, observer: Box<dyn Observer>) {
+        self.observers.push(observer);
+    }
+
+    pub fn phase(&self) -> Phase {
+        match &self.run {
+            Some(run) if run.time.is_paused => Phase::Paused,
+            Some(_) => Phase::Running,
+            None if self.stopping.is_some() => Phase::Stopping,
+            None => Phase::Idle,
+        }
+    }
+
+    /// The tree that is running or paused, or that has ended and has not been taken.
+    pub fn tree(&mut self) -> Option<&mut Tree> {
+        let running = self.run.as_mut().map(|run| &mut run.tree);
+        running.or(self.ended.as_mut())
+    }
+
+    /// Shows observers a tree that is not running.
+    pub fn show(&mut self, outline: &Arc<Outline>) {
+        if self.run.is_none() {
+            self.tell(|observer| observer.loaded(outline));
+        }
+    }
+
+    /// Begins a run. The loop must be idle.
+    pub fn start(&mut self, mut tree: Tree, first_tick: FirstTick) {
+        tree.set_waker(self.clock.waker());
+        self.tell(|observer| observer.started(&tree));
+        tree.observe(self.is_watched());
+        let time = TreeClock::starting_at(self.clock.now());
+        self.run = Some(Run { tree, time });
+        self.clock.start(first_tick);
+    }
+
+    /// Ticks, unless paused. A verdict or a fault ends the run.
+    pub fn tick(&mut self) {
+        match self.tick_tree() {
+            None => {}
+            Some(Ok(Status::Running)) => self.report(),
+            Some(outcome) => self.end_with(outcome),
+        }
+    }
+
+    /// Ticks, and leaves the run open whatever comes of it, as BehaviorTree.CPP's `tickOnce` does.
+    pub fn tick_once(&mut self) -> Option<Result<Status, Cause>> {
+        let outcome = self.tick_tree();
+        self.report();
+        outcome
+    }
+
+    /// Halts the tree, and leaves the run open, as BehaviorTree.CPP's `haltTree` does.
+    pub fn halt_tree(&mut self) -> Result<(), Cause> {
+        let outcome = (self.run.as_mut()).map_or(Ok(()), |run| run.tree.halt_until_fault());
+        self.report();
+        outcome
+    }
+
+    /// Ends the run, if there is one.
+    pub fn halt(&mut self) {
+        self.end_with(Ok(Status::Running));
+    }
+
+    /// Pausing cancels the running goals and freezes the tree's time. Resuming sends them again.
+    /// A fault while pausing ends the run.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        let run = self.run.as_mut();
+        let Some(run) = run.filter(|run| run.time.is_paused != is_paused) else {
+            return;
+        };
+        run.time.advance(self.clock.now());
+        run.time.is_paused = is_paused;
+        if is_paused && let Err(cause) = run.tree.pause() {
+            return self.end_with(Err(cause));
+        }
+        match is_paused {
+            true => self.clock.stop(),
+            false => self.clock.start(FirstTick::AtOnce),
+        }
+        self.report();
+        self.tell(|observer| observer.paused(is_paused));
+    }
+
+    /// Halts the tree, and ends the run as its last tick calls for.
+    pub fn end_with(&mut self, last_tick: Result<Status, Cause>) {
+        let Some(run) = &mut self.run else {
+            return;
+        };
+        run.time.advance(self.clock.now());
+        let mut ending = Ending::after(last_tick, &run.tree);
+        // Also after a verdict: a custom control may have left a child running.
+        if let Err(cause) = run.tree.halt()
+            && !matches!(ending, Ending::Faulted(_))
+        {
+            ending = Ending::Faulted(cause);
+        }
+        self.clock.stop();
+        self.report();
+        self.tell(|observer| observer.ended(&ending));
+        self.ended = self.run.take().map(|run| run.tree);
+        self.stopping = Some((ending, self.clock.steady()));
+    }
+
+    /// How the run that is stopping has ended.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.stopping.as_ref().map(|(ending, _)| ending)
+    }
+
+    /// Gives the tree of a run that has ended, once.
+    pub fn take_ended(&mut self) -> Option<(Ending, Tree)> {
+        self.ending().cloned().zip(self.ended.take())
+    }
+
+    /// Goes idle once the world has settled, the observers have caught up and the driver has no
+    /// work left, or else at the cancel timeout.
+    pub fn settle(&mut self, has_work_left: bool) -> Option<Settled> {
+        let (_, since) = self.stopping.as_ref()?;
+        let has_leftovers = has_work_left
+            || !self.world.is_settled()
+            || self.observers.iter().any(|observer| observer.is_behind());
+        let waited = self.clock.steady().saturating_sub(*since);
+        let is_over = !has_leftovers || waited >= self.world.cancel_timeout();
+        let (ending, _) = self.stopping.take_if(|_| is_over)?;
+        Some(Settled {
+            ending,
+            has_leftovers,
+        })
+    }
+
+    fn tick_tree(&mut self) -> Option<Result<Status, Cause>> {
+        let is_watched = self.is_watched();
+        let Run { tree, time } = self.run.as_mut().filter(|run| !run.time.is_paused)?;
+        tree.observe(is_watched);
+        let now = time.advance(self.clock.now());
+        let outcome = tree.tick_until_fault(now);
+        let wait = tree.next_deadline().map(|time| time.saturating_sub(now));
+        self.clock.wake_after(wait);
+        Some(outcome)
+    }
+
+    fn is_watched(&self) -> bool {
+        self.observers.iter().any(|observer| observer.is_watching())
+    }
+
+    fn tell(&mut self, mut news: impl FnMut(&mut dyn Observer)) {
+        self.observers
+            .iter_mut()
+            .for_each(|observer| news(&mut **observer));
+    }
+
+    fn report(&mut self) {
+        let Some(Run { tree, time }) = &mut self.run else {
+            return;
+        };
+        let lost = tree.take_events(&mut self.events);
+        let moment = Moment {
+            tree,
+            time: time.elapsed(),
+            events: &self.events,
+            lost,
+        };
+        let watching = self.observers.iter_mut().filter(|it| it.is_watching());
+        watching.for_each(|observer| observer.ticked(&moment));
+    }
+}

@@ -1,0 +1,68 @@
+//! What is left of a real leaf when a simulation scripts its other side.
+
+use std::{
+    any::Any,
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use super::{optional_mapping::OptionalMapping, world::ScriptedWorld};
+use crate::{
+    engine::{Behavior, NodeId, Saveable, StateVisitor},
+    ros::leaves::{LeafKind, Mapping, Protocol, Unconnected, action_leaf},
+    source::Diagnostic,
+};
+
+pub(crate) enum RealSide {
+    /// It is no ROS leaf, so nothing of it runs.
+    Nothing,
+    /// A service or topic leaf.
+    Mapping(LeafKind, Box<dyn Mapping>),
+    /// The whole action leaf, as a client of the scripted servers.
+    Action(Box<dyn Behavior>),
+}
+
+impl RealSide {
+    /// Also gives the leaf's types, if they are installed. The mapping runs while `is_mapped`.
+    pub fn of(
+        real: Box<dyn Behavior>,
+        leaf: NodeId,
+        world: &ScriptedWorld,
+        is_mapped: &Arc<AtomicBool>,
+    ) -> Result<(Self, Option<Protocol>), Diagnostic> {
+        let unconnected = (real as Box<dyn Any>).downcast::<Unconnected>().ok();
+        let Some((kind, real)) = unconnected.and_then(|it| Some((it.kind?, it))) else {
+            return Ok((Self::Nothing, None));
+        };
+        let mapping = Box::new(OptionalMapping {
+            real: real.mapping,
+            is_used: is_mapped.clone(),
+        });
+        let world = world.clone();
+        let side = match kind {
+            LeafKind::Action => Self::Action(action_leaf(
+                move |name| Ok(world.client(leaf, name)),
+                mapping,
+            )?),
+            _ => Self::Mapping(kind, mapping),
+        };
+        Ok((side, real.protocol))
+    }
+
+    pub fn kind(&self) -> Option<LeafKind> {
+        match self {
+            Self::Nothing => None,
+            Self::Mapping(kind, _) => Some(*kind),
+            Self::Action(_) => Some(LeafKind::Action),
+        }
+    }
+}
+
+impl Saveable for RealSide {
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        match self {
+            Self::Nothing => {}
+            Self::Mapping(_, mapping) => mapping.visit_state(visitor),
+            Self::Action(leaf) => leaf.visit_state(visitor),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Action servers that do as they are told, behind the real goal machine.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use crate::{
+    engine::NodeId,
+    ros::{
+        GoalId, Timeouts,
+        action::{
+            goal::{
+                CancelAnswer, Effect, GoalOptions, GoalStatus, GoalTracker, Heard, Presence,
+                Verdict,
+            },
+            sender::News,
+        },
+    },
+    value::{Exact, Value},
+};
+
+/// Every server is there, accepts every goal and every cancel, and answers at once.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Servers {
+    now: Duration,
+    goals_submitted: u64,
+    trackers: BTreeMap<Arc<str>, GoalTracker>,
+    goals: BTreeMap<GoalId, Goal>,
+    /// What each leaf has yet to collect.
+    unread: BTreeMap<GoalId, Unread>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Goal {
+    leaf: NodeId,
+    server: Arc<str>,
+    progress: Progress,
+    cancel_duration: Duration,
+}
+
+/// A goal as its server sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Progress {
+    Unsent,
+    Executing { since: Duration },
+    Canceling { until: Duration },
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Unread {
+    is_accepted: bool,
+    feedback: Option<Exact>,
+    verdict: Option<Verdict>,
+    result: Option<Exact>,
+}
+
+impl Servers {
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    pub fn submit(
+        &mut self,
+        leaf: NodeId,
+        server: &Arc<str>,
+        options: GoalOptions,
+        in_place_of: Option<GoalId>,
+    ) -> GoalId {
+        self.goals_submitted += 1;
+        let id = u128::from(self.goals_submitted).to_be_bytes();
+        let goal = Goal {
+            leaf,
+            server: server.clone(),
+            progress: Progress::Unsent,
+            cancel_duration: Duration::ZERO,
+        };
+        self.goals.insert(id, goal);
+        self.unread.insert(id, Unread::default());
+        let tracker = self.trackers.entry(server.clone()).or_default();
+        tracker.see_server(Presence::Ready);
+        self.with_tracker(id, |tracker| match in_place_of {
+            Some(old) => tracker.replace(old, id, options),
+            None => tracker.submit(id, options),
+        });
+        if let Some(old) = in_place_of {
+            self.unread.remove(&old);
+            self.end(old, GoalStatus::Aborted, None);
+        }
+        id
+    }
+
+    /// The leaf lets go of its goal.
+    pub fn release(&mut self, id: GoalId) {
+        self.unread.remove(&id);
+        self.with_tracker(id, |tracker| tracker.release(id));
+    }
+
+    /// Cancels a goal whose leaf goes on waiting. False if the verdict is already in.
+    pub fn interrupt(&mut self, id: GoalId) -> bool {
+        let is_running = (self.unread.get(&id)).is_some_and(|unread| unread.verdict.is_none());
+        self.with_tracker(id, |tracker| tracker.interrupt(id));
+        is_running
+    }
+
+    pub fn collect(&mut self, id: GoalId) -> News {
+        let unread = self.unread.get_mut(&id).map(std::mem::take);
+        let unread = unread.unwrap_or_default();
+        News {
+            is_accepted: unread.is_accepted,
+            feedback: unread.feedback.map(|feedback| feedback.0),
+            verdict: unread.verdict,
+            result: unread.result.map(|result| result.0),
+        }
+    }
+
+    /// How far a goal has come, unless it is over.
+    pub fn progress(&self, id: GoalId) -> Option<Progress> {
+        Some(self.goals.get(&id)?.progress)
+    }
+
+    /// The goals that are not over, each with the leaf that sent it.
+    pub fn goals(&self) -> impl Iterator<Item = (GoalId, NodeId, Progress)> {
+        (self.goals.iter()).map(|(id, goal)| (*id, goal.leaf, goal.progress))
+    }
+
+    /// Sets how long the goal takes to end once it is cancelled.
+    pub fn set_cancel_duration(&mut self, id: GoalId, duration: Duration) {
+        if let Some(goal) = self.goals.get_mut(&id) {
+            goal.cancel_duration = duration;
+        }
+    }
+
+    pub fn send_feedback(&mut self, id: GoalId, feedback: Value) {
+        if let Some(unread) = self.unread.get_mut(&id) {
+            unread.feedback = Some(Exact(feedback));
+        }
+    }
+
+    /// Ends a goal on its server.
+    pub fn end(&mut self, id: GoalId, status: GoalStatus, result: Option<Value>) {
+        if let Some(unread) = self.unread.get_mut(&id) {
+            unread.result = result.map(Exact);
+        }
+        self.with_tracker(id, |tracker| tracker.hear(id, Heard::Result(status)));
+    }
+
+    /// When the next cancelled goal ends.
+    pub fn next_end(&self) -> Option<Duration> {
+        self.canceling().map(|(_, until)| until).min()
+    }
+
+    /// Lets time pass, for the servers and for the goal machine's timeouts.
+    pub fn move_to(&mut self, now: Duration) {
+        let step = now - std::mem::replace(&mut self.now, now);
+        // Servers that always answer leave the machine nothing else to time.
+        if self.next_end().is_none() {
+            return;
+        }
+        self.with_every_tracker(|tracker| tracker.elapse(step, &Timeouts::default()));
+        let over = self.canceling().filter(|(_, until)| *until <= now);
+        for (id, _) in over.collect::<Vec<_>>() {
+            self.end(id, GoalStatus::Canceled, None);
+        }
+        self.clear_held();
+    }
+
+    /// Sends the goals that have no cancel left to wait for. As in the node, it follows a tick.
+    pub fn clear_held(&mut self) {
+        if self.goals().any(|(.., it)| it == Progress::Unsent) {
+            let all_stopped = self.trackers.values().all(|it| it.stopping() == 0);
+            self.with_every_tracker(|tracker| tracker.clear_held(all_stopped));
+        }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.trackers.values().all(GoalTracker::is_settled)
+    }
+
+    fn canceling(&self) -> impl Iterator<Item = (GoalId, Duration)> {
+        self.goals().filter_map(|(id, _, progress)| match progress {
+            Progress::Canceling { until } => Some((id, until)),
+            _ => None,
+        })
+    }
+
+    fn with_tracker(&mut self, id: GoalId, work: impl FnOnce(&mut GoalTracker)) {
+        if let Some(server) = self.goals.get(&id).map(|goal| goal.server.clone()) {
+            self.with_tracker_of(&server, work);
+        }
+    }
+
+    fn with_every_tracker(&mut self, work: impl Fn(&mut GoalTracker)) {
+        for server in self.trackers.keys().cloned().collect::<Vec<_>>() {
+            self.with_tracker_of(&server, &work);
+        }
+    }
+
+    /// Works on a tracker, and then plays the server's part in all that follows.
+    fn with_tracker_of(&mut self, server: &str, work: impl FnOnce(&mut GoalTracker)) {
+        let Some((server, mut tracker)) = self.trackers.remove_entry(server) else {
+            return;
+        };
+        work(&mut tracker);
+        while let Some((id, effect)) = tracker.next_effect() {
+            if let Some(answer) = self.carry_out(id, effect) {
+                tracker.hear(id, answer);
+            }
+        }
+        if tracker.open() > 0 {
+            self.trackers.insert(server, tracker);
+        }
+    }
+
+    fn carry_out(&mut self, id: GoalId, effect: Effect) -> Option<Heard> {
+        let (goal, unread) = (self.goals.get_mut(&id)?, self.unread.get_mut(&id));
+        match effect {
+            Effect::Send => {
+                goal.progress = Progress::Executing { since: self.now };
+                return Some(Heard::Acknowledgement { accepted: true });
+            }
+            Effect::Cancel { .. } if goal.cancel_duration.is_zero() => {
+                return Some(Heard::Result(GoalStatus::Canceled));
+            }
+            Effect::Cancel { once_accepted } => {
+                if let Progress::Executing { .. } = goal.progress {
+                    let until = self.now.saturating_add(goal.cancel_duration);
+                    goal.progress = Progress::Canceling { until };
+                }
+                let answer = CancelAnswer::Ending;
+                return Some(Heard::CancelReply {
+                    answer,
+                    once_accepted,
+                });
+            }
+            Effect::Accepted => unread?.is_accepted = true,
+            Effect::Finish(verdict) => unread?.verdict = Some(verdict),
+            Effect::Forget => _ = self.goals.remove(&id),
+            _ => {}
+        }
+        None
+    }
+}
