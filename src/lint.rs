@@ -1,11 +1,13 @@
 //! Finds what loads, but will not do what was meant. One file for each rule.
 
+mod arguments;
 mod assignment;
 mod busy_loop;
 mod fields;
 mod flow;
 mod ignored;
 mod keys;
+mod power;
 mod restart;
 mod thresholds;
 mod types;
@@ -143,12 +145,14 @@ fn apply_rules(outline: &Outline, outside: Outside, problems: &mut Diagnostics) 
     let links = fields::Links::of(outline);
     fields::check(outline, &links, problems);
     types::check(outline, &links, problems);
+    arguments::check(outline, &links, problems);
     let flows = flow::Flows::of(outline);
     for node in outline.iter() {
         if problems.is_full_of_warnings() {
             break;
         }
         assignment::check(node, problems);
+        power::check(node, problems);
         thresholds::check(node, problems);
         unreachable::check(node, &flows, problems);
         restart::check(node, &flows, problems);

@@ -1,10 +1,12 @@
-//! BehaviorTree.CPP's script language, extended to read fields of messages.
+//! BehaviorTree.CPP's script language, extended with functions, lists and messages.
 //!
 //! Names are resolved while parsing, so running a script looks nothing up.
 
 mod evaluate;
 mod functions;
+mod kinds;
 mod lexer;
+mod limits;
 mod numeric;
 mod parser;
 mod syntax;
@@ -12,8 +14,12 @@ mod syntax;
 use std::ops::Range;
 
 use crate::value::Value;
+use functions::Body;
+pub(crate) use functions::{FUNCTIONS, Function, Piece, pieces, write_value};
+pub(crate) use kinds::Kinds;
+pub(crate) use lexer::find_power;
 use numeric::Shortcut;
-use syntax::{Assignment, Expr, ExprId, Prefix};
+use syntax::{Assignment, Expr, ExprId, Prefix, kinds_of};
 
 /// How deep brackets and operators may nest. It bounds the stack that parsing and running need.
 pub(crate) const MAX_NESTING: usize = 200;
@@ -27,8 +33,21 @@ pub(crate) struct Variable(pub u32);
 pub(crate) enum Dialect {
     /// As in tree files, where `f (x)` is two statements.
     Tree,
-    /// Adds function calls, for the expressions in leaf files.
-    WithFunctions,
+    /// As in leaf files, where `f (x)` is a call.
+    LeafFile,
+    /// As `Tree`, with functions of the environment's own that take one written string. A call of
+    /// one is a variable, which is resolved by a name such as `running('drive')`.
+    #[allow(dead_code, reason = "for environments outside the tree")]
+    WithQueries(&'static [&'static str]),
+}
+
+impl Dialect {
+    fn queries(self) -> &'static [&'static str] {
+        match self {
+            Self::WithQueries(names) => names,
+            Self::Tree | Self::LeafFile => &[],
+        }
+    }
 }
 
 /// Where a script's variables live.
@@ -42,6 +61,9 @@ pub(crate) trait Environment {
 
     /// The number that a registered enum name stands for.
     fn enum_value(&self, name: &str) -> Option<f64>;
+
+    /// What `now()` gives.
+    fn now(&self) -> f64;
 
     fn create(&mut self, variable: Variable);
 
@@ -63,7 +85,15 @@ pub(crate) trait Environment {
 pub(crate) struct SyntaxError {
     pub bytes: Range<usize>,
     pub message: String,
-    pub help: &'static str,
+    pub help: String,
+}
+
+/// One assignment of a script.
+pub(crate) struct Write {
+    pub variable: Variable,
+    pub creates: bool,
+    /// What it can store. None if it only changes what the variable holds.
+    pub kinds: Kinds,
 }
 
 /// A parsed script: one or more statements.
@@ -111,8 +141,7 @@ impl Script {
         statements: &[ExprId],
         environment: &mut impl Environment,
     ) -> Result<(), String> {
-        let run = |&statement| evaluate::value(&self.exprs, statement, environment).map(drop);
-        statements.iter().try_for_each(run)
+        evaluate::run(&self.exprs, statements, environment).map(drop)
     }
 
     #[inline(never)]
@@ -122,7 +151,7 @@ impl Script {
 
     /// Runs it, and gives its last value.
     pub fn evaluate(&self, environment: &mut impl Environment) -> Result<Value, String> {
-        evaluate::value(&self.exprs, self.root(), environment)
+        evaluate::run(&self.exprs, &[self.root()], environment).map(Value::into_plain)
     }
 
     /// The variables that it reads.
@@ -134,11 +163,45 @@ impl Script {
         })
     }
 
-    /// The variables that it assigns, each with whether that creates it.
-    pub fn writes(&self) -> impl Iterator<Item = (Variable, bool)> {
-        self.exprs.iter().filter_map(|expr| match *expr {
-            Expr::Assign(how, variable, _) => Some((variable, how == Assignment::Create)),
+    /// Its assignments.
+    pub fn writes(&self) -> impl Iterator<Item = Write> {
+        self.exprs.iter().filter_map(|expr| {
+            let (variable, creates, kinds) = match *expr {
+                Expr::Assign(Assignment::Update(_), variable, _)
+                | Expr::AssignPart(_, variable, ..) => (variable, false, Kinds::NONE),
+                Expr::Assign(how, variable, source) => (
+                    variable,
+                    how == Assignment::Create,
+                    kinds_of(&self.exprs, source),
+                ),
+                _ => return None,
+            };
+            Some(Write {
+                variable,
+                creates,
+                kinds,
+            })
+        })
+    }
+
+    /// Whether its value can depend on the time.
+    pub fn calls_now(&self) -> bool {
+        (self.exprs.iter())
+            .any(|expr| matches!(expr, Expr::Call(call) if matches!(call.function.body, Body::Now)))
+    }
+
+    /// The variables that are passed whole to a function, each with its position there.
+    pub fn arguments(&self) -> impl Iterator<Item = (Variable, &'static Function, usize)> {
+        let calls = self.exprs.iter().filter_map(|expr| match expr {
+            Expr::Call(call) => Some(call),
             _ => None,
+        });
+        calls.flat_map(|call| {
+            let arguments = call.arguments.iter().enumerate();
+            arguments.filter_map(|(position, &id)| match self.exprs[id as usize] {
+                Expr::Variable(variable) => Some((variable, call.function, position)),
+                _ => None,
+            })
         })
     }
 
@@ -149,7 +212,9 @@ impl Script {
         while let Some(id) = tested.pop() {
             match self.exprs[id as usize] {
                 // `a && b = 1` assigns to `a && b`.
-                Expr::Assign(Assignment::Replace, ..) | Expr::BadAssign => return true,
+                Expr::Assign(Assignment::Replace, ..)
+                | Expr::AssignPart(Assignment::Replace, ..)
+                | Expr::BadAssign => return true,
                 Expr::Logic(_, left, right) => tested.extend([left, right]),
                 Expr::Prefix(Prefix::Not, operand) | Expr::Choose(operand, ..) => {
                     tested.push(operand);

@@ -2,6 +2,7 @@
 
 mod exact;
 mod json;
+mod list;
 mod path;
 mod port_value;
 mod record;
@@ -10,6 +11,7 @@ pub(crate) mod text;
 use std::{any::Any, fmt, sync::Arc};
 
 pub(crate) use exact::Exact;
+pub(crate) use list::{Appended, Items};
 pub(crate) use path::{FieldPath, Step};
 pub use port_value::{Mismatch, PortValue, Type};
 pub(crate) use record::Layout;
@@ -40,6 +42,9 @@ pub enum Value {
     Record(Arc<Record>),
     /// Any Rust value, passed between custom nodes as an `Arc<T>` port.
     Opaque(Arc<dyn Any + Send + Sync>),
+    /// Never seen outside the crate, where it is a [`Value::List`].
+    #[doc(hidden)]
+    Appended(Arc<Appended>),
 }
 
 impl Value {
@@ -76,7 +81,7 @@ impl Value {
 
     /// The items, if it is a [`Value::List`].
     pub fn as_list(&self) -> Option<&[Value]> {
-        match self {
+        match self.plain() {
             Self::List(items) => Some(items),
             _ => None,
         }
@@ -103,7 +108,7 @@ impl Value {
         match self {
             Self::Text(text) if text.len() > 80 => format!("a string of {} bytes", text.len()),
             Self::Text(text) => format!("the string '{text}'"),
-            Self::Bytes(_) | Self::List(_) => "a list".into(),
+            Self::Bytes(_) | Self::List(_) | Self::Appended(_) => "a list".into(),
             Self::Record(record) if record.type_name().is_empty() => "a message".into(),
             Self::Record(record) => format!("a {}", record.type_name()),
             Self::Opaque(_) => "a Rust value".into(),
@@ -123,15 +128,13 @@ impl PartialEq for Value {
             (Self::List(a), Self::List(b)) => Arc::ptr_eq(a, b) || a == b,
             (Self::Record(a), Self::Record(b)) => Arc::ptr_eq(a, b) || a == b,
             (Self::Opaque(a), Self::Opaque(b)) => Arc::ptr_eq(a, b),
-            (Self::Bytes(bytes), Self::List(items)) | (Self::List(items), Self::Bytes(bytes)) => {
-                items
-                    .iter()
-                    .map(Self::as_integer)
-                    .eq(bytes.iter().map(|&byte| Some(byte.into())))
-            }
-            _ => self
-                .as_integer()
-                .is_some_and(|whole| other.as_integer() == Some(whole)),
+            (Self::Appended(a), Self::Appended(b)) if Arc::ptr_eq(a, b) => true,
+            _ => match self.items().zip(other.items()) {
+                Some((a, b)) => a.len() == b.len() && a.iter().eq(b.iter()),
+                None => self
+                    .as_integer()
+                    .is_some_and(|whole| other.as_integer() == Some(whole)),
+            },
         }
     }
 }

@@ -26,6 +26,9 @@ pub(super) struct Nodes {
     /// Leave out the nodes that BehaviorTree.CPP has built in, and that Groot2 already knows
     #[arg(long)]
     no_built_in: bool,
+    /// List the functions of scripts instead
+    #[arg(long, conflicts_with_all = ["ids", "format"])]
+    functions: bool,
     #[command(flatten)]
     nodes: NodeOptions,
 }
@@ -45,6 +48,14 @@ impl Nodes {
         let registry = self.nodes.registry().map_err(refuse)?;
         let manifests = self.chosen(&registry).map_err(refuse)?;
         match self.format {
+            _ if self.functions => output::print(listing::Functions),
+            Format::Markdown if self.ids.is_empty() && !self.no_built_in => {
+                output::print(format_args!(
+                    "{}{}",
+                    listing::Markdown(&manifests),
+                    listing::FunctionTable
+                ))
+            }
             Format::Text => output::print(listing::Text(&manifests)),
             Format::Json => output::print_json(&listing::json(&manifests)),
             Format::Xml => output::print(model(manifests)),

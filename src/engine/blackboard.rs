@@ -160,6 +160,12 @@ impl Blackboard {
 
     #[inline]
     pub fn value(&self, key: Key) -> Option<&Value> {
+        self.stored(key).map(Value::plain)
+    }
+
+    /// Like [`Self::value`], but a list that a script is building is not copied to make it plain.
+    #[inline]
+    pub fn stored(&self, key: Key) -> Option<&Value> {
         self.entries[key.index()]
             .value
             .as_ref()

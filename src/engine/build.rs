@@ -5,7 +5,7 @@ use super::{
     Ports, ScopeId,
 };
 use crate::{
-    script::{Dialect, Script},
+    script::{Dialect, Kinds, Script},
     source::{Diagnostic, Diagnostics, Location},
     value::Value,
     xml::{Attribute, Element},
@@ -138,11 +138,15 @@ impl<'a> Build<'a> {
             key,
             attribute: attribute.map(|attribute| self.element.position_of(attribute)),
             access,
+            kinds: Kinds::ANY,
         }
     }
 
     pub fn note_use(&mut self, key: Key, attribute: Option<Attribute>, access: Access) {
-        let used = self.key_use(key, attribute, access);
+        self.note(self.key_use(key, attribute, access));
+    }
+
+    fn note(&mut self, used: KeyUse) {
         // Scripts name a key again and again. Looking a short way back keeps this linear.
         if !self
             .workshop
@@ -169,16 +173,21 @@ impl<'a> Build<'a> {
 
     /// Notes the keys that a script uses.
     pub fn note_script(&mut self, script: &Script, attribute: Option<Attribute>) {
-        let reads = script.reads().map(|variable| (variable, Access::Read));
-        let writes = script.writes().map(|(variable, creates)| match creates {
-            true => (variable, Access::Write),
-            false => (variable, Access::Update),
+        let reads = script.reads().map(|read| (read, Access::Read, Kinds::ANY));
+        let writes = script.writes().map(|write| match write.creates {
+            true => (write.variable, Access::Write, write.kinds),
+            false => (write.variable, Access::Update, write.kinds),
         });
-        for (variable, access) in reads.chain(writes) {
+        for (variable, access, kinds) in reads.chain(writes) {
             // An enum's name is no key.
             if !self.workshop.blackboard.name(variable.into()).is_empty() {
-                self.note_use(variable.into(), attribute, access);
+                let used = self.key_use(variable.into(), attribute, access);
+                self.note(KeyUse { kinds, ..used });
             }
+        }
+        for (variable, function, position) in script.arguments() {
+            let read = self.key_use(variable.into(), attribute, Access::Read);
+            (self.workshop.fields.arguments).push((read, function, position));
         }
         for (variable, path) in script.fields() {
             let read = self.key_use(variable.into(), attribute, Access::Read);

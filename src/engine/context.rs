@@ -17,6 +17,7 @@ use crate::value::{PortValue, Type, Value};
 pub struct Cx {
     pub(super) current: NodeId,
     pub(super) now: Duration,
+    pub(super) clock: Option<Duration>,
     pub(super) deadline: Option<Duration>,
     /// How often loops have gone round in this tick without yielding.
     pub(super) cycles: u32,
@@ -33,6 +34,7 @@ impl Cx {
         Self {
             current: NodeId::ROOT,
             now: Duration::ZERO,
+            clock: None,
             deadline: None,
             cycles: 0,
             ticks: 0,

@@ -4,6 +4,7 @@ use std::{fmt, sync::Arc};
 
 use super::{Format, Key, Manifest, ScopeId};
 use crate::{
+    script::{Function, Kinds},
     source::{Location, printable},
     value::Value,
     xml::{Attribute, Document, Element},
@@ -40,6 +41,8 @@ pub(crate) struct FieldNotes {
     pub links: Vec<FieldLink>,
     /// The field paths that scripts read.
     pub reads: Vec<(KeyUse, String)>,
+    /// The keys that scripts pass to functions, each with its position there.
+    pub arguments: Vec<(KeyUse, &'static Function, usize)>,
 }
 
 /// An attribute that connects a key to a field of a message.
@@ -76,6 +79,8 @@ pub(crate) struct KeyUse {
     /// Which of the element's attributes mentions it. None for a default or an implied key.
     pub attribute: Option<u16>,
     pub access: Access,
+    /// What a script's assignment can store. Anything, for any other mention.
+    pub kinds: Kinds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

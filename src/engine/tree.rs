@@ -90,6 +90,12 @@ impl Tree {
         self.cx.deadline
     }
 
+    /// Sets what scripts get from `now()`, such as the ROS time, until it is set again.
+    /// Without it they get the time that is passed to [`Self::tick`].
+    pub fn set_clock(&mut self, reading: Duration) {
+        self.cx.clock = Some(reading);
+    }
+
     /// Sets what is woken when work outside the tick has news for the tree.
     pub fn set_waker(&mut self, waker: Waker) {
         self.cx.waker = waker;

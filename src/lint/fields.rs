@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::place_of;
 use crate::{
     engine::{Access, FieldLink, KeyUse, NodeId, Outline},
+    script::Kinds,
     source::{Diagnostic, Diagnostics},
     value::FieldPath,
 };
@@ -31,7 +32,7 @@ pub(super) fn check(outline: &Outline, links: &Links, problems: &mut Diagnostics
         matches!(
             used.access,
             Access::Write | Access::Update | Access::ReadWrite
-        )
+        ) && used.kinds != Kinds::NONE
     };
     for used in outline.uses.iter().filter(is_write) {
         let link = links.get(used);

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Outside, built_in, place_of};
 use crate::{
     engine::{Access, Format, KeyUse, Kind, NodeView, Outline, ScopeId, pointer},
+    script::Function,
     source::{Diagnostic, Diagnostics, nearest},
     xml::Attribute,
 };
@@ -153,6 +154,16 @@ impl<'a> Keys<'a> {
         let is_bare = braced_name(self.outline.node(used.node), used).is_none();
         if let Some(operator) = operator_for(name).filter(|_| is_bare) {
             return format!("scripts have no operator `{name}`; write `{operator}`");
+        }
+        let text = self
+            .outline
+            .node(used.node)
+            .attribute_of(used)
+            .map(Attribute::value);
+        if Function::find(name).is_some()
+            && text.is_some_and(|text| text.contains(&format!("{name} (")))
+        {
+            return format!("a call has no blank before its bracket: `{name}(...)`");
         }
         if let Some(similar) = self.similar(used, |usage| usage.is_written) {
             return format!("did you mean `{similar}`?");

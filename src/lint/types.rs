@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::{fields::Links, place_of};
 use crate::{
     engine::{Access, FieldLink, KeyUse, Outline, pointer},
+    script::Kinds,
     source::{Diagnostic, Diagnostics},
     value::{Type, Value},
 };
@@ -109,6 +110,20 @@ impl<'a> Typed<'a> {
             Value::Record(record) => Some(record.layout().fields()),
             _ => None,
         }
+    }
+}
+
+/// What a write can leave in its key.
+pub(super) fn kinds_written(outline: &Outline, used: &KeyUse, links: &Links) -> Kinds {
+    let Some(typed) = Typed::of(outline, used, links) else {
+        return used.kinds;
+    };
+    match typed.class {
+        Class::Flag | Class::Integer | Class::Real => Kinds::NUMBER,
+        Class::Text => Kinds::TEXT,
+        Class::List => Kinds::LIST,
+        Class::Named(_) if typed.layout().is_some() => Kinds::MESSAGE,
+        Class::Named(_) => Kinds::ANY,
     }
 }
 

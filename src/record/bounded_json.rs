@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use crate::value::{LARGEST_EXACT, Value};
+use crate::value::{Items, LARGEST_EXACT, Value};
 
 const TEXT_BYTES: usize = 1024;
 const LIST_ITEMS: usize = 40;
@@ -40,8 +40,6 @@ impl Writer {
             Value::Real(real) if real.is_finite() => (*real).into(),
             Value::Int(_) | Value::UInt(_) | Value::Real(_) => value.to_string().into(),
             Value::Text(text) => self.text(text).into(),
-            Value::Bytes(bytes) => self.list(bytes, depth, |_, byte| (*byte).into()),
-            Value::List(items) => self.list(items, depth, |this, item| this.value(item, depth + 1)),
             Value::Record(record) => {
                 let mut fields = Map::new();
                 if !record.type_name().is_empty() {
@@ -56,7 +54,10 @@ impl Writer {
                 }
                 fields.into()
             }
-            Value::Opaque(_) => "(a Rust value)".into(),
+            other => match other.items() {
+                Some(items) => self.list(items, depth),
+                None => "(a Rust value)".into(),
+            },
         }
     }
 
@@ -66,19 +67,14 @@ impl Writer {
         text
     }
 
-    fn list<T>(
-        &mut self,
-        items: &[T],
-        depth: usize,
-        write: impl Fn(&mut Self, &T) -> Json,
-    ) -> Json {
+    fn list(&mut self, items: Items, depth: usize) -> Json {
         let mut shown = Vec::new();
         for (index, item) in items.iter().enumerate() {
             if index == LIST_ITEMS || self.is_spent(depth) {
                 shown.push(more(items.len() - index));
                 break;
             }
-            shown.push(write(self, item));
+            shown.push(self.value(&item, depth + 1));
         }
         shown.into()
     }

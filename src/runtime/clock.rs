@@ -14,6 +14,11 @@ pub(crate) trait Clock {
     /// It may jump. There is none until it has had a first reading, as with ROS's simulated time.
     fn now(&self) -> Option<Duration>;
 
+    /// The time that messages are stamped with, which scripts get from `now()`.
+    fn stamp(&self) -> Duration {
+        self.now().unwrap_or_default()
+    }
+
     /// A time that neither jumps nor stands still, for how long to wait for others.
     fn steady(&self) -> Duration;
 

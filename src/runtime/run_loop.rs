@@ -209,6 +209,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         let Run { tree, time } = self.run.as_mut().filter(|run| !run.time.is_paused)?;
         tree.observe(is_watched);
         let now = time.advance(self.clock.now());
+        tree.set_clock(self.clock.stamp());
         let outcome = tree.tick_until_fault(now);
         let wait = tree.next_deadline().map(|time| time.saturating_sub(now));
         self.clock.wake_after(wait);

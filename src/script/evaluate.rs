@@ -1,25 +1,32 @@
 //! The full rules of the language. Errors are sentences for the user.
 
+mod calls;
+mod parts;
+
 use super::{
     Environment, Variable,
-    functions::Function,
+    limits::{ITEM_BYTES, MAX_STEPS, MAX_TEXT_BYTES, Size, text_too_long},
     syntax::{Arithmetic, Assignment, Bits, Comparison, Expr, ExprId, Prefix},
     text_as_number,
 };
 use crate::value::{FieldPath, PortValue, Value, text};
 
-/// A loop that doubles a string must end in an error, not in exhausted memory.
-const MAX_TEXT_BYTES: usize = 16 << 20;
-
 type Evaluation = Result<Value, String>;
 
-pub(super) fn value(exprs: &[Expr], id: ExprId, environment: &mut impl Environment) -> Evaluation {
+/// Runs statements, and gives the last one's value.
+pub(super) fn run(
+    exprs: &[Expr],
+    statements: &[ExprId],
+    environment: &mut impl Environment,
+) -> Evaluation {
     Evaluator {
         exprs,
         environment,
         copied_from: None,
+        items: Vec::new(),
+        steps: 0,
     }
-    .value(id)
+    .statements(statements)
 }
 
 /// The truth rule: an integer must be 0 or 1, and a real is true unless it is zero.
@@ -54,12 +61,16 @@ struct Evaluator<'a, E> {
     environment: &'a mut E,
     /// The variable that the latest value was read from, unchanged.
     copied_from: Option<Variable>,
+    /// The item at hand in each call such as `filter` that is under way.
+    items: Vec<Value>,
+    steps: usize,
 }
 
 impl<E: Environment> Evaluator<'_, E> {
     // Each arm is one call, which keeps the frame small: this function recurses.
     fn value(&mut self, id: ExprId) -> Evaluation {
         let exprs = self.exprs;
+        self.steps += 1;
         let result = match &exprs[id as usize] {
             Expr::Variable(variable) => return self.copy(*variable),
             Expr::Assign(assignment, target, source) => {
@@ -84,11 +95,35 @@ impl<E: Environment> Evaluator<'_, E> {
             }),
             Expr::Compare(comparison, a, b) => self.chain(*a, &[(*comparison, *b)]),
             Expr::Chain(first, links) => self.chain(*first, links),
-            Expr::Call(function, arguments) => self.call(*function, arguments),
+            Expr::Item(depth) => Ok(self.items[*depth as usize].clone()),
+            Expr::Part(part) => self.part(part),
+            Expr::List(items) => self.list(items),
+            Expr::Call(call) => self.call(call),
+            Expr::AssignPart(how, key, target, source) => {
+                self.assign_part(*how, *key, *target, *source)
+            }
             Expr::BadAssign => Err("only a key can be assigned to".into()),
         };
         self.copied_from = None;
         result
+    }
+
+    fn spend(&mut self, size: Size) {
+        self.steps += size.bytes / ITEM_BYTES;
+    }
+
+    /// Counts the steps of going through a value, where that can happen again and again.
+    #[inline]
+    fn spend_on(&mut self, value: &Value) {
+        if !self.items.is_empty() && !value.is_number() {
+            self.steps += Size::of(value).map_or(MAX_STEPS, |size| size.bytes / ITEM_BYTES);
+        }
+    }
+
+    fn spell(&self, variable: Variable, path: &FieldPath) -> String {
+        let (name, path) = (self.environment.name(variable), path.to_string());
+        let dot = if path.starts_with('[') { "" } else { "." };
+        format!("{name}{dot}{path}")
     }
 
     fn read(&self, variable: Variable) -> Result<&Value, String> {
@@ -109,8 +144,8 @@ impl<E: Environment> Evaluator<'_, E> {
         let root = self.read(variable)?;
         let field = path.get(root).ok_or_else(|| {
             format!(
-                "`{}.{path}`: {}",
-                self.environment.name(variable),
+                "`{}`: {}",
+                self.spell(variable, path),
                 path.explain_miss(root)
             )
         })?;
@@ -124,7 +159,7 @@ impl<E: Environment> Evaluator<'_, E> {
         b: ExprId,
         combine: &dyn Fn(&Value, &Value) -> Evaluation,
     ) -> Evaluation {
-        combine(&self.value(a)?, &self.value(b)?)
+        combine(&self.value(a)?, &self.value(b)?).inspect(|result| self.spend_on(result))
     }
 
     fn statements(&mut self, statements: &[ExprId]) -> Evaluation {
@@ -145,6 +180,8 @@ impl<E: Environment> Evaluator<'_, E> {
         let mut left = self.value(first)?;
         for &(comparison, next) in links {
             let right = self.value(next)?;
+            self.spend_on(&left);
+            self.spend_on(&right);
             if !self.compare(comparison, &left, &right)? {
                 return Ok(flag(false));
             }
@@ -183,34 +220,6 @@ impl<E: Environment> Evaluator<'_, E> {
         self.environment.assign(target, value, self.copied_from)?;
         self.copy(target)
     }
-
-    fn call(&mut self, function: Function, arguments: &[ExprId]) -> Evaluation {
-        if function == Function::Has {
-            match &self.exprs[arguments[0] as usize] {
-                Expr::Variable(name) => return Ok(flag(self.environment.value(*name).is_some())),
-                Expr::Field(name, path) => {
-                    return Ok(flag(
-                        self.environment
-                            .value(*name)
-                            .and_then(|root| path.get(root))
-                            .is_some(),
-                    ));
-                }
-                _ => {}
-            }
-        }
-        let a = self.value(arguments[0])?;
-        let b = arguments
-            .get(1)
-            .map_or(Ok(flag(false)), |&b| self.value(b))?;
-        function.apply(&a, &b).ok_or_else(|| {
-            format!(
-                "{}() does not take {}",
-                format!("{function:?}").to_lowercase(),
-                a.describe()
-            )
-        })
-    }
 }
 
 fn prefix(operator: Prefix, operand: &Value) -> Evaluation {
@@ -234,10 +243,7 @@ fn concat(a: &Value, b: &Value) -> Evaluation {
         (Some(a), Some(b)) if a.len() + b.len() <= MAX_TEXT_BYTES => {
             Ok([a, b].concat().into_value())
         }
-        (Some(_), Some(_)) => Err(format!(
-            "a string may not grow past {} MiB",
-            MAX_TEXT_BYTES >> 20
-        )),
+        (Some(_), Some(_)) => Err(text_too_long()),
         _ => Err(format!("cannot join {} and {}", a.describe(), b.describe())),
     }
 }
@@ -254,7 +260,11 @@ fn whole(value: &Value) -> Result<i64, String> {
 
 fn bits(operator: Bits, a: &Value, b: &Value) -> Evaluation {
     real(a).and(real(b))?;
-    let (a, b) = (whole(a)?, whole(b)?);
+    let hint = |why| match operator {
+        Bits::Xor => format!("{why}; for a power, write `pow(x, n)`"),
+        _ => why,
+    };
+    let (a, b) = (whole(a).map_err(hint)?, whole(b).map_err(hint)?);
     let result = match operator {
         Bits::And => a & b,
         Bits::Or => a | b,

@@ -14,6 +14,8 @@ pub(super) enum Token<'a> {
     Text(&'a str),
     /// A name, and the field path after it, if any.
     Name(&'a str, &'a str),
+    /// `.a.b[0]` after a closing bracket.
+    Path(&'a str),
     Arithmetic(Arithmetic),
     Bits(Bits),
     Logic(Logic),
@@ -28,6 +30,8 @@ pub(super) enum Token<'a> {
     Semicolon,
     Open,
     Close,
+    OpenList,
+    CloseList,
     End,
 }
 
@@ -59,6 +63,9 @@ impl<'a> Lexer<'a> {
             b'0'..=b'9' => self.number()?,
             b'\'' => self.string()?,
             b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'@' => self.name(),
+            b'.' if self.text[..start].ends_with([')', ']']) && self.at_field() => {
+                Token::Path(self.path())
+            }
             _ => self.operator()?,
         };
         Ok((token, start..self.at))
@@ -84,32 +91,41 @@ impl<'a> Lexer<'a> {
         let start = self.at;
         self.at += 1;
         self.skip(continues_name);
-        let name_end = self.at;
-        loop {
-            if self.peek(0) == b'.' && self.peek(1).is_ascii_alphabetic() {
-                self.at += 1;
-                self.skip(continues_name);
-            } else if let Some(length) = self.index_length() {
-                self.at += length;
-            } else {
-                break;
-            }
-        }
-        match (&self.text[start..name_end], &self.text[name_end..self.at]) {
+        match (&self.text[start..self.at], self.path()) {
             ("true", "") => Token::Real(1.0),
             ("false", "") => Token::Real(0.0),
             (name, path) => Token::Name(name, path),
         }
     }
 
+    fn at_field(&self) -> bool {
+        self.peek(0) == b'.' && self.peek(1).is_ascii_alphabetic()
+    }
+
+    /// The fields and fixed indices that come next.
+    fn path(&mut self) -> &'a str {
+        let start = self.at;
+        loop {
+            if self.at_field() {
+                self.at += 1;
+                self.skip(continues_name);
+            } else if let Some(length) = self.index_length() {
+                self.at += length;
+            } else {
+                return &self.text[start..self.at];
+            }
+        }
+    }
+
     /// The length of the `[3]` or `[-1]` that comes next.
     fn index_length(&self) -> Option<usize> {
         let inside = self.text[self.at..].strip_prefix('[')?;
-        let number = inside
+        let sign = usize::from(inside.starts_with('-'));
+        let digits = inside[sign..]
             .bytes()
-            .take_while(|byte| matches!(byte, b'-' | b'0'..=b'9'))
+            .take_while(u8::is_ascii_digit)
             .count();
-        (number > 0 && self.peek(number + 1) == b']').then_some(number + 2)
+        (digits > 0 && self.peek(sign + digits + 1) == b']').then_some(sign + digits + 2)
     }
 
     fn number(&mut self) -> Result<Token<'a>, SyntaxError> {
@@ -132,7 +148,8 @@ impl<'a> Lexer<'a> {
             SyntaxError {
                 bytes: start..self.at,
                 message: format!("`{}` is not a number", &self.text[start..self.at]),
-                help: "write numbers like 12, 0xFF, 1.0 or 1e3; an integer must fit in 64 bits",
+                help: "write numbers like 12, 0xFF, 1.0 or 1e3; an integer must fit in 64 bits"
+                    .into(),
             }
         })
     }
@@ -166,7 +183,7 @@ impl<'a> Lexer<'a> {
             .ok_or_else(|| SyntaxError {
                 bytes: self.at..self.text.len(),
                 message: "this string is never closed".into(),
-                help: "end it with '",
+                help: "end it with '".into(),
             })?;
         self.at += text.len() + 2;
         Ok(Token::Text(text))
@@ -180,6 +197,13 @@ impl<'a> Lexer<'a> {
         let (token, length) = match (self.peek(0), self.peek(1)) {
             (b'+', next) => arithmetic(Arithmetic::Add, next),
             (b'-', next) => arithmetic(Arithmetic::Subtract, next),
+            (b'*', b'*') => {
+                return Err(SyntaxError {
+                    bytes: self.at..self.at + 2,
+                    message: "scripts have no operator `**`".into(),
+                    help: "write `pow(x, n)`".into(),
+                });
+            }
             (b'*', next) => arithmetic(Arithmetic::Multiply, next),
             (b'/', next) => arithmetic(Arithmetic::Divide, next),
             (b'.', b'.') => (Token::Concat, 2),
@@ -204,6 +228,8 @@ impl<'a> Lexer<'a> {
             (b';', _) => (Token::Semicolon, 1),
             (b'(', _) => (Token::Open, 1),
             (b')', _) => (Token::Close, 1),
+            (b'[', _) => (Token::OpenList, 1),
+            (b']', _) => (Token::CloseList, 1),
             _ => return Err(self.stray_character()),
         };
         self.at += length;
@@ -216,15 +242,32 @@ impl<'a> Lexer<'a> {
             '"' | '‘' | '’' | '“' | '”' => "write strings in plain single quotes: 'text'",
             '{' | '}' => "in a script, write a key without braces",
             '.' => "write a real with digits on both sides of the point: 0.5",
-            '[' => "an index follows a name directly, and is a number: poses[0]",
-            '%' => "scripts have no remainder operator",
+            '%' => "scripts have no remainder operator; write `mod(x, n)`",
             '#' => "scripts have no comments",
             _ => "names hold only A to Z, a to z, digits and `_`",
         };
         SyntaxError {
             bytes: self.at..self.at + stray.len_utf8(),
             message: format!("`{stray}` has no meaning in a script"),
-            help,
+            help: help.into(),
         }
+    }
+}
+
+/// The first `^` that looks like a power: `x^2`, `x^3` or `x^0.5`.
+pub(crate) fn find_power(text: &str) -> Option<Range<usize>> {
+    let (mut lexer, mut caret) = (Lexer::new(text), None);
+    loop {
+        let (token, bytes) = lexer
+            .next()
+            .ok()
+            .filter(|(token, _)| *token != Token::End)?;
+        let written = &text[bytes.clone()];
+        let is_exponent = matches!(written, "2" | "3")
+            || (matches!(token, Token::Real(_)) && written.contains('.'));
+        if let Some(start) = caret.filter(|_| is_exponent) {
+            return Some(start..bytes.end);
+        }
+        caret = (token == Token::Bits(Bits::Xor)).then_some(bytes.start);
     }
 }

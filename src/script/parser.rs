@@ -1,12 +1,17 @@
 //! A Pratt parser that groups operators as BehaviorTree.CPP 4.10 does.
 
+mod calls;
+
 use std::ops::Range;
 
 use super::{
     Dialect, MAX_NESTING, SyntaxError, Variable,
-    functions::Function,
+    kinds::Kinds,
     lexer::{Lexer, Token},
-    syntax::{Arithmetic, Assignment, Bits, Comparison, Expr, ExprId, Logic, Prefix},
+    syntax::{
+        Arithmetic, Assignment, Bits, Comparison, Expr, ExprId, Logic, Part, Prefix, Selector,
+        kinds_of,
+    },
 };
 use crate::value::FieldPath;
 
@@ -43,6 +48,8 @@ pub(super) fn parse(
         lexer,
         token,
         bytes,
+        taken_end: 0,
+        item_names: Vec::new(),
         dialect,
         resolve,
         exprs,
@@ -73,6 +80,10 @@ struct Parser<'a> {
     lexer: Lexer<'a>,
     token: Token<'a>,
     bytes: Range<usize>,
+    /// Where the token before this one ends.
+    taken_end: usize,
+    /// What the calls such as `filter` around this place call their items.
+    item_names: Vec<&'a str>,
     dialect: Dialect,
     resolve: &'a mut dyn FnMut(&str) -> Variable,
     exprs: Vec<Expr>,
@@ -82,18 +93,19 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn advance(&mut self) -> Result<Token<'a>, SyntaxError> {
         let taken = self.token;
+        self.taken_end = self.bytes.end;
         (self.token, self.bytes) = self.lexer.next()?;
         Ok(taken)
     }
 
-    fn expect(&mut self, token: Token, what: &str, help: &'static str) -> Result<(), SyntaxError> {
+    fn expect(&mut self, token: Token, what: &str, help: &str) -> Result<(), SyntaxError> {
         match self.token == token {
             true => self.advance().map(drop),
             false => Err(self.unexpected(what, help)),
         }
     }
 
-    fn unexpected(&self, what: &str, help: &'static str) -> SyntaxError {
+    fn unexpected(&self, what: &str, help: &str) -> SyntaxError {
         let message = match self.token {
             Token::End => format!("the script ends where {what} is due"),
             _ => format!(
@@ -104,16 +116,39 @@ impl<'a> Parser<'a> {
         SyntaxError {
             bytes: self.bytes.clone(),
             message,
-            help,
+            help: help.into(),
+        }
+    }
+
+    fn error(&self, bytes: Range<usize>, message: impl Into<String>, help: &str) -> SyntaxError {
+        SyntaxError {
+            bytes,
+            message: message.into(),
+            help: help.into(),
+        }
+    }
+
+    /// Whether no blank comes before the token at hand.
+    fn is_adjacent(&self) -> bool {
+        self.taken_end == self.bytes.start
+    }
+
+    /// What has been taken since `start`, cut short if it is long.
+    fn excerpt(&self, start: usize) -> Box<str> {
+        let text = &self.text[start..self.taken_end];
+        match text.char_indices().nth(60) {
+            Some((end, _)) => format!("{}…", &text[..end]).into(),
+            None => text.into(),
         }
     }
 
     fn too_deep(&self) -> SyntaxError {
-        SyntaxError {
-            bytes: self.bytes.clone(),
-            message: format!("the script nests deeper than the limit of {MAX_NESTING} levels"),
-            help: "split it into several statements",
-        }
+        let message = format!("the script nests deeper than the limit of {MAX_NESTING} levels");
+        self.error(
+            self.bytes.clone(),
+            message,
+            "split it into several statements",
+        )
     }
 
     fn push(&mut self, expr: Expr, operands: &[Parsed]) -> Parsing {
@@ -134,6 +169,10 @@ impl<'a> Parser<'a> {
 
     fn statement(&mut self) -> Result<ExprId, SyntaxError> {
         let statement = self.expression(0)?;
+        if self.token == Token::OpenList {
+            let help = "an index follows without a blank: poses[i]; a new statement follows `;`";
+            return Err(self.unexpected("an operator", help));
+        }
         while self.token == Token::Semicolon {
             self.advance()?;
         }
@@ -145,7 +184,11 @@ impl<'a> Parser<'a> {
         if self.depth > MAX_NESTING {
             return Err(self.too_deep());
         }
+        let start = self.bytes.start;
         let mut left = self.operand()?;
+        while self.is_adjacent() && matches!(self.token, Token::OpenList | Token::Path(_)) {
+            left = self.part(left, start)?;
+        }
         while let Some(strength) = strength(self.token).filter(|&strength| strength >= weakest) {
             left = match self.advance()? {
                 Token::Assign(assignment) => self.assignment(assignment, left),
@@ -159,7 +202,9 @@ impl<'a> Parser<'a> {
     }
 
     fn binary(&mut self, operator: Token, strength: u8, left: Parsed) -> Parsing {
+        let start = self.bytes.start;
         let right = self.expression(strength + 1)?;
+        self.check_operands([left, right], start)?;
         let expr = match operator {
             Token::Arithmetic(operator) => Expr::Arithmetic(operator, left.id, right.id),
             Token::Bits(operator) => Expr::Bits(operator, left.id, right.id),
@@ -169,13 +214,45 @@ impl<'a> Parser<'a> {
         self.push(expr, &[left, right])
     }
 
+    /// Operators take numbers, and some take strings, but none a list or a message.
+    #[inline(never)]
+    fn check_operands(&self, operands: [Parsed; 2], right_start: usize) -> Result<(), SyntaxError> {
+        let is_whole =
+            |id: &ExprId| matches!(self.exprs[*id as usize], Expr::List(_) | Expr::Call(_));
+        let ids = operands.iter().map(|operand| operand.id).filter(is_whole);
+        let mut kinds = ids.map(|id| kinds_of(&self.exprs, id));
+        match kinds.find(|kinds| !kinds.overlaps(Kinds::NUMBER.or(Kinds::TEXT))) {
+            Some(kinds) => Err(self.error(
+                right_start..self.taken_end,
+                format!("an operator cannot take {kinds}"),
+                "`append(list, item)` adds an item, and `format('{}', x)` makes text of anything",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The key that an expression is a field or an item of.
+    fn key_of_part(&self, id: ExprId) -> Option<Variable> {
+        match &self.exprs[id as usize] {
+            Expr::Field(key, _) => Some(*key),
+            Expr::Part(part) => match self.exprs[part.whole as usize] {
+                Expr::Variable(key) => Some(key),
+                _ => self.key_of_part(part.whole),
+            },
+            _ => None,
+        }
+    }
+
     fn assignment(&mut self, assignment: Assignment, left: Parsed) -> Parsing {
-        if let Some(Expr::Field(..)) = self.exprs.last() {
-            return Err(SyntaxError {
-                bytes: self.bytes.clone(),
-                message: "a field of a message cannot be assigned to".into(),
-                help: "keep the value in a key of its own, and give that to the leaf's field",
-            });
+        if !self.item_names.is_empty() {
+            let message = "an expression for each item cannot assign";
+            let help = "compare with `==`, or go through the list with ForEach";
+            return Err(self.error(self.taken_end - 1..self.taken_end, message, help));
+        }
+        if let Some(key) = self.key_of_part(left.id) {
+            let right = self.expression(0)?;
+            let expr = Expr::AssignPart(assignment, key, left.id, right.id);
+            return self.push(expr, &[left, right]);
         }
         // A name is the last expression so far. It is taken back: a target is not a read.
         let target = self.exprs.pop_if(|expr| matches!(expr, Expr::Variable(_)));
@@ -231,6 +308,7 @@ impl<'a> Parser<'a> {
             Token::Complement => return self.prefixed(Prefix::Complement),
             Token::Not => return self.prefixed(Prefix::Not),
             Token::Open => return self.bracketed(),
+            Token::OpenList => return self.list(),
             _ => return Err(self.unexpected("a value", "write a number, a 'string' or a key here")),
         };
         self.advance()?;
@@ -250,39 +328,79 @@ impl<'a> Parser<'a> {
         Ok(inner)
     }
 
+    #[inline(never)]
+    fn list(&mut self) -> Parsing {
+        let items = self.separated(Token::CloseList, "`,` or `]`")?;
+        let items: Vec<_> = items.into_iter().map(|(item, _)| item).collect();
+        self.push(
+            Expr::List(items.iter().map(|item| item.id).collect()),
+            &items,
+        )
+    }
+
     fn name(&mut self, name: &str, path: &str) -> Parsing {
         let bytes = self.bytes.clone();
         self.advance()?;
-        if self.dialect == Dialect::WithFunctions && self.token == Token::Open && path.is_empty() {
+        let may_call = self.is_adjacent() || self.dialect == Dialect::LeafFile;
+        if self.token == Token::Open && may_call && path.is_empty() {
             return self.call(name, bytes);
         }
-        let variable = (self.resolve)(name);
-        if path.is_empty() {
-            return self.push(Expr::Variable(variable), &[]);
-        }
-        let path = FieldPath::parse(path).ok_or_else(|| SyntaxError {
-            bytes,
-            message: format!("`{path}` is not a field path"),
-            help: "an index is a small whole number: poses[0] or poses[-1]",
-        })?;
-        self.push(Expr::Field(variable, path), &[])
+        self.variable(name, path, bytes)
     }
 
-    fn call(&mut self, name: &str, bytes: Range<usize>) -> Parsing {
-        let mut arguments = Vec::new();
-        while arguments.is_empty() || self.token == Token::Comma {
-            self.advance()?;
-            arguments.push(self.expression(0)?);
+    #[inline(never)]
+    fn variable(&mut self, name: &str, path: &str, bytes: Range<usize>) -> Parsing {
+        if self.token == Token::Open && self.is_adjacent() {
+            let message = format!("`{name}{path}` is not a function");
+            return Err(self.error(bytes, message, "write `len(list)`, not `list.len()`"));
         }
-        self.expect(Token::Close, "`)`", "close the list of arguments")?;
-        let function = Function::find(name, arguments.len()).ok_or_else(|| SyntaxError {
-            bytes,
-            message: format!("no function `{name}` takes {} arguments", arguments.len()),
-            help: Function::LIST,
-        })?;
-        self.push(
-            Expr::Call(function, arguments.iter().map(|a| a.id).collect()),
-            &arguments,
-        )
+        let item = self.item_names.iter().rposition(|item| *item == name);
+        let whole = match item {
+            Some(item) => Expr::Item(item as u32),
+            None => Expr::Variable((self.resolve)(name)),
+        };
+        if path.is_empty() {
+            return self.push(whole, &[]);
+        }
+        let path = self.path(path, bytes.clone())?;
+        if let Expr::Variable(variable) = whole {
+            return self.push(Expr::Field(variable, path), &[]);
+        }
+        let whole = self.push(whole, &[])?;
+        self.push_part(Selector::Path(path), &[whole], bytes.start)
+    }
+
+    fn path(&self, path: &str, bytes: Range<usize>) -> Result<FieldPath, SyntaxError> {
+        FieldPath::parse(path).ok_or_else(|| {
+            let help = "an index is a small whole number: poses[0] or poses[-1]";
+            self.error(bytes, format!("`{path}` is not a field path"), help)
+        })
+    }
+
+    /// The `[index]` or `.field` at hand, of an expression that begins at `start`.
+    #[inline(never)]
+    fn part(&mut self, whole: Parsed, start: usize) -> Parsing {
+        let kinds = kinds_of(&self.exprs, whole.id);
+        if !kinds.overlaps(Kinds::LIST.or(Kinds::MESSAGE)) {
+            let message = format!("{kinds} has no items or fields");
+            return Err(self.error(self.bytes.clone(), message, "lists and messages have them"));
+        }
+        let bytes = self.bytes.clone();
+        if let Token::Path(path) = self.advance()? {
+            return self.push_part(Selector::Path(self.path(path, bytes)?), &[whole], start);
+        }
+        let index = self.expression(0)?;
+        self.expect(Token::CloseList, "`]`", "close the index")?;
+        self.push_part(Selector::Index(index.id), &[whole, index], start)
+    }
+
+    /// The first operand is the whole.
+    fn push_part(&mut self, selector: Selector, operands: &[Parsed], start: usize) -> Parsing {
+        let part = Part {
+            whole: operands[0].id,
+            selector,
+            text: self.excerpt(start),
+        };
+        self.push(Expr::Part(Box::new(part)), operands)
     }
 }

@@ -2,6 +2,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 
+mod computing;
+
 /// Variables without types: the assignment rules belong to the blackboard.
 #[derive(Default)]
 struct Table(Vec<(String, Option<Value>)>);
@@ -28,9 +30,7 @@ impl Table {
     }
 
     fn evaluate(&mut self, text: &str) -> Result<Value, String> {
-        self.parse(text, Dialect::WithFunctions)
-            .unwrap()
-            .evaluate(self)
+        self.parse(text, Dialect::LeafFile).unwrap().evaluate(self)
     }
 }
 
@@ -46,6 +46,9 @@ impl Environment for Table {
     }
     fn enum_value(&self, _: &str) -> Option<f64> {
         None
+    }
+    fn now(&self) -> f64 {
+        12.5
     }
     fn create(&mut self, _: Variable) {}
     fn assign(
@@ -79,10 +82,10 @@ fn scripts_read_fields_and_items_of_messages() {
 }
 
 #[test]
-fn functions_exist_only_in_leaf_files() {
+fn a_blank_before_the_bracket_makes_a_call_only_in_leaf_files() {
     let mut table = Table::with(r#"{"codes": [100, 104], "x": -2}"#);
     for text in [
-        "abs(x) == 2",
+        "abs (x) == 2",
         "has(x) && !has(y) && !has(x.z)",
         "len(codes) == 2",
     ] {
@@ -105,14 +108,24 @@ fn a_syntax_error_points_at_its_cause() {
         .parse("a := \"x\"", Dialect::Tree)
         .unwrap_err();
     assert_eq!(
-        (error.bytes, error.help),
+        (error.bytes, &*error.help),
         (5..6, "write strings in plain single quotes: 'text'")
     );
 }
 
 #[test]
 fn nesting_is_limited_in_every_form_and_the_limit_itself_runs() {
-    for unit in ["(", "-", "1+", "a:=", "1?1:"] {
+    for unit in [
+        "(",
+        "-",
+        "1+",
+        "a:=",
+        "1?1:",
+        "[",
+        "abs(",
+        "a[",
+        "filter(a,x,",
+    ] {
         let error = Table::default().parse(&(unit.repeat(100_000) + "1"), Dialect::Tree);
         assert!(error.unwrap_err().message.contains("limit"), "{unit}");
     }

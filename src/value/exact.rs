@@ -41,6 +41,7 @@ impl Serialize for Exact {
                 record.type_name().into(),
                 record.iter().map(field).collect(),
             ),
+            Value::Appended(_) => return Self(self.0.plain().clone()).serialize(serializer),
             Value::Opaque(_) => return Err(S::Error::custom("a Rust value has no encoding")),
         }
         .serialize(serializer)
@@ -77,6 +78,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
     let all_same = |a: &[Value], b: &[Value]| {
         std::ptr::eq(a, b) || (a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b)))
     };
+    let (a, b) = (a.plain(), b.plain());
     match (a, b) {
         (Value::Real(a), Value::Real(b)) => a.to_bits() == b.to_bits(),
         (Value::List(a), Value::List(b)) => all_same(a, b),
@@ -94,6 +96,7 @@ impl Hash for Exact {
 }
 
 fn hash(value: &Value, state: &mut impl Hasher) {
+    let value = value.plain();
     discriminant(value).hash(state);
     match value {
         Value::Bool(flag) => flag.hash(state),
@@ -104,7 +107,7 @@ fn hash(value: &Value, state: &mut impl Hasher) {
         Value::Bytes(bytes) => bytes.hash(state),
         Value::List(items) => items.iter().for_each(|item| hash(item, state)),
         Value::Record(record) => record.values().iter().for_each(|it| hash(it, state)),
-        Value::Opaque(_) => {}
+        Value::Opaque(_) | Value::Appended(_) => {}
     }
 }
 

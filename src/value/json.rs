@@ -17,6 +17,7 @@ impl Serialize for Value {
             Self::Text(text) => serializer.serialize_str(text),
             Self::Bytes(bytes) => serializer.collect_seq(bytes.iter()),
             Self::List(items) => serializer.collect_seq(items.iter()),
+            Self::Appended(_) => self.plain().serialize(serializer),
             Self::Record(record) => serializer.collect_map(record.iter()),
             Self::Opaque(_) => serializer.serialize_unit(),
         }

@@ -45,7 +45,7 @@ impl FieldPath {
         &self.0
     }
 
-    /// The value at the end of the path. It is only owned for an item of a byte list.
+    /// The value at the end of the path. It is only owned for an item that is stored compactly.
     pub fn get<'a>(&self, root: &'a Value) -> Option<Cow<'a, Value>> {
         self.walk(root).ok()
     }
@@ -53,14 +53,8 @@ impl FieldPath {
     /// Why [`Self::get`] finds nothing.
     pub fn explain_miss(&self, root: &Value) -> String {
         match self.walk(root) {
-            Err((Step::Field { name, .. }, value @ Value::Record(record))) => {
-                let fix = did_you_mean(name, record.layout().fields());
-                format!("{} has no field `{name}`; {fix}", value.describe())
-            }
-            Err((Step::Field { name, .. }, value)) => {
-                format!("{} has no field `{name}`", value.describe())
-            }
-            Err((Step::Index(index), value)) => format!("{} has no item {index}", value.describe()),
+            Err((Step::Field { name, .. }, value)) => value.lacks_field(name),
+            Err((Step::Index(index), value)) => value.lacks_item((*index).into()),
             Ok(_) => String::new(),
         }
     }
@@ -72,16 +66,38 @@ impl FieldPath {
                 (Step::Field { name, position }, Value::Record(record)) => {
                     field(record, name, position)
                 }
-                (Step::Index(index), Value::List(items)) => item(items, *index),
-                (Step::Index(index), Value::Bytes(bytes)) if taken + 1 == self.0.len() => {
-                    let byte = item(bytes, *index).ok_or((step, value))?;
-                    return Ok(Cow::Owned(Value::Int((*byte).into())));
-                }
+                (Step::Index(index), _) => match item(value, *index) {
+                    Some(Cow::Borrowed(item)) => Some(item),
+                    Some(number) if taken + 1 == self.0.len() => return Ok(number),
+                    _ => None,
+                },
                 _ => None,
             };
             value = next.ok_or((step, value))?;
         }
         Ok(Cow::Borrowed(value))
+    }
+}
+
+impl Value {
+    /// Says that it has no field of that name, and what it does have.
+    pub(crate) fn lacks_field(&self, name: &str) -> String {
+        let lack = format!("{} has no field `{name:.80}`", self.describe());
+        match self {
+            Self::Record(record) => {
+                format!("{lack}; {}", did_you_mean(name, record.layout().fields()))
+            }
+            _ => lack,
+        }
+    }
+
+    /// Says that it has no item at that index, and how many it does have.
+    pub(crate) fn lacks_item(&self, index: i64) -> String {
+        let lack = format!("{} has no item {index}", self.describe());
+        match self.items() {
+            Some(items) => format!("{lack}; its length is {}", items.len()),
+            None => lack,
+        }
     }
 }
 
@@ -99,9 +115,9 @@ fn field<'a>(record: &'a Record, name: &str, position: &AtomicU32) -> Option<&'a
     record.values().get(index)
 }
 
-fn item<T>(items: &[T], index: i32) -> Option<&T> {
-    let start = if index < 0 { items.len() } else { 0 };
-    items.get(start.checked_add_signed(index as isize)?)
+fn item(list: &Value, index: i32) -> Option<Cow<'_, Value>> {
+    let items = list.items()?;
+    items.get(items.position(index.into())?)
 }
 
 impl fmt::Display for FieldPath {

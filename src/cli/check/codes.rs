@@ -57,7 +57,9 @@ const CODES: &[&str] = &[
     "unused-tree",
     "unwritable-output",
     "unwritten-key",
+    "wrong-argument",
     "wrong-child-count",
+    "xor-as-power",
 ];
 
 pub(super) fn parse(code: &str) -> Result<String, String> {

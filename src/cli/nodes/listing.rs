@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{
     engine::{Direction, Kind, Manifest, Need, Origin, Port},
+    script::{FUNCTIONS, Function, Kinds},
     source::printable,
 };
 
@@ -78,6 +79,51 @@ fn section(manifest: &Manifest, f: &mut Formatter<'_>) -> Result {
         )?;
     }
     Ok(())
+}
+
+pub(super) struct Functions;
+
+impl Display for Functions {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        (FUNCTIONS.iter())
+            .try_for_each(|function| writeln!(f, "{:24} {}", function.to_string(), function.about))
+    }
+}
+
+pub(super) struct FunctionTable;
+
+impl Display for FunctionTable {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        writeln!(f, "\n## Functions of scripts\n")?;
+        writeln!(
+            f,
+            "| Function | Takes | Gives | Meaning |\n|---|---|---|---|"
+        )?;
+        for function in FUNCTIONS {
+            let (takes, gives, about) = (takes(function), function.gives, markdown(function.about));
+            writeln!(f, "| `{function}` | {takes} | {gives} | {about} |")?;
+        }
+        Ok(())
+    }
+}
+
+fn takes(function: &Function) -> String {
+    match function.parameters {
+        [(_, kinds)] => kinds.to_string(),
+        [_, ..]
+            if function
+                .parameters
+                .iter()
+                .all(|(_, kinds)| *kinds == Kinds::NUMBER) =>
+        {
+            "numbers".into()
+        }
+        all => {
+            let limited = all.iter().filter(|(_, kinds)| *kinds != Kinds::ANY);
+            let each = limited.map(|(name, kinds)| format!("`{name}`: {kinds}"));
+            each.collect::<Vec<_>>().join("; ")
+        }
+    }
 }
 
 /// Descriptions may use Markdown, but can neither leave their table cell nor open an HTML tag.

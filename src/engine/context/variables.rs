@@ -1,5 +1,7 @@
 //! The blackboard as scripts see it.
 
+use std::time::Duration;
+
 use super::Cx;
 use crate::{
     engine::{Key, ScopeId, Stop},
@@ -8,6 +10,11 @@ use crate::{
 };
 
 impl Cx {
+    /// The outside clock's reading for this tick, or else the tree's own time.
+    pub(crate) fn clock(&self) -> Duration {
+        self.clock.unwrap_or(self.now)
+    }
+
     /// Parses a script whose text is only known at tick time.
     pub(crate) fn parse_script(&mut self, scope: ScopeId, text: &str) -> Result<Script, Stop> {
         self.check_room()?;
@@ -21,7 +28,7 @@ impl Cx {
 impl Environment for Cx {
     #[inline]
     fn value(&self, variable: Variable) -> Option<&Value> {
-        self.blackboard.value(variable.into())
+        self.blackboard.stored(variable.into())
     }
 
     fn exists(&self, variable: Variable) -> bool {
@@ -34,6 +41,10 @@ impl Environment for Cx {
 
     fn enum_value(&self, name: &str) -> Option<f64> {
         self.blackboard.enum_value(name)
+    }
+
+    fn now(&self) -> f64 {
+        self.clock().as_secs_f64()
     }
 
     fn create(&mut self, variable: Variable) {

@@ -144,6 +144,18 @@ impl Definition {
             .chain(self.hooks.iter().map(|(_, code)| code))
     }
 
+    pub(super) fn sends_the_time(&self) -> bool {
+        let is_timed = |field: &Field| match &field.source {
+            FieldSource::Code(code) => code.script.calls_now(),
+            FieldSource::Constant(..) => false,
+        };
+        self.fields.iter().any(is_timed)
+            || self
+                .settings
+                .iter()
+                .any(|(_, code)| code.script.calls_now())
+    }
+
     /// Whether it can do its job with no ROS: it has no endpoint, or it copes with silence.
     pub(super) fn runs_offline(&self) -> bool {
         self.endpoint.is_none() || self.hook(Hook::Verdict(Ending::Silent)).is_some()

@@ -99,7 +99,7 @@ fn bind(
     for code in definition.scripts() {
         let reads = code.script.reads().map(|variable| (variable, Access::Peek));
         for (variable, access) in
-            reads.chain(code.script.writes().map(|(it, _)| (it, Access::Write)))
+            reads.chain(code.script.writes().map(|it| (it.variable, Access::Write)))
         {
             let slot = definition.slot(variable);
             if matches!(slot.holds, Holds::Key) {

@@ -118,8 +118,9 @@ impl Scripted {
         Ok(())
     }
 
-    /// Brings `@keys` and `executor` up to date.
+    /// Brings `@keys`, `executor` and the time up to date.
     fn read_surroundings(&mut self, cx: &Cx) {
+        self.scope.now = cx.clock().as_secs_f64();
         for (index, slot) in self.definition.slots.iter().enumerate() {
             match slot.holds {
                 Holds::Key => self
@@ -245,6 +246,8 @@ impl Saveable for Scripted {
 impl Mapping for Scripted {
     fn start(&mut self, cx: &mut Cx) -> Result<(), Stop> {
         self.read_inputs(self.is_paused, cx)?;
+        // Time passing in a run changes nothing, or a stamped goal would be resent at every tick.
+        self.scope.revision += u64::from(self.definition.sends_the_time());
         match std::mem::take(&mut self.is_paused) {
             true => Ok(()),
             false => self.run(Hook::Start, cx),
@@ -308,6 +311,7 @@ impl Mapping for Scripted {
         reason: &dyn Display,
         cx: &mut Cx,
     ) -> Tick {
+        self.scope.now = cx.clock().as_secs_f64();
         let seen_as = if ending == Ending::CanceledByTree {
             Ending::Canceled
         } else {

@@ -35,7 +35,7 @@ impl Checker<'_> {
         hook: Option<Hook>,
     ) -> Option<Code> {
         let mut unknown = None;
-        let parsed = Script::parse(text, Dialect::WithFunctions, &mut |name| {
+        let parsed = Script::parse(text, Dialect::LeafFile, &mut |name| {
             // Suggestions are costly, and one is enough.
             let slot = match unknown {
                 None => self
@@ -128,7 +128,7 @@ impl Checker<'_> {
 
     fn check_uses(&self, key: &str, script: &Script, hook: Option<Hook>) -> Result<(), Diagnostic> {
         let slot = |variable: Variable| &self.slots[variable.0 as usize];
-        for Slot { name, holds } in script.writes().map(|(variable, _)| slot(variable)) {
+        for Slot { name, holds } in script.writes().map(|write| slot(write.variable)) {
             if matches!(hook, None | Some(Hook::Verdict(_))) {
                 return Err(bad(format!("`{key}` cannot assign to `{name}`"))
                     .help("compare with `==`, or assign in one of the `on_` scripts"));

@@ -29,6 +29,8 @@ pub(super) struct Scope<D> {
     pub assigned: Vec<usize>,
     /// Goes up when something changes that the expressions of fields and settings can read.
     pub revision: u64,
+    /// What `now()` gives.
+    pub now: f64,
     /// Whether the error at hand is that of reading an optional input that has no value.
     met_unset_input: Cell<bool>,
 }
@@ -41,6 +43,7 @@ impl<D: Deref<Target = Definition>> Scope<D> {
             values,
             assigned,
             revision: 1,
+            now: 0.0,
             met_unset_input: Cell::new(false),
         }
     }
@@ -101,7 +104,7 @@ impl Scope<&Definition> {
                     Holds::Fixed(_) | Holds::Constant(_)
                 ) && installed.values[slot].is_some()
             };
-            if !reads.all(|slot| is_known(slot) || is_constant(slot)) {
+            if code.script.calls_now() || !reads.all(|slot| is_known(slot) || is_constant(slot)) {
                 return;
             }
             if let Err(why) = self
@@ -158,6 +161,10 @@ impl<D: Deref<Target = Definition>> Environment for Scope<D> {
         None
     }
 
+    fn now(&self) -> f64 {
+        self.now
+    }
+
     fn create(&mut self, _: Variable) {}
 
     fn assign(
@@ -173,7 +180,7 @@ impl<D: Deref<Target = Definition>> Environment for Scope<D> {
             }
             Holds::Port(port) => port
                 .port_type
-                .convert(&value)
+                .convert(value.plain())
                 .map_err(|why| format!("port `{}`: {why}", port.name))?,
             _ => value,
         };

@@ -108,6 +108,10 @@ impl<H: Program> runtime::Clock for Timers<H> {
         nanoseconds.filter(|&it| it > 0).map(Duration::from_nanos)
     }
 
+    fn stamp(&self) -> Duration {
+        Duration::from_nanos(self.node.get_clock().now().nsec.max(0) as u64)
+    }
+
     fn steady(&self) -> Duration {
         self.made.elapsed()
     }
