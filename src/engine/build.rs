@@ -1,5 +1,7 @@
 //! What a node type's factory works with: one element, with its attributes bound to keys.
 
+use std::{any::Any, sync::Arc};
+
 use super::{
     Access, Blackboard, Direction, FieldLink, FieldNotes, Key, KeyUse, Manifest, NodeId, Port,
     Ports, ScopeId,
@@ -41,6 +43,8 @@ pub(crate) struct Workshop {
     pub uses: Vec<KeyUse>,
     pub fields: FieldNotes,
     pub problems: Diagnostics,
+    /// State that several nodes of this tree have in common. Each finds its own by type.
+    pub shared: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// What a port is connected to.

@@ -12,6 +12,11 @@ pub(crate) trait Behavior: Any + Send {
     /// `was` is the node's state before this tick.
     fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick;
 
+    /// Does slow work ahead of a run. A node must also cope without it.
+    fn prepare(&mut self, _cx: &mut Cx) -> Result<(), Stop> {
+        Ok(())
+    }
+
     /// Stops its own work. It is only called while RUNNING, before the children are reset.
     fn halt(&mut self, _children: &mut [Node], _cx: &mut Cx) -> Result<(), Stop> {
         Ok(())
@@ -201,6 +206,11 @@ impl Node {
         use State::*;
         visitor.one_of(&mut self.state, &[Idle, Running, Success, Failure]);
         self.behavior.visit_state(visitor);
+    }
+
+    pub(super) fn prepare(&mut self, cx: &mut Cx) -> Result<(), Stop> {
+        cx.current = self.id;
+        self.behavior.prepare(cx)
     }
 
     pub(super) fn rewind(&mut self) {

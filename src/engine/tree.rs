@@ -124,6 +124,18 @@ impl Tree {
             .map(|name| (&**name, self.get(name)))
     }
 
+    /// Lets the nodes do slow work ahead of a run, such as starting the process that they run in.
+    pub(crate) fn prepare(&mut self) -> Result<(), Cause> {
+        let mut waiting = vec![&mut self.root];
+        guarded(&mut self.cx, &self.outline, |cx| {
+            while let Some(node) = waiting.pop() {
+                node.prepare(cx)?;
+                waiting.extend(node.children.iter_mut().rev());
+            }
+            Ok(())
+        })
+    }
+
     /// Like [`Self::set`], but it adds no key.
     pub(crate) fn set_if_mentioned(&mut self, key: &str, value: Value) {
         if let Some(key) = self.cx.blackboard.find(ScopeId::ROOT, key) {

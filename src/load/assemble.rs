@@ -108,6 +108,7 @@ impl<'a> Checked<'a> {
                 uses: Vec::new(),
                 fields: Default::default(),
                 problems,
+                shared: Vec::new(),
             },
             nodes: Vec::with_capacity(count),
             infos: Vec::with_capacity(count),
@@ -261,6 +262,7 @@ impl<'a> Assembler<'a> {
             mut uses,
             fields,
             mut problems,
+            ..
         } = self.workshop;
         problems.sort();
         blackboard.shrink_to_fit();

@@ -43,7 +43,7 @@ pub(super) fn open_scope(build: &mut Build, id: &str, project: &Project) -> Scop
     let scope = build
         .workshop
         .blackboard
-        .add_scope(inherits.then_some(build.scope));
+        .add_scope(build.scope, inherits);
     for argument in arguments(call) {
         pass(
             build,

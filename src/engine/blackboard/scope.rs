@@ -28,15 +28,56 @@ pub(super) struct Scope {
     names: HashMap<Arc<str>, Key>,
     /// Where other names are looked up, with `_autoremap`.
     inherits_from: Option<ScopeId>,
+    caller: ScopeId,
+}
+
+/// How a scope is tied to the others.
+pub(crate) struct ScopeLinks<'a> {
+    /// The root is its own caller.
+    pub caller: ScopeId,
+    pub inherits: bool,
+    /// The names that do not simply mean an entry of this scope by that name.
+    pub remapped: Vec<(&'a Arc<str>, Key)>,
 }
 
 impl Blackboard {
-    pub fn add_scope(&mut self, inherits_from: Option<ScopeId>) -> ScopeId {
+    pub fn add_scope(&mut self, caller: ScopeId, inherits: bool) -> ScopeId {
         self.scopes.push(Scope {
             names: HashMap::default(),
-            inherits_from,
+            inherits_from: inherits.then_some(caller),
+            caller,
         });
         ScopeId(self.scopes.len() as u32 - 1)
+    }
+
+    /// Every scope with its links, in order.
+    pub fn scopes(&self) -> impl Iterator<Item = (ScopeId, ScopeLinks<'_>)> {
+        (0..).map(ScopeId).zip(&self.scopes).map(|(id, scope)| {
+            let names = scope.names.iter().map(|(name, key)| (name, *key));
+            let remapped = names.filter(|(name, key)| self.place(*key) != (id, Some(*name)));
+            let links = ScopeLinks {
+                caller: scope.caller,
+                inherits: scope.inherits_from.is_some(),
+                remapped: remapped.collect(),
+            };
+            (id, links)
+        })
+    }
+
+    /// The scope at a [`ScopeId::index`].
+    pub fn scope_at(&self, index: u32) -> Option<ScopeId> {
+        Some(ScopeId(index)).filter(|scope| scope.index() < self.scopes.len())
+    }
+
+    /// The scope that owns an entry, and its name there. A literal has no name.
+    pub fn place(&self, key: Key) -> (ScopeId, Option<&Arc<str>>) {
+        let entry = &self.entries[key.index()];
+        (entry.scope, entry.name.as_ref())
+    }
+
+    /// The keys from the [`Key::index`] `first` on. New keys come last.
+    pub fn keys_from(&self, first: usize) -> impl Iterator<Item = Key> + use<> {
+        (first as u32..self.entries.len() as u32).map(Key)
     }
 
     /// Makes `name` in `scope` mean `key`.
