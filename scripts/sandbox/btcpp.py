@@ -50,7 +50,11 @@ def install(prefix: Path) -> None:
         shutil.copy(objects / "examples/test_plugin_action.so", prefix / "share/behaviortree_cpp")
 
 
+def installed() -> Path:
+    prefix = folder_for("btcpp", PACKAGE, SETTINGS, PLUGINS)
+    once(prefix / "installed", "building BehaviorTree.CPP", lambda: install(prefix))
+    return prefix
+
+
 if __name__ == "__main__":
-    folder = folder_for("btcpp", PACKAGE, SETTINGS, PLUGINS)
-    once(folder / "installed", "building BehaviorTree.CPP", lambda: install(folder))
-    print(folder)
+    print(installed())
