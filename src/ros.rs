@@ -31,13 +31,16 @@ pub use wire::{ActionType, MessageType, ServiceType};
 pub(crate) use {
     action::clients::GoalReport,
     action::protocol::{fields, stamp},
+    node::{NodeProcess, dropped_log_lines, is_log_blocked},
     service::pending_call::{CallTimeouts, PendingCall, SharedClient},
+    wire::erased::Received,
 };
 #[cfg(feature = "ros")]
 pub use {
     leaves::RosAction,
     node::Ros,
-    service::endpoints::{Call, Reply, ServiceClient, ServiceServer},
+    service::client::{Call, ServiceClient},
+    service::server::{Reply, ServiceServer},
     topic::endpoints::{Publisher, Subscription},
     wire::{from_value, to_value},
 };

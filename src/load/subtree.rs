@@ -40,10 +40,7 @@ pub(super) fn open_scope(build: &mut Build, id: &str, project: &Project) -> Scop
         );
     }
     let inherits = flag(build, "_autoremap") || (is_old && flag(build, "__autoremap"));
-    let scope = build
-        .workshop
-        .blackboard
-        .add_scope(build.scope, inherits);
+    let scope = build.workshop.blackboard.add_scope(build.scope, inherits);
     for argument in arguments(call) {
         pass(
             build,

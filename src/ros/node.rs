@@ -1,25 +1,41 @@
 //! What every ROS leaf of one node shares.
 
+pub(super) mod graph;
+mod guard_condition;
+mod halt;
+mod log;
 mod panic_guard;
-mod work_queue;
+mod process;
+mod runtime;
+mod worker;
+mod workers;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rclrs::Node;
 
 use super::action::clients::ActionClients;
 use super::leaves::{self, Connector};
 use super::named::LiveTimeouts;
-use super::wire::erased;
+use super::wire::erased::{self, Handle};
 use super::{RosError, ServiceType, Timeouts, lock};
-use panic_guard::PanicGuard;
-pub(super) use work_queue::WorkQueue;
+use graph::GraphWatch;
+use halt::{HaltRequest, Halts};
+pub(crate) use log::{dropped_log_lines, is_log_blocked};
+pub(super) use panic_guard::PanicGuard;
+pub(crate) use process::NodeProcess;
+pub(super) use worker::Worker;
+pub(super) use workers::OwnedWorker;
+use workers::Workers;
+
+const POLL_PERIOD: Duration = Duration::from_millis(10);
 
 /// A ROS node, with the clients and subscriptions that its leaves share. Cloning is cheap.
 ///
-/// Every callback given to it runs on the node's wait-set thread, the one that ticks the tree.
+/// Every callback given to it runs on the thread that ticks the tree, and so never beside a tick.
 #[derive(Clone)]
 pub struct Ros(Arc<State>);
 
@@ -27,8 +43,11 @@ type Shared = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
 struct State {
     node: Node,
-    guard: PanicGuard,
-    work: Arc<WorkQueue>,
+    workers: Workers,
+    tick: OwnedWorker,
+    monitor: OwnedWorker,
+    graph: GraphWatch,
+    halts: Arc<Halts>,
     action_clients: Arc<ActionClients>,
     shared: Mutex<Shared>,
     connector: fn(&Ros) -> Connector,
@@ -36,16 +55,31 @@ struct State {
 }
 
 impl Ros {
-    /// Wraps a node.
+    /// Wraps a node that another executor spins.
     #[doc(hidden)]
     pub fn new(node: Node) -> Result<Self, RosError> {
-        let guard = PanicGuard::default();
-        let work = Arc::new(WorkQueue::new(&node, &guard)?);
+        let workers = Workers::new(node.commands().context());
+        let tick = workers.for_jobs("bt-tick")?;
+        Self::with_workers(node, workers, tick)
+    }
+
+    fn with_workers(node: Node, workers: Workers, tick: OwnedWorker) -> Result<Self, RosError> {
+        let (goals, monitor) = (
+            workers.for_jobs("bt-goals")?,
+            workers.for_jobs("bt-monitor")?,
+        );
+        let halts = Halts::new((*goals).clone());
+        let action_clients = ActionClients::new(goals, (*tick).clone(), workers.panics.clone());
+        let clients = Arc::downgrade(&action_clients);
+        halts.on_overdue(move || _ = clients.upgrade().map(|it| it.cancel_all()));
         Ok(Self(Arc::new(State {
+            graph: GraphWatch::new(&node, (*monitor).clone()),
             node,
-            guard,
-            action_clients: ActionClients::new(&work),
-            work,
+            workers,
+            tick,
+            monitor,
+            halts,
+            action_clients,
             shared: Mutex::default(),
             connector: leaves::connector,
             live_timeouts: |ros| Arc::new(move || ros.timeouts()),
@@ -108,25 +142,65 @@ impl Ros {
 
     /// For when the node will spin no more: drops all that waits or is shared, since that may hold
     /// clones of this handle. Tells whether this is the last one.
-    pub(crate) fn wind_down(&self) -> bool {
-        self.0.work.clear();
+    fn wind_down(&self) -> bool {
+        self.0.monitor.close();
+        self.0.halts.forget_reactions();
         self.release_shared();
         Arc::strong_count(&self.0) == 1
     }
 
-    /// Calls `react` on the wait-set thread after each callback that panics.
-    pub(crate) fn on_panic(&self, react: impl Fn() + Send + Sync + 'static) {
-        self.0.guard.on_panic(react);
+    /// Calls `react` on the tick thread after each callback that panics, on any thread.
+    pub(crate) fn on_panic(&self, react: impl Fn() + Clone + Send + Sync + 'static) {
+        let tick = self.tick_thread().clone();
+        (self.0.workers.panics).on_panic(move || tick.defer(react.clone()));
     }
 
-    /// Runs `job` soon on the wait-set thread. It can be called from any thread.
+    /// Runs `job` soon on the thread that ticks. It can be called from any thread.
     pub fn defer(&self, job: impl FnOnce() + Send + 'static) {
-        self.0.work.defer(job);
+        self.0.tick.defer(job);
     }
 
-    /// Calls `is_done` every 10 ms of steady time, on the wait-set thread, until it returns true.
+    /// Calls `is_done` every 10 ms of steady time, on the thread that ticks, until it returns true.
     pub fn poll_until(&self, is_done: impl FnMut() -> bool + Send + 'static) {
-        self.0.work.poll_until(is_done);
+        self.0.tick.poll_until(POLL_PERIOD, is_done);
+    }
+
+    /// Makes `callback` callable from an endpoint's thread, which waits while it runs on the tick
+    /// thread. So nothing piles up there. Once the handle is dropped, it runs no more.
+    pub(super) fn between_ticks<T: Send + 'static, F: FnMut(T) + Send + 'static>(
+        &self,
+        callback: F,
+    ) -> (Handle, impl Fn(T) + Send + use<T, F>) {
+        let callback = Arc::new(Mutex::new(callback));
+        let (weak, tick) = (Arc::downgrade(&callback), self.tick_thread().clone());
+        let call = move |argument| {
+            let weak = weak.clone();
+            tick.defer_and_wait(move || _ = weak.upgrade().map(|it| lock(&it)(argument)));
+        };
+        (callback, call)
+    }
+
+    /// Announces a halt that is about to be sent to the tick thread.
+    pub(crate) fn request_halt(&self) -> HaltRequest {
+        self.0.halts.request()
+    }
+
+    /// Calls `react` on another thread, every 0.2 s for as long as a halt waits for a tick that
+    /// blocks. Every goal has been cancelled by then.
+    #[allow(dead_code)]
+    pub(crate) fn on_blocked_halt(&self, react: impl Fn() + Send + 'static) {
+        self.0.halts.on_overdue(react);
+    }
+
+    /// Whether the goals were cancelled for a halt that is still to come. No tick may see that.
+    pub(crate) fn is_halt_overdue(&self) -> bool {
+        self.0.halts.is_overdue()
+    }
+
+    /// Calls `look` on the monitor's thread: soon, and after each change of the ROS graph, for as
+    /// long as it returns true.
+    pub(crate) fn watch_graph(&self, look: impl FnMut() -> bool + Send + 'static) {
+        self.0.graph.add(look);
     }
 
     /// The full name of an action or a service, after remapping.
@@ -136,9 +210,11 @@ impl Ros {
         // harmless one.
         let resolved = self.shared(name, || {
             let any_service = ServiceType::load("action_msgs/srv/CancelGoal")?;
-            Ok(Resolved(
-                erased::client(self.node(), name, any_service)?.name(),
-            ))
+            graph::give_way();
+            // Its place in a wait set is not wanted.
+            let (client, _) =
+                workers::collect_endpoints(|| erased::client(self.node(), name, any_service));
+            Ok(Resolved(client?.name()))
         })?;
         Ok(resolved.0.clone())
     }
@@ -164,11 +240,16 @@ impl Ros {
         &self.0.action_clients
     }
 
-    pub(super) fn panic_guard(&self) -> PanicGuard {
-        self.0.guard.clone()
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.0.workers
     }
 
-    pub(super) fn work(&self) -> &Arc<WorkQueue> {
-        &self.0.work
+    pub(crate) fn tick_thread(&self) -> &Worker {
+        &self.0.tick
+    }
+
+    /// The thread for reports and graph queries.
+    pub(crate) fn monitor(&self) -> &Worker {
+        &self.0.monitor
     }
 }

@@ -12,7 +12,11 @@ mod compiled;
 #[cfg(feature = "ros")]
 pub(super) mod erased;
 mod library;
+#[cfg(feature = "ros")]
+pub(super) mod logging;
 mod types;
+#[cfg(feature = "ros")]
+pub(super) mod wait;
 
 #[cfg(feature = "ros")]
 pub use compiled::{from_value, to_value};

@@ -1,121 +1,192 @@
-//! The node's entry on `/diagnostics`.
+//! The node's entry on `/diagnostics`. It is published from the monitor's thread, so that it goes on
+//! while a tick blocks.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Mutex, Weak},
+    time::{Duration, Instant},
+};
 
-use rclrs::{QoSProfile, Timer, ToLogParams, log_error, log_warn};
+use rclrs::{ClockType, QoSProfile, ToLogParams, log_error, log_warn};
 
-use super::driver::{Driver, LoopHandle, Phase, Program};
 use crate::{
-    ros::{GoalReport, MessageType, Publisher, Ros, RosError, fields, stamp},
-    runtime::Ending,
+    ros::{
+        GoalReport, MessageType, Publisher, Ros, RosError, dropped_log_lines, fields,
+        is_log_blocked, stamp,
+    },
+    runtime::{Ending, Phase, lock},
     value::{PortValue, Value},
 };
 
 const PERIOD: Duration = Duration::from_secs(1);
+/// Changes of state are reported at once: this many in a burst, and then one in each `CHANGE_PERIOD`.
+const BURST: u32 = 8;
+const CHANGE_PERIOD: Duration = Duration::from_secs(1);
 const NO_CLOCK: &str =
     "use_sim_time is on and nothing has come on /clock, so the tree's time stands still";
+const CLOCK_STOPPED: &str = "use_sim_time is on and /clock has stopped, so the tree is not ticked";
 const OK: i64 = 0;
 const WARN: i64 = 1;
 const ERROR: i64 = 2;
 
+/// The tick thread's side. Dropping it reports a last change that is still unreported.
 pub(super) struct Health {
-    pub last_ending: Option<Ending>,
+    reporter: Arc<Reporter>,
+    phase: Phase,
+    /// When the changes so far will have been paid for.
+    paid_until: Instant,
+}
+
+struct Reporter {
+    ros: Ros,
+    publisher: Publisher,
+    run: Mutex<Run>,
+    last: Mutex<LastReport>,
+}
+
+#[derive(Clone)]
+struct Run {
+    phase: Phase,
+    /// How often the phase has changed.
+    changes: u64,
+    last_ending: Option<Ending>,
     ticks: u64,
     overruns: u64,
     time_ticking: Duration,
     longest_tick: Duration,
-    reported_overruns: u64,
-    reported_phase: Phase,
-    publisher: Publisher,
-    _timer: Timer,
+    ticking_since: Option<Instant>,
+}
+
+#[derive(Default)]
+struct LastReport {
+    changes: u64,
+    overruns: u64,
+    dropped_lines: u64,
+    /// The node's time at the last periodic report.
+    time: Option<i64>,
+    clock_problem: Option<&'static str>,
 }
 
 impl Health {
-    pub fn new<H: Program>(ros: &Ros, loop_handle: &LoopHandle<H>) -> Result<Self, RosError> {
+    pub fn new(ros: &Ros) -> Result<Self, RosError> {
         let message_type = MessageType::load("diagnostic_msgs/msg/DiagnosticArray")?;
-        let loop_handle = loop_handle.clone();
-        let report = move || _ = loop_handle.with(|_, runs| runs.report_health());
-        Ok(Self {
-            last_ending: None,
-            ticks: 0,
-            overruns: 0,
-            time_ticking: Duration::ZERO,
-            longest_tick: Duration::ZERO,
-            reported_overruns: 0,
-            reported_phase: Phase::Idle,
+        let reporter = Arc::new(Reporter {
+            ros: ros.clone(),
             publisher: ros.publisher("/diagnostics", message_type, QoSProfile::topics_default())?,
-            _timer: ros.node().create_timer_repeating(PERIOD, report)?,
+            run: Mutex::new(Run {
+                phase: Phase::Idle,
+                changes: 0,
+                last_ending: None,
+                ticks: 0,
+                overruns: 0,
+                time_ticking: Duration::ZERO,
+                longest_tick: Duration::ZERO,
+                ticking_since: None,
+            }),
+            last: Mutex::default(),
+        });
+        // Reports begin when the node spins.
+        let weak = Arc::downgrade(&reporter);
+        let monitor = ros.monitor().clone();
+        ros.defer(move || monitor.at(Instant::now() + PERIOD, move || report_periodically(&weak)));
+        Ok(Self {
+            reporter,
+            phase: Phase::Idle,
+            paid_until: Instant::now(),
         })
     }
 
-    pub fn count_tick(&mut self, took: Duration, period: Duration) {
-        self.ticks += 1;
-        self.overruns += u64::from(took > period);
-        self.time_ticking += took;
-        self.longest_tick = self.longest_tick.max(took);
+    pub fn note_ending(&self, ending: &Ending) {
+        lock(&self.reporter.run).last_ending = Some(ending.clone());
     }
 
-    /// The level, and the worst news.
-    fn summary(&self, phase: Phase, goals: &GoalReport) -> (i64, String) {
-        if !goals.stuck_cancels.is_empty() {
-            let stuck = goals.stuck_cancels.join("; ");
-            return (ERROR, format!("a cancelled goal has not ended: {stuck}"));
-        }
-        if let (Phase::Idle | Phase::Stopping, Some(ending @ Ending::Faulted(_))) =
-            (phase, &self.last_ending)
-        {
-            return (ERROR, format!("the tree ended with {ending}"));
-        }
-        if !goals.missing_servers.is_empty() {
-            let missing = goals.missing_servers.join(", ");
-            return (WARN, format!("servers are missing: {missing}"));
-        }
-        if self.overruns > self.reported_overruns {
-            return (WARN, "a tick took longer than its period".into());
-        }
-        (OK, name_of(phase).into())
+    pub fn begin_tick(&self) {
+        lock(&self.reporter.run).ticking_since = Some(Instant::now());
     }
 
-    fn publish(&mut self, ros: &Ros, phase: Phase) -> Result<(), RosError> {
-        let goals = ros.goals();
-        let time = ros.node().get_clock().now().nsec;
-        let (mut level, mut message) = self.summary(phase, &goals);
-        let has_stayed = phase == self.reported_phase && level < ERROR;
-        if time == 0 && phase == Phase::Running && has_stayed {
-            (level, message) = (WARN, NO_CLOCK.into());
-            log_warn!(ros.node().logger().throttle(PERIOD * 10), "{NO_CLOCK}");
+    pub fn end_tick(&self, period: Duration) {
+        let mut run = lock(&self.reporter.run);
+        let took = (run.ticking_since.take()).map_or(Duration::ZERO, |since| since.elapsed());
+        run.ticks += 1;
+        run.overruns += u64::from(took > period);
+        run.time_ticking += took;
+        run.longest_tick = run.longest_tick.max(took);
+    }
+
+    /// Past the burst, a change is left for the periodic report.
+    pub fn note_phase(&mut self, phase: Phase) {
+        if std::mem::replace(&mut self.phase, phase) == phase {
+            return;
         }
-        (self.reported_overruns, self.reported_phase) = (self.overruns, phase);
-        let mean_tick = self.time_ticking.as_secs_f64() * 1e3 / self.ticks.max(1) as f64;
-        let longest_tick = format!("{:.3}", self.longest_tick.as_secs_f64() * 1e3);
-        let last_ending = self.last_ending.as_ref().map(Ending::to_string);
-        let values = [
-            ("state", name_of(phase).into()),
-            ("last_ending", last_ending.unwrap_or_default()),
-            ("ticks", self.ticks.to_string()),
-            ("tick_overruns", self.overruns.to_string()),
-            ("mean_tick_ms", format!("{mean_tick:.4}")),
-            ("longest_tick_ms", longest_tick),
-            ("goals_in_flight", goals.in_flight.to_string()),
-            ("goals_stopping", goals.stopping.to_string()),
-            ("servers_missing", goals.missing_servers.join(", ")),
-            ("stuck_cancels", goals.stuck_cancels.join("; ")),
-        ]
-        .map(|(key, value)| {
-            fields([
-                ("key", Value::Text(key.into())),
-                ("value", value.into_value()),
-            ])
-        });
-        let name = ros.node().fully_qualified_name();
+        let mut run = lock(&self.reporter.run);
+        (run.phase, run.changes) = (phase, run.changes + 1);
+        let now = Instant::now();
+        if self.paid_until < now + CHANGE_PERIOD * (BURST - 1) {
+            self.paid_until = self.paid_until.max(now) + CHANGE_PERIOD;
+            let (reporter, run) = (Arc::downgrade(&self.reporter), run.clone());
+            let report = move || _ = reporter.upgrade().map(|it| it.report(&run));
+            self.reporter.ros.monitor().defer(report);
+        }
+    }
+}
+
+impl Drop for Health {
+    fn drop(&mut self) {
+        let run = lock(&self.reporter.run).clone();
+        if lock(&self.reporter.last).changes != run.changes {
+            self.reporter.report(&run);
+        }
+    }
+}
+
+fn report_periodically(reporter: &Weak<Reporter>) -> Option<Instant> {
+    let reporter = reporter.upgrade()?;
+    let run = lock(&reporter.run).clone();
+    reporter.check_clock(run.phase);
+    reporter.report(&run);
+    Some(Instant::now() + PERIOD)
+}
+
+impl Reporter {
+    fn check_clock(&self, phase: Phase) {
+        let clock = self.ros.node().get_clock();
+        let (time, mut last) = (clock.now().nsec, lock(&self.last));
+        let is_still = last.time.replace(time) == Some(time);
+        last.clock_problem = match clock.clock_type() {
+            ClockType::RosTime if time == 0 => (phase == Phase::Running).then_some(NO_CLOCK),
+            ClockType::RosTime if is_still => Some(CLOCK_STOPPED),
+            _ => None,
+        };
+        if let (Some(problem), Phase::Running) = (last.clock_problem, phase) {
+            log_warn!(self.ros.node().logger().throttle(PERIOD * 10), "{problem}");
+        }
+    }
+
+    fn report(&self, run: &Run) {
+        let mut last = lock(&self.last);
+        // The periodic report may have overtaken this one.
+        if run.changes < last.changes {
+            return;
+        }
+        let (goals, dropped_lines) = (self.ros.goals(), dropped_log_lines());
+        let summary = summary(run, &goals, &last, dropped_lines);
+        (last.changes, last.overruns) = (run.changes, run.overruns);
+        last.dropped_lines = dropped_lines;
+        if let Err(error) = self.publish(summary, values(run, &goals, dropped_lines)) {
+            let logger = self.ros.node().logger();
+            log_error!(logger.once(), "cannot publish diagnostics: {error}");
+        }
+    }
+
+    fn publish(&self, (level, message): (i64, String), values: Value) -> Result<(), RosError> {
+        let name = self.ros.node().fully_qualified_name();
         let status = fields([
             ("level", Value::Int(level)),
             ("name", name.clone().into_value()),
             ("message", message.into_value()),
             ("hardware_id", name.into_value()),
-            ("values", Value::List(values.into())),
+            ("values", values),
         ]);
-        let now = stamp(time)?;
+        let now = stamp(self.ros.node().get_clock().now().nsec)?;
         self.publisher.publish(&fields([
             ("header", fields([("stamp", now)])),
             ("status", Value::List([status].into())),
@@ -123,19 +194,58 @@ impl Health {
     }
 }
 
-impl<H: Program> Driver<H> {
-    pub(super) fn report_new_phase(&mut self) {
-        if self.phase() != self.health().reported_phase {
-            self.report_health();
-        }
+/// The level, and the worst news.
+fn summary(run: &Run, goals: &GoalReport, last: &LastReport, dropped_lines: u64) -> (i64, String) {
+    if !goals.stuck_cancels.is_empty() {
+        let stuck = goals.stuck_cancels.join("; ");
+        return (ERROR, format!("a cancelled goal has not ended: {stuck}"));
     }
+    if let (Phase::Idle | Phase::Stopping, Some(ending @ Ending::Faulted(_))) =
+        (run.phase, &run.last_ending)
+    {
+        return (ERROR, format!("the tree ended with {ending}"));
+    }
+    let blocked_for = run.ticking_since.map(|since| since.elapsed());
+    let warning = if let Some(problem) = last.clock_problem {
+        problem.into()
+    } else if let Some(time) = blocked_for.filter(|&time| time > PERIOD / 2) {
+        format!("a tick has been running for {:.1} s", time.as_secs_f64())
+    } else if !goals.missing_servers.is_empty() {
+        format!("servers are missing: {}", goals.missing_servers.join(", "))
+    } else if is_log_blocked() || dropped_lines > last.dropped_lines {
+        "the log's output is blocked or too slow".into()
+    } else if run.overruns > last.overruns {
+        "a tick took longer than its period".into()
+    } else {
+        return (OK, name_of(run.phase).into());
+    };
+    (WARN, warning)
+}
 
-    fn report_health(&mut self) {
-        let (ros, phase) = (self.ros().clone(), self.phase());
-        if let Err(error) = self.health().publish(&ros, phase) {
-            log_error!(self.logger().once(), "cannot publish diagnostics: {error}");
-        }
-    }
+fn values(run: &Run, goals: &GoalReport, dropped_lines: u64) -> Value {
+    let mean_tick = run.time_ticking.as_secs_f64() * 1e3 / run.ticks.max(1) as f64;
+    let longest_tick = format!("{:.3}", run.longest_tick.as_secs_f64() * 1e3);
+    let last_ending = run.last_ending.as_ref().map(Ending::to_string);
+    let pairs = [
+        ("state", name_of(run.phase).into()),
+        ("last_ending", last_ending.unwrap_or_default()),
+        ("ticks", run.ticks.to_string()),
+        ("tick_overruns", run.overruns.to_string()),
+        ("mean_tick_ms", format!("{mean_tick:.4}")),
+        ("longest_tick_ms", longest_tick),
+        ("goals_in_flight", goals.in_flight.to_string()),
+        ("goals_stopping", goals.stopping.to_string()),
+        ("servers_missing", goals.missing_servers.join(", ")),
+        ("stuck_cancels", goals.stuck_cancels.join("; ")),
+        ("log_lines_dropped", dropped_lines.to_string()),
+    ];
+    let pair = |(key, value): (&str, String)| {
+        fields([
+            ("key", Value::Text(key.into())),
+            ("value", value.into_value()),
+        ])
+    };
+    Value::List(pairs.map(pair).into())
 }
 
 fn name_of(phase: Phase) -> &'static str {

@@ -1,5 +1,6 @@
 //! Drives the run loop from the node's timers, for a program that decides what it runs.
 
+mod builds;
 mod failure_log;
 mod handle;
 mod timers;
@@ -11,7 +12,7 @@ use std::{
 
 use rclrs::{ExecutorCommands, Logger, log_error, log_info};
 
-use self::{failure_log::FailureLog, timers::Timers};
+use self::{builds::Builds, failure_log::FailureLog, timers::Timers};
 use super::diagnostics::Health;
 pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
@@ -27,7 +28,7 @@ pub(super) const LOG_PERIOD: Duration = Duration::from_secs(1);
 const FAREWELL: Duration = Duration::from_secs(1);
 const INTERRUPTED: u8 = 130;
 
-/// Decides what a [`Driver`] runs. Every call comes on the wait-set thread.
+/// Decides what a [`Driver`] runs. Every call comes on the tick thread.
 pub(super) trait Program: Send + Sized + 'static {
     /// A tick is over, and the tree is still running.
     fn ticked(&mut self, _runs: &mut Driver<Self>) {}
@@ -59,6 +60,7 @@ pub(super) struct Driver<H> {
     run_loop: RunLoop<Timers<H>, Ros>,
     loop_handle: LoopHandle<H>,
     health: Health,
+    builds: Builds,
     failure_log: FailureLog,
     /// The tree of the last run. Dropping one joins its threads, so it happens in the background.
     last_tree: std::sync::Weak<()>,
@@ -81,8 +83,9 @@ impl<H: Program> Driver<H> {
         commands: Arc<ExecutorCommands>,
     ) -> Result<Self, RosError> {
         Ok(Self {
-            health: Health::new(&ros, &loop_handle)?,
-            run_loop: RunLoop::new(Timers::new(ros.node(), &loop_handle)?, ros),
+            health: Health::new(&ros)?,
+            builds: Builds::default(),
+            run_loop: RunLoop::new(Timers::new(&ros, &loop_handle)?, ros),
             failure_log: FailureLog::default(),
             last_tree: Default::default(),
             next: None,
@@ -197,7 +200,22 @@ impl<H: Program> Driver<H> {
         work: impl FnOnce() -> T + Send + 'static,
         finish: impl FnOnce(&mut H, &mut Self, T) + Send + 'static,
     ) {
-        self.loop_handle.in_background(work, finish);
+        let job = self.loop_handle.background_job(work, finish);
+        // Start-up has failed already if there is no runtime.
+        if let Ok(runtime) = background() {
+            runtime.spawn_blocking(job);
+        }
+    }
+
+    /// Like [`Self::in_background`], for building the tree of the next run. One build runs at a
+    /// time, and a newer one takes the place of one that waits.
+    pub fn build<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        finish: impl FnOnce(&mut H, &mut Self, T) + Send + 'static,
+    ) {
+        self.builds
+            .push(self.loop_handle.background_job(work, finish));
     }
 
     /// How the last run ended, for its client. A condition often only follows an action's failure.
@@ -219,18 +237,13 @@ impl<H: Program> Driver<H> {
         }
     }
 
-    pub fn health(&mut self) -> &mut Health {
-        &mut self.health
-    }
-
     fn tick(&mut self, program: &mut H) {
-        if self.phase() != Phase::Running {
+        if self.phase() != Phase::Running || self.ros().is_halt_overdue() {
             return;
         }
-        let began = Instant::now();
+        self.health.begin_tick();
         self.run_loop.tick();
-        self.health
-            .count_tick(began.elapsed(), self.run_loop.clock.period());
+        self.health.end_tick(self.run_loop.clock.period());
         for failure in self
             .run_loop
             .tree()
@@ -251,7 +264,7 @@ impl<H: Program> Driver<H> {
         };
         let is_alive = Arc::new(());
         self.last_tree = Arc::downgrade(&is_alive);
-        self.health.last_ending = Some(ending.clone());
+        self.health.note_ending(&ending);
         program.ended(self, &ending, &tree);
         self.in_background(
             move || drop((tree, is_alive)),

@@ -65,6 +65,8 @@ struct Executor {
     /// The run whose tree is being built, with the number of its order.
     requested: Option<(u64, Origin)>,
     orders_given: u64,
+    /// While a reload runs, those who wait for the next.
+    next_reload: Option<Vec<Reply>>,
     /// Who asked for the tree that the loop holds.
     current: Option<Origin>,
     /// Who asked for the run that is stopping.
@@ -103,11 +105,12 @@ impl Executor {
             known: None,
             replaced: None,
         };
-        let Loaded { library, tree } = order.fill(&registry, runs.ros())?;
+        let Loaded { library, tree, .. } = order.fill(&registry, runs.ros())?;
         let mut executor = Self {
             blackboard: BlackboardParameters::default(),
             requested: None,
             orders_given: 0,
+            next_reload: None,
             current: None,
             previous: None,
             _views: Views::attach(runs)?,
@@ -168,7 +171,8 @@ impl Executor {
             known: Some(self.library.clone()),
             replaced: None,
         };
-        self.load(runs, order, move |executor, runs, built| {
+        runs.build(self.loading(runs, order), move |executor, runs, loaded| {
+            let built = loaded.map(|loaded| executor.take_loaded(runs, loaded));
             let Some((_, origin)) = executor.requested.take_if(|(wanted, _)| *wanted == number)
             else {
                 return discard(built);

@@ -2,23 +2,22 @@
 
 use std::{
     error::Error,
+    io,
     process::ExitCode,
-    sync::Arc,
-    time::{Duration, Instant},
+    sync::{Arc, LazyLock},
 };
 
-use rclrs::{
-    Context, CreateBasicExecutor, Executor, InitOptions, SpinOptions, ToLogParams, log_error,
-};
+use rclrs::{Context, InitOptions};
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 
 use super::{
     arguments::Arguments,
-    driver::{Driver, LOG_PERIOD, LoopHandle, Program, Shared},
+    driver::{Driver, LoopHandle, Program, Shared},
 };
 use crate::{
-    ros::{Ros, RosError},
+    ros::{NodeProcess, Ros, RosError},
     runtime::background,
 };
 
@@ -47,45 +46,50 @@ fn run<H: Program>(
 ) -> Result<u8, Refusal> {
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
+    background()?;
     let words = std::env::args_os().map(|word| word.into_string());
     let words =
         (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
     let arguments = Arguments::for_node(name, words)?;
     let context = Context::new(arguments.words, InitOptions::new()).map_err(RosError::from)?;
-    let mut executor = context.create_basic_executor();
-    let node = executor.create_node(name).map_err(RosError::from)?;
-    let ros = Ros::new(node)?;
-    let shared = Shared::new(ros.clone(), Arc::clone(executor.commands()), make_program);
+    let mut node = NodeProcess::start(&context, name)?;
+    let ros = node.ros().clone();
+    let shared = Shared::new(ros.clone(), Arc::clone(node.commands()), make_program);
     let status = shared.and_then(|shared| {
         // Dropping the set ends its tasks, which hold the node.
         let mut forwarders = JoinSet::new();
         for signal in signals {
-            forwarders.spawn_on(
-                forward(signal, shared.loop_handle()),
-                background()?.handle(),
-            );
+            let forward = forward(signal, ros.clone(), shared.loop_handle());
+            forwarders.spawn_on(forward, signal_runtime()?.handle());
         }
-        Ok(spin(name, &mut executor, &shared))
+        // A user's own code can stop the spinning too.
+        loop {
+            node.spin();
+            if let Some(status) = shared.final_status() {
+                node.stop_ticking();
+                return Ok(status);
+            }
+        }
     });
-    close(ros, executor);
+    drop((ros, context));
+    node.close(*status.as_ref().unwrap_or(&INPUT_REFUSED));
     status
 }
 
-/// Ends the node before the process. Fast DDS frees its state at exit, and crashes now and then if
-/// a node's threads are still using it.
-fn close(ros: Ros, executor: Executor) {
-    /// A user's own node may hold on to it for good.
-    const PATIENCE: Duration = Duration::from_secs(1);
-    let began = Instant::now();
-    // This thread has to be the last holder, or the process could exit while another is at it.
-    while !ros.wind_down() && began.elapsed() < PATIENCE {
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    drop((ros, executor));
+/// Not the runtime of `async` actions, which could block all its threads.
+fn signal_runtime() -> Result<&'static Runtime, &'static io::Error> {
+    static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+        Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("bt-signals")
+            .enable_io()
+            .build()
+    });
+    RUNTIME.as_ref()
 }
 
 fn catch_signals() -> Result<Vec<Signal>, Refusal> {
-    let _inside = background()?.enter();
+    let _inside = signal_runtime()?.enter();
     let kinds = [
         SignalKind::interrupt(),
         SignalKind::terminate(),
@@ -96,22 +100,12 @@ fn catch_signals() -> Result<Vec<Signal>, Refusal> {
 }
 
 /// A second signal does not cut the wait for goals short: under `ros2 launch` one Ctrl-C sends two.
-async fn forward<H: Program>(mut signal: Signal, loop_handle: LoopHandle<H>) {
+async fn forward<H: Program>(mut signal: Signal, ros: Ros, loop_handle: LoopHandle<H>) {
     if signal.recv().await.is_some() {
-        loop_handle.post(|program, runs| program.interrupted(runs));
-    }
-}
-
-/// rclrs stops spinning at any error, such as a reply to a client that has gone. Goals may be in
-/// flight then, so it has to go on.
-fn spin<H: Program>(name: &str, executor: &mut Executor, shared: &Shared<H>) -> u8 {
-    loop {
-        let errors = executor.spin(SpinOptions::default());
-        if let Some(status) = shared.final_status() {
-            return status;
-        }
-        for error in errors {
-            log_error!(name.throttle(LOG_PERIOD), "{error}");
-        }
+        let halt = ros.request_halt();
+        loop_handle.post(move |program, runs| {
+            program.interrupted(runs);
+            drop(halt);
+        });
     }
 }

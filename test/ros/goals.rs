@@ -2,7 +2,9 @@
 //! The races are also run in every order, and with exact times, in `src/ros/goal/tests`.
 
 mod basics;
+mod blocked_ticks;
 mod halts;
+mod hazards;
 mod journal;
 mod mock;
 mod outages;
@@ -88,10 +90,10 @@ impl<'a> Health<'a> {
 
     /// The newest entry's level and values, once `wanted` accepts them.
     #[track_caller]
-    fn wait_for(&self, what: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+    fn wait_for(&self, what: &str, mut wanted: impl FnMut(&Value) -> bool) -> Value {
         wait_for(what, || {
             let status = self.0.messages().pop()?["status"][0].take();
-            let mut health = json!({"level": status["level"]});
+            let mut health = json!({"level": status["level"], "message": status["message"]});
             for pair in status["values"].as_array()? {
                 health[pair["key"].as_str()?] = pair["value"].clone();
             }
@@ -121,6 +123,10 @@ fn be_custom_executor(register: impl FnOnce(&mut Registry, &Ros)) {
 
 /// Runs the calling test again, as an executor with nodes of its own.
 fn run_custom(graph: &Graph, body: &str) -> Process {
+    Process::spawn("custom executor", &mut custom_command(graph, body))
+}
+
+fn custom_command(graph: &Graph, body: &str) -> std::process::Command {
     let parameters = patient(json!({"tree_file": graph.tree_file(body)}));
     let test = std::thread::current().name().unwrap().to_owned();
     let mut command = graph.command(std::env::current_exe().unwrap());
@@ -128,5 +134,5 @@ fn run_custom(graph: &Graph, body: &str) -> Process {
         .args(["--exact", &test, "--nocapture", "--"])
         .args(graph.node_command("", &parameters).get_args())
         .env(CUSTOM, "1");
-    Process::spawn("custom executor", &mut command)
+    command
 }

@@ -9,16 +9,19 @@ mod handle;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use client::ActionClient;
 pub(in crate::ros) use handle::ClientHandle;
 
-use crate::ros::node::WorkQueue;
+use crate::ros::node::{OwnedWorker, PanicGuard, Worker};
 use crate::ros::{ActionType, Ros, RosError, Timeouts, lock};
 
 /// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
 const MOST_UNUSED: usize = 64;
+
+/// How often time passes for the goals, and the graph is checked for their servers.
+const STEP_PERIOD: Duration = Duration::from_millis(20);
 
 /// The state of a node's goals, for an operator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,7 +44,10 @@ type Share = (ClientId, Arc<Arc<str>>);
 
 pub(in crate::ros) struct ActionClients {
     state: Mutex<State>,
-    work: Weak<WorkQueue>,
+    /// Lets time pass for the goals, whatever the tick thread is doing.
+    stepper: OwnedWorker,
+    tick: Worker,
+    panics: PanicGuard,
 }
 
 #[derive(Default)]
@@ -51,6 +57,9 @@ struct State {
     timeouts: Timeouts,
     /// Whether time passes for the goals, as it does while there are any.
     is_stepping: bool,
+    /// Set from when a tick submits a goal that waits for cancels until that tick is over. A reactive
+    /// parent starts its new child first, and only then halts the one that has to be waited for.
+    is_holding: bool,
 }
 
 /// How a callback gets back to its client.
@@ -61,6 +70,12 @@ struct ClientRef {
 }
 
 impl ClientRef {
+    /// For what changes nothing about a goal's course.
+    fn peek<T>(&self, look: impl FnOnce(&mut ActionClient) -> T) -> Option<T> {
+        let clients = self.clients.upgrade()?;
+        lock(&clients.state).clients.get_mut(&self.client).map(look)
+    }
+
     fn visit(&self, work: impl FnOnce(&mut ActionClient)) {
         if let Some(clients) = self.clients.upgrade() {
             clients.visit(self.client, work);
@@ -70,10 +85,12 @@ impl ClientRef {
 }
 
 impl ActionClients {
-    pub(in crate::ros) fn new(work: &Arc<WorkQueue>) -> Arc<Self> {
+    pub(in crate::ros) fn new(stepper: OwnedWorker, tick: Worker, panics: PanicGuard) -> Arc<Self> {
         Arc::new(Self {
             state: Mutex::default(),
-            work: Arc::downgrade(work),
+            stepper,
+            tick,
+            panics,
         })
     }
 
@@ -83,6 +100,14 @@ impl ActionClients {
 
     pub(in crate::ros) fn set_timeouts(&self, timeouts: Timeouts) {
         lock(&self.state).timeouts = timeouts;
+    }
+
+    /// Stops every goal, as a halt of the whole tree would.
+    pub(in crate::ros) fn cancel_all(&self) {
+        for client in lock(&self.state).clients.values_mut() {
+            client.tracker.cancel_all();
+            client.carry_out();
+        }
     }
 
     /// Closes the clients that have neither a leaf nor a goal, but for the `kept` newest.
@@ -116,16 +141,11 @@ impl ActionClients {
         drop(state);
         drop(unused_namesake);
 
-        let clients = Arc::downgrade(self);
-        let client = ActionClient::new(
-            ros,
-            &name,
-            action,
-            ClientRef {
-                clients,
-                client: id,
-            },
-        )?;
+        let reference = ClientRef {
+            clients: Arc::downgrade(self),
+            client: id,
+        };
+        let client = ActionClient::new(ros, &name, action, reference.clone())?;
         let mut state = lock(&self.state);
         if let Some(opened_meanwhile) = state.share(&name, action)? {
             return Ok(opened_meanwhile);
@@ -133,15 +153,25 @@ impl ActionClients {
         let share = (id, client.share());
         state.clients.insert(id, client);
         drop(state);
+        ros.watch_graph(move || {
+            let is_ready = reference.peek(|client| client.endpoints.readiness());
+            // Outside the lock, which every tick and cancel takes.
+            let is_ready = is_ready.is_some_and(|ask| ask());
+            (reference.peek(|client| client.has_server = is_ready)).is_some()
+        });
         self.close_unused(MOST_UNUSED);
         Ok(share)
     }
 
-    /// Looks at the held goals as soon as the present tick is over.
-    fn clear_held_soon(self: &Arc<Self>) {
-        if let Some(work) = self.work.upgrade() {
+    /// Keeps the held goals back until the present tick is over.
+    fn hold_until_after_tick(self: &Arc<Self>) {
+        if !std::mem::replace(&mut lock(&self.state).is_holding, true) {
             let clients = self.clone();
-            work.defer(move || lock(&clients.state).clear_held());
+            self.tick.defer(move || {
+                let mut state = lock(&clients.state);
+                state.is_holding = false;
+                state.clear_held();
+            });
         }
     }
 
@@ -155,13 +185,14 @@ impl ActionClients {
         let client = state.clients.get_mut(&id)?;
         let outcome = work(client);
         client.carry_out();
-        if client.tracker.open() > 0
-            && !state.is_stepping
-            && let Some(work) = self.work.upgrade()
-        {
-            state.is_stepping = true;
+        if client.tracker.open() > 0 && !std::mem::replace(&mut state.is_stepping, true) {
             let clients = Arc::downgrade(self);
-            work.step_until(move || clients.upgrade().is_none_or(|it| lock(&it.state).step()));
+            let step = move || {
+                clients
+                    .upgrade()
+                    .is_none_or(|it| lock(&it.state).step(&it.panics))
+            };
+            self.stepper.poll_until(STEP_PERIOD, step);
         }
         Some(outcome)
     }
@@ -188,7 +219,7 @@ impl State {
     }
 
     /// Lets time pass, and tells whether there is no goal left for it to matter to.
-    fn step(&mut self) -> bool {
+    fn step(&mut self, panics: &PanicGuard) -> bool {
         let now = Instant::now();
         let mut is_idle = true;
         for client in self
@@ -196,18 +227,21 @@ impl State {
             .values_mut()
             .filter(|client| client.tracker.open() > 0)
         {
-            client.elapse(now, &self.timeouts);
-            client.carry_out();
+            panics.run(|| {
+                client.elapse(now, &self.timeouts);
+                client.carry_out();
+            });
             is_idle = false;
         }
-        self.clear_held();
+        panics.run(|| self.clear_held());
         self.is_stepping = !is_idle;
         is_idle
     }
 
-    /// Never called during a tick: a reactive parent starts its new child first, and only then
-    /// halts the one whose goal has to be waited for.
     fn clear_held(&mut self) {
+        if self.is_holding {
+            return;
+        }
         let all_stopped = self
             .clients
             .values()
@@ -227,7 +261,7 @@ impl Ros {
             report.in_flight += client.tracker.in_flight();
             report.stopping += client.tracker.stopping();
             report.stuck_cancels.extend(client.stuck_cancels());
-            if client.is_needed() && !client.endpoints.is_ready() {
+            if client.is_needed() && !client.has_server {
                 report.missing_servers.push(client.name().into());
             }
         }
@@ -235,7 +269,7 @@ impl Ros {
     }
 
     /// Whether there is no goal whose end is worth waiting for. A goal whose server was lost counts
-    /// for one cancel timeout. The node must keep spinning for this to become true.
+    /// for one cancel timeout.
     pub(crate) fn goals_settled(&self) -> bool {
         let state = lock(&self.action_clients().state);
         state

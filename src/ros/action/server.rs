@@ -18,6 +18,7 @@ use crate::value::{PortValue, Value};
 pub struct ActionServer {
     shared: Arc<Shared>,
     _services: [ServiceServer; 3],
+    _on_cancel: Arc<Mutex<dyn FnMut(GoalId) + Send>>,
 }
 
 struct Shared {
@@ -30,12 +31,13 @@ struct Shared {
 
 impl ActionServer {
     /// `on_goal` accepts or rejects each request. `on_cancel` is told when a goal begins canceling.
+    /// Both run between ticks. Results and cancels are answered without waiting for one.
     pub fn new(
         ros: &Ros,
         name: &str,
         action: &'static ActionType,
         mut on_goal: impl FnMut(GoalRequest) + Send + 'static,
-        mut on_cancel: impl FnMut(GoalId) + Send + 'static,
+        on_cancel: impl FnMut(GoalId) + Send + 'static,
     ) -> Result<Self, RosError> {
         let name = ros.resolve_name(name)?;
         let part = |suffix| format!("{name}{suffix}");
@@ -83,28 +85,42 @@ impl ActionServer {
                 server.request_result(goal_id(&request).unwrap_or_default(), reply);
             }
         };
+        let on_cancel: Arc<Mutex<dyn FnMut(GoalId) + Send>> = Arc::new(Mutex::new(on_cancel));
+        let (weak_callback, own_ros) = (Arc::downgrade(&on_cancel), ros.clone());
         let on_cancel_request = move |request: Value, reply| {
-            if let Some(server) = for_cancels.upgrade() {
-                server
-                    .cancel(&request, reply)
-                    .into_iter()
-                    .for_each(&mut on_cancel);
+            let begun = for_cancels.upgrade().map(|it| it.cancel(&request, reply));
+            for id in begun.into_iter().flatten() {
+                let (server, on_cancel) = (for_cancels.clone(), weak_callback.clone());
+                let halt = own_ros.request_halt();
+                own_ros.defer(move || {
+                    let status = server
+                        .upgrade()
+                        .and_then(|it| lock(&it.goals).live_status(id));
+                    if let Some((on_cancel, _)) = on_cancel.upgrade().zip(status) {
+                        lock(&on_cancel)(id);
+                    }
+                    drop(halt);
+                });
             }
         };
         let _services = [
             ros.service_server(&part(protocol::SEND_GOAL), &action.send_goal, on_request)?,
-            ros.service_server(
+            ros.service_server_beside_ticks(
                 &part(protocol::GET_RESULT),
                 &action.get_result,
                 on_result_request,
             )?,
-            ros.service_server(
+            ros.service_server_beside_ticks(
                 &part(protocol::CANCEL_GOAL),
                 protocol::cancel_type()?,
                 on_cancel_request,
             )?,
         ];
-        Ok(Self { shared, _services })
+        Ok(Self {
+            shared,
+            _services,
+            _on_cancel: on_cancel,
+        })
     }
 
     /// Begins a goal that no client has sent. Clients can see it and cancel it like any other.

@@ -1,10 +1,10 @@
-//! Keeps a callback's panic from ending the wait-set thread, which alone can cancel the goals.
+//! Keeps a callback's panic from ending a thread that ticks, or that cancels goals.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Default)]
-pub(in crate::ros) struct PanicGuard {
+pub(crate) struct PanicGuard {
     on_panic: Arc<OnceLock<Box<dyn Fn() + Send + Sync>>>,
 }
 

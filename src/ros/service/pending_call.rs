@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use rclrs::Node;
 
 use super::renewing::Renewing;
+use crate::ros::node::graph;
 use crate::ros::{Call, Ros, RosError, ServiceType, lock};
 use crate::value::Value;
 
-/// A response that has arrived takes two turns of the wait set to reach the leaf. Giving up only
+/// A response that has arrived has yet to be taken by the client's thread. Giving up only
 /// after this many polls means that it is never counted late because this process was held up.
 const POLLS_OF_DOUBT: u8 = 4;
 
@@ -31,15 +32,17 @@ impl SharedClient {
         name: &str,
         service: &'static ServiceType,
     ) -> Result<Self, RosError> {
+        let worker = ros.workers().for_endpoints("bt-client")?;
         Ok(Self {
-            client: Mutex::new(Renewing::new(ros, name.into(), service)?),
+            client: Mutex::new(Renewing::new(&worker, ros.node(), name.into(), service)?),
             node: ros.node().clone(),
             turns: Arc::default(),
         })
     }
 
     fn is_ready(&self) -> bool {
-        lock(&self.client).client.is_ready()
+        let client = lock(&self.client);
+        graph::urgently(|| client.client.is_ready())
     }
 
     fn name(&self) -> String {

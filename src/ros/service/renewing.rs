@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use rclrs::Node;
 
-use crate::ros::{Ros, RosError, ServiceClient, ServiceType};
+use crate::ros::node::OwnedWorker;
+use crate::ros::{RosError, ServiceClient, ServiceType};
 
 const MOST_LOST: usize = 256;
 
@@ -32,13 +33,15 @@ enum Spare {
 }
 
 impl Renewing {
+    /// Its callbacks run on `worker`.
     pub(in crate::ros) fn new(
-        ros: &Ros,
+        worker: &OwnedWorker,
+        node: &Node,
         name: String,
         service: &'static ServiceType,
     ) -> Result<Self, RosError> {
         Ok(Self {
-            client: ros.service_client(&name, service)?,
+            client: ServiceClient::on(worker, node, &name, service)?,
             name,
             service,
             spare: Spare::None,
@@ -52,7 +55,7 @@ impl Renewing {
         self.spare = match std::mem::replace(&mut self.spare, Spare::None) {
             Spare::None if self.client.unanswered() > awaited + MOST_LOST => {
                 // The old one still works, and the next call tries again.
-                let next = self.client.another(node, &self.name, self.service);
+                let next = ServiceClient::on(self.client.worker(), node, &self.name, self.service);
                 next.map_or(Spare::None, Spare::Next)
             }
             Spare::Next(next) if next.is_ready() || !self.client.is_ready() => {

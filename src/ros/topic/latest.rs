@@ -4,17 +4,12 @@ use std::sync::{Arc, Mutex, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
-use rclrs::{
-    LogSeverity, Logger, Node, QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy, Timer,
-};
+use rclrs::{LogSeverity, Logger, Node, QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy};
 
 use super::qos::{Durability, Qos, Reliability};
 use crate::ros::wire::erased::Received;
 use crate::ros::{MessageType, Ros, RosError, Subscription, lock};
 use crate::value::Value;
-
-/// How often the topic's publishers are looked at.
-const SURVEY_PERIOD: Duration = Duration::from_millis(250);
 
 /// The waker of a leaf that has looked since the last message. Other leaves need no tick.
 pub(in crate::ros) type Listener = Mutex<Option<Waker>>;
@@ -33,7 +28,6 @@ pub(in crate::ros) struct LatestMessage {
     node: Node,
     contents: Arc<Mutex<Contents>>,
     _subscriber: Arc<Mutex<Subscriber>>,
-    _survey: Timer,
 }
 
 impl LatestMessage {
@@ -48,7 +42,7 @@ impl LatestMessage {
         Logger::new("QoSProfile.conversion")?.set_level(LogSeverity::Fatal)?;
         let (node, contents) = (ros.node(), Arc::<Mutex<Contents>>::default());
         let mut subscriber = Subscriber {
-            node: node.clone(),
+            ros: ros.clone(),
             name: name.into(),
             message_type,
             qos,
@@ -58,18 +52,17 @@ impl LatestMessage {
         let name = subscriber.subscribe()?;
         let subscriber = Arc::new(Mutex::new(subscriber));
         let (weak, topic) = (Arc::downgrade(&subscriber), name.clone());
-        let survey = move || {
-            if let Some(subscriber) = weak.upgrade() {
-                // A failure leaves things as they are, and the next survey tries again.
-                let _ = lock(&subscriber).survey(&topic);
-            }
-        };
+        // A failure leaves things as they are, and the next survey tries again.
+        ros.watch_graph(move || {
+            weak.upgrade()
+                .map(|link| lock(&link).survey(&topic))
+                .is_some()
+        });
         Ok(Self {
             name,
             node: node.clone(),
             contents,
             _subscriber: subscriber,
-            _survey: node.create_timer_repeating(SURVEY_PERIOD, survey)?,
         })
     }
 
@@ -86,6 +79,9 @@ impl LatestMessage {
     ) -> Option<(Value, Duration)> {
         let mut contents = lock(&self.contents);
         if lock(listener).replace(waker.clone()).is_none() {
+            if contents.listeners.len() == contents.listeners.capacity() {
+                contents.listeners.retain(|it| it.strong_count() > 0);
+            }
             contents.listeners.push(Arc::downgrade(listener));
         }
         let (message, arrival) = contents.latest.as_ref()?;
@@ -104,7 +100,7 @@ impl LatestMessage {
 }
 
 struct Subscriber {
-    node: Node,
+    ros: Ros,
     name: String,
     message_type: &'static MessageType,
     qos: Qos,
@@ -115,7 +111,7 @@ struct Subscriber {
 impl Subscriber {
     /// Gives the topic's full name.
     fn subscribe(&mut self) -> Result<String, RosError> {
-        let (contents, node) = (self.contents.clone(), self.node.clone());
+        let (contents, node) = (self.contents.clone(), self.ros.node().clone());
         let on_message = Box::new(move |message: &Received| {
             let message = message.to_value();
             let mut contents = lock(&contents);
@@ -130,7 +126,7 @@ impl Subscriber {
         });
         // Only the latest message is of use, and a queue would hand out old ones as new.
         let qos = self.qos.over(QoSProfile::topics_default().keep_last(1));
-        let made = Subscription::new(&self.node, &self.name, self.message_type, qos, on_message)?;
+        let made = Subscription::new(&self.ros, &self.name, self.message_type, qos, on_message)?;
         Ok(self.subscription.insert(made).name().into())
     }
 
@@ -138,7 +134,7 @@ impl Subscriber {
     /// lose a message that is sent only once. So unless the tree chose, it is reliable for as long
     /// as every publisher is.
     fn survey(&mut self, topic: &str) -> Result<(), RosError> {
-        let publishers = self.node.get_publishers_info_by_topic(topic)?;
+        let publishers = self.ros.node().get_publishers_info_by_topic(topic)?;
         let offers = || publishers.iter().map(|publisher| publisher.qos_profile);
         let any_unreliable =
             offers().any(|qos| qos.reliability == QoSReliabilityPolicy::BestEffort);
@@ -159,12 +155,7 @@ impl Subscriber {
         } else {
             ""
         };
-        let mut contents = lock(&self.contents);
-        contents.obstacle = obstacle;
-        contents
-            .listeners
-            .retain(|listener| listener.strong_count() > 0);
-        drop(contents);
+        lock(&self.contents).obstacle = obstacle;
         if any_unreliable && self.qos.reliability.is_none() {
             self.qos.reliability = Some(Reliability::BestEffort);
             self.subscribe()

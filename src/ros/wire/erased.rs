@@ -26,8 +26,11 @@ const BURST: u32 = 1024;
 /// Keeps an endpoint alive.
 pub(crate) type Handle = Arc<dyn Any + Send + Sync>;
 pub(crate) type OnMessage = Box<dyn FnMut(&Received) + Send>;
-pub(crate) type OnRequest = Box<dyn FnMut(Value, Respond) + Send>;
-pub(crate) type Respond = Box<dyn FnOnce(&Value) -> Result<(), FitError> + Send + Sync>;
+pub(crate) type OnRequest = Box<dyn FnMut(Value, Encode) + Send>;
+/// Makes the response to one request.
+pub(crate) type Encode = Box<dyn FnOnce(&Value) -> Result<Release, FitError> + Send + Sync>;
+/// Lets the server's thread send a response.
+pub(crate) type Release = Box<dyn FnOnce() + Send>;
 /// Gives `None` if the client is dropped first. A response that comes after this future was
 /// dropped cannot be freed.
 pub(crate) type Response = Pin<Box<dyn Future<Output = Option<Value>> + Send>>;
@@ -163,8 +166,8 @@ pub(crate) fn subscription(
         message_type: &'static MessageType,
         mut on_message: OnMessage,
     ) -> Result<(Handle, String), RosError> {
-        // The body of an async callback runs on the wait-set thread, straight after the take.
-        // A plain callback would be moved to another thread.
+        // The body of an async callback runs straight after the take. A plain callback would wait
+        // in a queue of tasks.
         let subscription =
             node.create_async_subscription(options, move |mut buffer: Buffer<N>| {
                 // SAFETY: the endpoint has this type's support, and the size was checked below.
@@ -200,12 +203,12 @@ pub(crate) fn server(
             // SAFETY: the endpoint has this service's support, and the size was checked below.
             let request = unsafe { buffer.claim(service.request) }.to_value();
             let (sender, receiver) = oneshot::channel();
-            let respond = move |response: &Value| {
-                // The receiver is only gone once the executor is.
-                let _ = sender.send(Box::new(Buffer::<N>::encode(service.response, response)?));
-                Ok(())
+            let encode = move |response: &Value| {
+                let response = Box::new(Buffer::<N>::encode(service.response, response)?);
+                // The receiver is only gone once the server's thread is.
+                Ok(Box::new(move || _ = sender.send(response)) as Release)
             };
-            on_request(request, Box::new(respond));
+            on_request(request, Box::new(encode));
             async move {
                 match receiver.await {
                     Ok(response) => *response,

@@ -8,11 +8,7 @@ use std::{
 use rclrs::{ExecutorCommands, Logger};
 
 use super::{Driver, Program};
-use crate::{
-    ros::Ros,
-    runtime::{background, lock},
-    server::program::Refusal,
-};
+use crate::{ros::Ros, runtime::lock, server::program::Refusal};
 
 const FAULT: u8 = 3;
 
@@ -82,9 +78,9 @@ impl<H: Program> LoopHandle<H> {
         self.ros.node().logger()
     }
 
-    /// Runs `job` now. Call it straight from a ROS callback, never from inside another job.
+    /// Runs `job` now. Call it straight from a callback on the tick thread, never from inside another job.
     ///
-    /// A panic would end the wait-set thread and leave goals behind, so it becomes an orderly exit.
+    /// A panic becomes an orderly exit.
     pub fn with<T>(&self, job: impl FnOnce(&mut H, &mut Driver<H>) -> T) -> Option<T> {
         let slot = self.slot.upgrade()?;
         let mut slot = lock(&slot);
@@ -92,7 +88,7 @@ impl<H: Program> LoopHandle<H> {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let outcome = job(program, runs);
             runs.tell_of_end(program);
-            runs.report_new_phase();
+            runs.health.note_phase(runs.phase());
             outcome
         }));
         outcome.inspect_err(|_| runs.exit(FAULT)).ok()
@@ -111,18 +107,21 @@ impl<H: Program> LoopHandle<H> {
             .poll_until(move || loop_handle.with(is_done).unwrap_or(false));
     }
 
-    pub(super) fn in_background<T: Send + 'static>(
+    /// A job for another thread, which has the tick thread `finish` its `work`.
+    pub(super) fn background_job<T, W, F>(
         &self,
-        work: impl FnOnce() -> T + Send + 'static,
-        finish: impl FnOnce(&mut H, &mut Driver<H>, T) + Send + 'static,
-    ) {
+        work: W,
+        finish: F,
+    ) -> impl FnOnce() + Send + use<H, T, W, F>
+    where
+        T: Send + 'static,
+        W: FnOnce() -> T + Send + 'static,
+        F: FnOnce(&mut H, &mut Driver<H>, T) + Send + 'static,
+    {
         let loop_handle = self.clone();
-        // Start-up has failed already if there is no runtime.
-        if let Ok(runtime) = background() {
-            runtime.spawn_blocking(move || match catch_unwind(AssertUnwindSafe(work)) {
-                Ok(outcome) => loop_handle.post(|program, runs| finish(program, runs, outcome)),
-                Err(_) => loop_handle.post(|_, runs| runs.exit(FAULT)),
-            });
+        move || match catch_unwind(AssertUnwindSafe(work)) {
+            Ok(outcome) => loop_handle.post(|program, runs| finish(program, runs, outcome)),
+            Err(_) => loop_handle.post(|_, runs| runs.exit(FAULT)),
         }
     }
 }

@@ -9,23 +9,31 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rclrs::{Clock, ClockType, IntoTimerOptions, Node, RclrsError, Timer};
+use rclrs::{Clock, ClockType, IntoTimerOptions, RclrsError, Timer};
 
 use super::{LoopHandle, Program};
+use crate::ros::Ros;
 use crate::runtime::{self, FirstTick};
 
 const DEFAULT_PERIOD: Duration = Duration::from_millis(10);
 
 // Cancelling or resetting a timer fails only if it is invalid, which one that we hold never is.
 pub(super) struct Timers<H> {
-    node: Node,
+    ros: Ros,
     loop_handle: LoopHandle<H>,
     clock: Clock,
     period: Duration,
     periodic: Timer,
     alarm: Arc<Alarm>,
-    deadline: Option<Timer>,
+    deadline: Option<Deadline>,
     made: Instant,
+}
+
+/// Dropping it calls its tick off.
+enum Deadline {
+    /// Needs no timer, whose making would wait for the endpoints that a reload is making.
+    Steady(Arc<Instant>),
+    Simulated(Timer),
 }
 
 /// A timer with no period, which ticks once each time it is reset. Each such tick takes a turn
@@ -48,7 +56,8 @@ impl Wake for Alarm {
 }
 
 impl<H: Program> Timers<H> {
-    pub fn new(node: &Node, loop_handle: &LoopHandle<H>) -> Result<Self, RclrsError> {
+    pub fn new(ros: &Ros, loop_handle: &LoopHandle<H>) -> Result<Self, RclrsError> {
+        let node = ros.node();
         // The system clock may be stepped, as it is when a robot first reaches a time server.
         let clock = Some(node.get_clock())
             .filter(|clock| matches!(clock.clock_type(), ClockType::RosTime))
@@ -59,7 +68,7 @@ impl<H: Program> Timers<H> {
             node.create_timer_repeating(DEFAULT_PERIOD.clock(&clock), ticker(loop_handle))?;
         periodic.cancel()?;
         Ok(Self {
-            node: node.clone(),
+            ros: ros.clone(),
             loop_handle: loop_handle.clone(),
             clock,
             period: DEFAULT_PERIOD,
@@ -84,7 +93,8 @@ impl<H: Program> Timers<H> {
         }
         let options = period.clock(&self.clock);
         let periodic = self
-            .node
+            .ros
+            .node()
             .create_timer_repeating(options, ticker(&self.loop_handle))?;
         if self.periodic.is_canceled()? {
             periodic.cancel()?;
@@ -109,7 +119,7 @@ impl<H: Program> runtime::Clock for Timers<H> {
     }
 
     fn stamp(&self) -> Duration {
-        Duration::from_nanos(self.node.get_clock().now().nsec.max(0) as u64)
+        Duration::from_nanos(self.ros.node().get_clock().now().nsec.max(0) as u64)
     }
 
     fn steady(&self) -> Duration {
@@ -133,7 +143,7 @@ impl<H: Program> runtime::Clock for Timers<H> {
         self.deadline = None;
     }
 
-    /// A timer is made only if no other tick comes sooner.
+    /// A deadline is set only if no other tick comes sooner.
     fn wake_after(&mut self, wait: Option<Duration>) {
         let Some(wait) = wait.filter(|&wait| wait < self.period && self.alarm.is_on.load(Relaxed))
         else {
@@ -146,15 +156,34 @@ impl<H: Program> runtime::Clock for Timers<H> {
             timer.is_canceled() == Ok(false)
                 && timer.time_until_next_call().is_ok_and(|left| left <= wait)
         };
-        if comes_sooner(&self.periodic) || self.deadline.as_ref().is_some_and(comes_sooner) {
+        let now = Instant::now();
+        let is_covered = match &self.deadline {
+            Some(Deadline::Steady(time)) => (now..=now + wait).contains(time),
+            Some(Deadline::Simulated(timer)) => comes_sooner(timer),
+            None => false,
+        };
+        if is_covered || comes_sooner(&self.periodic) {
             return;
         }
         let waker = self.waker();
-        // Without it, the next periodic tick meets the deadline.
-        self.deadline = self
-            .node
-            .create_timer_repeating(wait.clock(&self.clock), once(move || waker.wake_by_ref()))
-            .ok();
+        self.deadline = if matches!(self.clock.clock_type(), ClockType::RosTime) {
+            let wake = once(move || waker.wake_by_ref());
+            let timer = self
+                .ros
+                .node()
+                .create_timer_repeating(wait.clock(&self.clock), wake);
+            // Without it, the next periodic tick meets the deadline.
+            timer.ok().map(Deadline::Simulated)
+        } else {
+            let time = Arc::new(now + wait);
+            let wanted = Arc::downgrade(&time);
+            self.ros.tick_thread().at(*time, move || {
+                wanted.upgrade()?;
+                waker.wake_by_ref();
+                None
+            });
+            Some(Deadline::Steady(time))
+        };
     }
 }
 

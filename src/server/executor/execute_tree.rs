@@ -1,8 +1,8 @@
 //! BehaviorTree.ROS2's `ExecuteTree` action, and its list of trees.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use rclrs::{Timer, log_error, log_info, log_warn};
+use rclrs::{log_error, log_info, log_warn};
 
 use super::{Executor, Origin, Runs};
 use crate::{
@@ -72,7 +72,8 @@ impl TreeServer {
 pub(super) struct TreeGoal {
     goal: ServerGoal,
     payload: String,
-    _feedback: Option<Timer>,
+    /// Feedback is sent for as long as this lives.
+    _alive: Arc<()>,
 }
 
 impl TreeGoal {
@@ -124,13 +125,21 @@ fn on_goal(executor: &mut Executor, runs: &mut Runs, request: GoalRequest) {
         return log_warn!(runs.logger(), "rejected a goal for {target:?}: {obstacle}");
     }
     let loop_handle = runs.loop_handle().clone();
-    let feedback = move || _ = loop_handle.with(send_feedback);
+    let alive = Arc::new(());
+    let wanted = Arc::downgrade(&alive);
+    let is_over = move || {
+        wanted
+            .upgrade()
+            .and_then(|_| loop_handle.with(send_feedback))
+            .is_none()
+    };
+    runs.ros()
+        .tick_thread()
+        .poll_until(FEEDBACK_PERIOD, is_over);
     let goal = TreeGoal {
         goal: request.accept(),
         payload,
-        _feedback: (runs.ros().node())
-            .create_timer_repeating(FEEDBACK_PERIOD, feedback)
-            .ok(),
+        _alive: alive,
     };
     let id = match target.is_empty() {
         true => executor.parameters.tree_id.get(),

@@ -1,14 +1,20 @@
 //! Reads files and builds trees, off the tick thread.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{Executor, Runs};
 use crate::{
     engine::{Registry, Tree},
     ros::Ros,
-    server::library::{Library, Sources},
+    server::{
+        driver::discard,
+        library::{Library, Sources},
+    },
     source::Diagnostics,
 };
+
+/// How long a load waits for the endpoints of older trees to be destroyed.
+const CLOSING: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Order {
@@ -23,12 +29,16 @@ pub(super) struct Order {
 
 pub(super) struct Loaded {
     pub library: Arc<Library>,
+    /// Whether its files were just read.
+    pub is_new: bool,
     pub tree: Option<Tree>,
 }
 
 impl Order {
     pub fn fill(self, registry: &Registry, ros: &Ros) -> Result<Loaded, Diagnostics> {
-        let library = match self.known.filter(|known| known.sources == self.sources) {
+        let known = self.known.filter(|known| known.sources == self.sources);
+        let is_new = known.is_none();
+        let library = match known {
             Some(known) => known,
             None => Arc::new(Library::read(self.sources, registry, ros)?.try_every_tree(registry)?),
         };
@@ -42,48 +52,39 @@ impl Order {
                 return Err(problems.clone());
             }
         }
-        Ok(Loaded { library, tree })
+        Ok(Loaded {
+            library,
+            is_new,
+            tree,
+        })
     }
 }
 
-type Finish = Box<dyn FnOnce(&mut Executor, &mut Runs, Result<Option<Tree>, Diagnostics>) + Send>;
-
 impl Executor {
-    /// Fills an order in the background. Files that were read without error become the library.
-    pub(super) fn load(
+    /// The background work that fills an order.
+    pub(super) fn loading(
         &self,
         runs: &Runs,
         order: Order,
-        finish: impl FnOnce(&mut Self, &mut Runs, Result<Option<Tree>, Diagnostics>) + Send + 'static,
-    ) {
-        self.attempt(runs, order.clone(), Some(order), Box::new(finish));
+    ) -> impl FnOnce() -> Result<Loaded, Diagnostics> + use<> {
+        let (registry, ros) = (self.registry.clone(), runs.ros().clone());
+        move || match order.clone().fill(&registry, &ros) {
+            // An old tree's endpoint may hold the name with another type.
+            Err(problems) if problems.iter().any(|it| it.code() == "no-endpoint") => {
+                ros.release_shared();
+                ros.workers().wait_for_closed(CLOSING);
+                order.fill(&registry, &ros)
+            }
+            loaded => loaded,
+        }
     }
 
-    fn attempt(&self, runs: &Runs, order: Order, retry: Option<Order>, finish: Finish) {
-        let (registry, ros) = (self.registry.clone(), runs.ros().clone());
-        // Holding it also tells a library that was read from one that was only used.
-        let before = self.library.clone();
-        let work = move || order.fill(&registry, &ros);
-        runs.in_background(work, move |executor, runs, loaded| match (loaded, retry) {
-            (Ok(Loaded { library, tree }), _) => {
-                if !Arc::ptr_eq(&library, &before) {
-                    executor.library = library;
-                    executor.present(runs, tree.as_ref());
-                }
-                finish(executor, runs, Ok(tree));
-            }
-            // An old tree's endpoint may hold the name with another type. It is only gone once the
-            // wait set has taken a turn.
-            (Err(problems), Some(order))
-                if problems.iter().any(|it| it.code() == "no-endpoint") =>
-            {
-                runs.ros().release_shared();
-                let again = move |executor: &mut Self, runs: &mut Runs| {
-                    executor.attempt(runs, order, None, finish)
-                };
-                runs.loop_handle().post(again);
-            }
-            (Err(problems), _) => finish(executor, runs, Err(problems)),
-        });
+    /// Files that were read become the library.
+    pub(super) fn take_loaded(&mut self, runs: &mut Runs, loaded: Loaded) -> Option<Tree> {
+        if loaded.is_new {
+            discard(std::mem::replace(&mut self.library, loaded.library));
+            self.present(runs, loaded.tree.as_ref());
+        }
+        loaded.tree
     }
 }

@@ -9,13 +9,15 @@ use crate::{
     value::{PortValue, Value},
 };
 
+/// How many calls may wait for the next reload.
+const MOST_WAITING: usize = 1024;
+
 type Handler = fn(&mut Executor, &mut Runs, Reply);
 
 pub(super) fn offer(runs: &Runs) -> Result<Vec<ServiceServer>, RosError> {
     let trigger = ServiceType::load("std_srvs/srv/Trigger")?;
-    let handlers: [(&str, Handler); 5] = [
+    let handlers: [(&str, Handler); 4] = [
         ("~/start", start),
-        ("~/halt", halt),
         ("~/pause", |_, runs, reply| set_paused(runs, reply, true)),
         ("~/resume", |_, runs, reply| set_paused(runs, reply, false)),
         ("~/reload", reload),
@@ -26,7 +28,16 @@ pub(super) fn offer(runs: &Runs) -> Result<Vec<ServiceServer>, RosError> {
             loop_handle.with(|executor, runs| handler(executor, runs, reply));
         })
     };
-    handlers.into_iter().map(serve).collect()
+    let (ros, loop_handle) = (runs.ros().clone(), runs.loop_handle().clone());
+    let on_halt = move |_, reply| {
+        let (request, loop_handle) = (ros.request_halt(), loop_handle.clone());
+        ros.tick_thread().defer_and_wait(move || {
+            loop_handle.with(|executor, runs| halt(executor, runs, reply));
+            drop(request);
+        });
+    };
+    let halting = (runs.ros()).service_server_beside_ticks("~/halt", trigger, on_halt);
+    handlers.into_iter().map(serve).chain([halting]).collect()
 }
 
 pub(super) fn answer(
@@ -80,15 +91,25 @@ fn set_paused(runs: &mut Runs, reply: Reply, is_paused: bool) {
     answer(runs, reply, outcome.map(Into::into).map_err(Into::into));
 }
 
+/// A reload that is running may have read a file already, so later calls share the one after it.
 fn reload(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
+    match &mut executor.next_reload {
+        None => begin_reload(executor, runs, vec![reply]),
+        Some(waiting) if waiting.len() < MOST_WAITING => waiting.push(reply),
+        Some(_) => answer(runs, reply, Err("too many calls wait for a reload".into())),
+    }
+}
+
+fn begin_reload(executor: &mut Executor, runs: &mut Runs, replies: Vec<Reply>) {
+    executor.next_reload = Some(Vec::new());
     let order = Order {
         sources: executor.parameters.sources(),
         tree_id: executor.parameters.configured_tree(),
         known: None,
         replaced: Some(executor.library.clone()),
     };
-    executor.load(runs, order, |_, runs, loaded| {
-        let outcome = match loaded.map(discard) {
+    runs.in_background(executor.loading(runs, order), |executor, runs, loaded| {
+        let outcome = match loaded.map(|loaded| discard(executor.take_loaded(runs, loaded))) {
             Ok(()) => Ok("reloaded; the next run uses the new files".into()),
             Err(problems) => Err(format!("not reloaded; the old trees stay\n{problems}")),
         };
@@ -96,6 +117,11 @@ fn reload(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
             Ok(message) => log_info!(runs.logger(), "{message}"),
             Err(message) => log_error!(runs.logger(), "{message}"),
         }
-        answer(runs, reply, outcome);
+        for reply in replies {
+            answer(runs, reply, outcome.clone());
+        }
+        if let Some(waiting) = executor.next_reload.take().filter(|it| !it.is_empty()) {
+            begin_reload(executor, runs, waiting);
+        }
     });
 }

@@ -9,7 +9,7 @@ use rclrs::{Node, QoSProfile, log_warn};
 use uuid::Uuid;
 
 use super::message::{self, fields, text};
-use crate::ros::{MessageType, Publisher, Ros, RosError, Subscription};
+use crate::ros::{MessageType, Publisher, Received, Ros, RosError, Subscription};
 use crate::runtime::lock;
 use crate::value::Value;
 
@@ -50,8 +50,9 @@ impl BondTopic {
         let (stop, stopped) = mpsc::channel();
         // Every server of the stack beats on this topic.
         let qos = QoSProfile::topics_default().keep_last(100);
-        let listener = self.listener(instance.clone(), stop.clone());
-        let _subscription = self.ros.subscription(TOPIC, self.status, qos, listener)?;
+        let mut listener = self.listener(instance.clone(), stop.clone());
+        let listener = Box::new(move |status: &Received| listener(status.to_value()));
+        let _subscription = Subscription::new(&self.ros, TOPIC, self.status, qos, listener)?;
         let topic = self.clone();
         let beat = move || {
             topic.publish(&instance, true);

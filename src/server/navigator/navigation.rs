@@ -78,7 +78,7 @@ impl Navigator {
                 waiting.goal.handle.id(),
                 server.trees.load(&waiting.goal.behavior_tree),
             );
-            runs.in_background(load, move |this, runs, loaded| this.start(runs, id, loaded));
+            runs.build(load, move |this, runs, loaded| this.start(runs, id, loaded));
         }
         true
     }

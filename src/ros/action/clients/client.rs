@@ -14,6 +14,7 @@ use super::handle::GoalUpdates;
 use crate::ros::action::goal::{
     CancelAnswer, Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
 };
+use crate::ros::node::graph;
 use crate::ros::{ActionType, Call, Ros, RosError, Timeouts, lock};
 use crate::value::Value;
 
@@ -26,6 +27,8 @@ const OPEN_REPEATS: usize = 16;
 pub(super) struct ActionClient {
     pub tracker: GoalTracker,
     pub endpoints: ActionEndpoints,
+    /// As of the last change of the graph.
+    pub has_server: bool,
     action: &'static ActionType,
     /// Every [`ClientHandle`](super::ClientHandle) holds a clone.
     name: Arc<Arc<str>>,
@@ -60,11 +63,15 @@ impl ActionClient {
             for_status.visit(|client| client.tracker.hear_statuses(list));
         };
         let on_feedback = move |id, read: &dyn Fn() -> Value| {
-            for_feedback.visit(|client| client.hear_feedback(id, read));
+            // Feedback may be large, so it is read outside the lock.
+            let is_awaited = for_feedback.peek(|client| client.tracker.is_awaited(id));
+            let feedback = (is_awaited == Some(true)).then(read);
+            for_feedback.visit(|client| client.hear_feedback(id, feedback));
         };
         Ok(Self {
             tracker: GoalTracker::default(),
             endpoints: ActionEndpoints::new(ros, name, action, on_status, on_feedback)?,
+            has_server: false,
             action,
             name: Arc::new(name.into()),
             reference,
@@ -219,13 +226,12 @@ impl ActionClient {
         self.tracker.hear(id, Heard::Result(status));
     }
 
-    fn hear_feedback(&mut self, id: GoalId, read: &dyn Fn() -> Value) {
+    fn hear_feedback(&mut self, id: GoalId, feedback: Option<Value>) {
         let Some(tracked) = self.goals.get(&id) else {
             return;
         };
-        if self.tracker.is_awaited(id) {
-            let feedback = read();
-            lock(&tracked.updates).news.feedback = Some(feedback);
+        if feedback.is_some() && self.tracker.is_awaited(id) {
+            lock(&tracked.updates).news.feedback = feedback;
         }
         self.tracker.hear(id, Heard::Feedback);
     }
@@ -235,6 +241,10 @@ impl ActionClient {
             return;
         }
         self.last_look = now;
+        graph::urgently(|| self.ask_graph());
+    }
+
+    fn ask_graph(&mut self) {
         let count = self.endpoints.server_count();
         if std::mem::replace(&mut self.server_count, count) != count && count > 0 {
             self.tracker.recheck();

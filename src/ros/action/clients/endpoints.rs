@@ -6,7 +6,7 @@ use rclrs::{Node, QoSProfile};
 
 use crate::ros::action::protocol::{self, GoalId, fields, goal_id, uuid};
 use crate::ros::service::renewing::Renewing;
-use crate::ros::wire::erased::Received;
+use crate::ros::wire::erased::{OnMessage, Received};
 use crate::ros::{ActionType, Call, Ros, RosError, Subscription};
 use crate::value::Value;
 
@@ -33,7 +33,7 @@ pub(crate) struct ActionEndpoints {
 
 impl ActionEndpoints {
     /// `name` is the full name, after remapping. The callbacks see every client's goals.
-    /// Feedback is copied out only if it is asked for.
+    /// Feedback is copied out only if it is asked for. Every callback runs on the action's own thread.
     pub(crate) fn new(
         ros: &Ros,
         name: &str,
@@ -42,7 +42,8 @@ impl ActionEndpoints {
         mut on_feedback: impl FnMut(GoalId, &dyn Fn() -> Value) + Send + 'static,
     ) -> Result<Self, RosError> {
         let part = |suffix| format!("{name}{suffix}");
-        let on_status = move |message: Value| {
+        let on_status = Box::new(move |message: &Received| {
+            let message = message.to_value();
             let read =
                 |entry: &Value| Some((goal_id(entry.field("goal_info")?)?, code(entry, "status")));
             on_status(
@@ -50,7 +51,7 @@ impl ActionEndpoints {
                     .filter_map(read)
                     .collect::<Vec<_>>(),
             );
-        };
+        });
         let on_feedback = Box::new(move |message: &Received| {
             if let Some(id) = message
                 .field("goal_id")
@@ -65,19 +66,23 @@ impl ActionEndpoints {
             QoSProfile::action_status_default(),
             QoSProfile::topics_default().keep_last(FEEDBACK_DEPTH),
         );
+        let worker = ros.workers().for_endpoints("bt-action")?;
+        let client = |suffix, service| Renewing::new(&worker, ros.node(), part(suffix), service);
+        let subscribe = |suffix, message_type, qos, on_message: OnMessage| {
+            Subscription::on(&worker, ros, &part(suffix), message_type, qos, on_message)
+        };
         Ok(Self {
-            goals: Renewing::new(ros, part(protocol::SEND_GOAL), &action.send_goal)?,
-            results: Renewing::new(ros, part(protocol::GET_RESULT), &action.get_result)?,
-            cancels: Renewing::new(ros, part(protocol::CANCEL_GOAL), protocol::cancel_type()?)?,
-            status: ros.subscription(
-                &part(protocol::STATUS),
+            goals: client(protocol::SEND_GOAL, &action.send_goal)?,
+            results: client(protocol::GET_RESULT, &action.get_result)?,
+            cancels: client(protocol::CANCEL_GOAL, protocol::cancel_type()?)?,
+            status: subscribe(
+                protocol::STATUS,
                 protocol::status_type()?,
                 status_qos,
                 on_status,
             )?,
-            feedback: Subscription::new(
-                ros.node(),
-                &part(protocol::FEEDBACK),
+            feedback: subscribe(
+                protocol::FEEDBACK,
                 action.feedback_message,
                 feedback_qos,
                 on_feedback,
@@ -89,14 +94,17 @@ impl ActionEndpoints {
 
     /// Whether all five parts of a server are there.
     pub(crate) fn is_ready(&self) -> bool {
-        [&self.goals, &self.results, &self.cancels]
-            .iter()
-            .all(|part| part.client.is_ready())
-            && self.server_count() > 0
-            && self
-                .node
-                .count_publishers(self.feedback.name())
-                .is_ok_and(|count| count > 0)
+        self.readiness()()
+    }
+
+    /// [`Self::is_ready`], for later.
+    pub(crate) fn readiness(&self) -> impl Fn() -> bool + use<> {
+        let services = [&self.goals, &self.results, &self.cancels].map(|it| it.client.readiness());
+        let topics = [&self.status, &self.feedback].map(|it| it.name().to_owned());
+        let node = self.node.clone();
+        let is_published =
+            move |topic: &String| node.count_publishers(topic).is_ok_and(|it| it > 0);
+        move || services.iter().all(|is_ready| is_ready()) && topics.iter().all(&is_published)
     }
 
     /// Frees what lost requests hold. True means that the open requests have to be made again.

@@ -7,6 +7,7 @@ use super::{ActionClients, ClientId};
 use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Wait};
 use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::action::sender::{GoalSender, News, SentGoal};
+use crate::ros::node::graph;
 use crate::ros::{ActionType, Call, Ros, RosError, lock};
 use crate::value::Value;
 
@@ -45,9 +46,9 @@ impl ClientHandle {
     }
 
     pub(crate) fn is_ready(&self) -> bool {
-        self.clients
-            .visit(self.client, |client| client.endpoints.is_ready())
-            == Some(true)
+        self.clients.visit(self.client, |client| {
+            graph::urgently(|| client.endpoints.is_ready())
+        }) == Some(true)
     }
 
     /// Stops this node's goals. A leaf that waits for one hears that the tree cancelled it.
@@ -97,12 +98,12 @@ impl GoalSender for ClientHandle {
             old.is_open = false;
             old.id
         });
+        if options.wait != Wait::No {
+            self.clients.hold_until_after_tick();
+        }
         self.clients.visit(self.client, |client| {
             client.submit(id, goal, options, replaced, updates.clone());
         });
-        if options.wait != Wait::No {
-            self.clients.clear_held_soon();
-        }
         GoalHandle {
             client: self.clone(),
             id,

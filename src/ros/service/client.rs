@@ -1,38 +1,54 @@
-//! Clients and servers for any service type.
+//! A client for any service type.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
-use crate::ros::node::WorkQueue;
-use crate::ros::wire::erased::{self, Handle, Respond, Response};
+use rclrs::Node;
+
+use crate::ros::node::{OwnedWorker, Worker};
+use crate::ros::wire::erased::{self, Response};
 use crate::ros::{Ros, RosError, ServiceType, lock};
 use crate::value::Value;
 
 /// Calls one service. Dropping it ends its calls, whose callbacks then never run.
 pub struct ServiceClient {
-    client: Box<dyn erased::Client>,
-    work: Weak<WorkQueue>,
+    client: Arc<dyn erased::Client>,
+    /// Takes the responses.
+    worker: OwnedWorker,
+    /// Runs the callbacks.
+    callbacks: Worker,
     /// Each request holds a clone until its response comes.
     unanswered: Arc<()>,
 }
 
 impl ServiceClient {
-    pub(in crate::ros) fn unanswered(&self) -> usize {
-        Arc::strong_count(&self.unanswered) - 1
-    }
-
-    /// A new client on the same node.
-    pub(in crate::ros) fn another(
-        &self,
-        node: &rclrs::Node,
+    /// A client whose callbacks run on `worker`, beside the ticks.
+    pub(in crate::ros) fn on(
+        worker: &OwnedWorker,
+        node: &Node,
         name: &str,
         service: &'static ServiceType,
     ) -> Result<Self, RosError> {
         Ok(Self {
-            client: erased::client(node, name, service)?,
-            work: self.work.clone(),
+            client: worker.adopt(|| erased::client(node, name, service))?.into(),
+            worker: worker.clone(),
+            callbacks: (**worker).clone(),
             unanswered: Arc::default(),
         })
+    }
+
+    pub(in crate::ros) fn worker(&self) -> &OwnedWorker {
+        &self.worker
+    }
+
+    pub(in crate::ros) fn unanswered(&self) -> usize {
+        Arc::strong_count(&self.unanswered) - 1
+    }
+
+    /// [`Self::is_ready`], for later and without a hold on whatever owns the client.
+    pub(in crate::ros) fn readiness(&self) -> impl Fn() -> bool + use<> {
+        let client = self.client.clone();
+        move || client.is_ready() == Ok(true)
     }
 
     /// Whether a server is connected.
@@ -47,7 +63,7 @@ impl ServiceClient {
 
     /// Sends a request and returns at once. `on_response` never runs inside this call.
     ///
-    /// Call it from a tick or a callback. Other threads get there through [`Ros::defer`].
+    /// It can be called from any thread.
     pub fn call(
         &self,
         request: &Value,
@@ -56,11 +72,12 @@ impl ServiceClient {
         let pending = Arc::new(Pending {
             response: Mutex::new(Some((self.client.call(request)?, self.unanswered.clone()))),
             on_response: Mutex::new(Some(Box::new(on_response))),
-            work: self.work.clone(),
+            worker: (*self.worker).clone(),
+            callbacks: self.callbacks.clone(),
         });
-        if let (Some(response), Some(work)) = (pending.poll(), self.work.upgrade()) {
-            let pending = pending.clone();
-            work.defer(move || pending.deliver(response));
+        // A quick response may be in already, if it was taken before rclrs noted the request.
+        if let Some(response) = pending.poll() {
+            pending.clone().deliver_soon(response);
         }
         Ok(Call(pending))
     }
@@ -83,7 +100,8 @@ type OnResponse = Box<dyn FnOnce(Value) + Send>;
 struct Pending {
     response: Mutex<Option<(Response, Arc<()>)>>,
     on_response: Mutex<Option<OnResponse>>,
-    work: Weak<WorkQueue>,
+    worker: Worker,
+    callbacks: Worker,
 }
 
 impl Pending {
@@ -102,6 +120,10 @@ impl Pending {
         response
     }
 
+    fn deliver_soon(self: Arc<Self>, response: Value) {
+        self.callbacks.clone().defer(move || self.deliver(response));
+    }
+
     fn deliver(&self, response: Value) {
         let on_response = lock(&self.on_response).take();
         if let Some(on_response) = on_response {
@@ -113,29 +135,11 @@ impl Pending {
 impl Wake for Pending {
     /// rclrs holds the client's lock here, so the callback, which may call again, has to wait.
     fn wake(self: Arc<Self>) {
-        if let Some(work) = self.work.upgrade() {
-            work.defer(move || {
-                if let Some(response) = self.poll() {
-                    self.deliver(response);
-                }
-            });
-        }
-    }
-}
-
-/// Offers a service until it is dropped.
-pub struct ServiceServer {
-    _handle: Handle,
-}
-
-/// The answer to one request, which may be given later. Dropping it leaves the client unanswered.
-pub struct Reply(Respond);
-
-impl Reply {
-    /// Answers, unless the value does not fit the response. An answer that the middleware cannot
-    /// deliver is logged.
-    pub fn send(self, response: &Value) -> Result<(), RosError> {
-        Ok((self.0)(response)?)
+        self.worker.clone().defer(move || match self.poll() {
+            Some(response) if self.callbacks.is_current() => self.deliver(response),
+            Some(response) => self.deliver_soon(response),
+            None => {}
+        });
     }
 }
 
@@ -146,26 +150,10 @@ impl Ros {
         name: &str,
         service: &'static ServiceType,
     ) -> Result<ServiceClient, RosError> {
-        let client = erased::client(self.node(), name, service)?;
+        let worker = self.workers().for_endpoints("bt-client")?;
         Ok(ServiceClient {
-            client,
-            work: Arc::downgrade(self.work()),
-            unanswered: Arc::default(),
-        })
-    }
-
-    /// Creates a service server.
-    pub fn service_server(
-        &self,
-        name: &str,
-        service: &'static ServiceType,
-        mut on_request: impl FnMut(Value, Reply) + Send + 'static,
-    ) -> Result<ServiceServer, RosError> {
-        let guard = self.panic_guard();
-        let on_request =
-            Box::new(move |request, respond| _ = guard.run(|| on_request(request, Reply(respond))));
-        Ok(ServiceServer {
-            _handle: erased::server(self.node(), name, service, on_request)?,
+            callbacks: self.tick_thread().clone(),
+            ..ServiceClient::on(&worker, self.node(), name, service)?
         })
     }
 }

@@ -1,0 +1,77 @@
+//! What happens when a halt has to wait for a tick that blocks.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::worker::Worker;
+use crate::runtime::lock;
+
+/// How long a halt waits for the tick thread before anything is done without it.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+type Reaction = Box<dyn Fn() + Send>;
+
+pub(super) struct Halts {
+    /// Any thread but the one that ticks.
+    worker: Worker,
+    reactions: Mutex<Vec<Reaction>>,
+    waiting: AtomicUsize,
+    is_overdue: AtomicBool,
+}
+
+/// A halt on its way to the tick thread. Drop it there, once the halt is done.
+pub(crate) struct HaltRequest {
+    halts: Arc<Halts>,
+    _alive: Arc<()>,
+}
+
+impl Halts {
+    pub(super) fn new(worker: Worker) -> Arc<Self> {
+        Arc::new(Self {
+            worker,
+            reactions: Mutex::default(),
+            waiting: AtomicUsize::new(0),
+            is_overdue: AtomicBool::new(false),
+        })
+    }
+
+    pub(super) fn on_overdue(&self, react: impl Fn() + Send + 'static) {
+        lock(&self.reactions).push(Box::new(react));
+    }
+
+    pub(super) fn forget_reactions(&self) {
+        let reactions = std::mem::take(&mut *lock(&self.reactions));
+        drop(reactions);
+    }
+
+    /// Whether something was done for a halt that has yet to reach the tick thread.
+    pub(super) fn is_overdue(&self) -> bool {
+        self.is_overdue.load(SeqCst) && self.waiting.load(SeqCst) > 0
+    }
+
+    pub(super) fn request(self: &Arc<Self>) -> HaltRequest {
+        if self.waiting.fetch_add(1, SeqCst) == 0 {
+            self.is_overdue.store(false, SeqCst);
+        }
+        let alive = Arc::new(());
+        let (halts, request) = (self.clone(), Arc::downgrade(&alive));
+        // Again and again, since the tick may go on to start a goal and block once more.
+        self.worker.at(Instant::now() + PATIENCE, move || {
+            request.upgrade()?;
+            halts.is_overdue.store(true, SeqCst);
+            lock(&halts.reactions).iter().for_each(|react| react());
+            Some(Instant::now() + PATIENCE)
+        });
+        HaltRequest {
+            halts: self.clone(),
+            _alive: alive,
+        }
+    }
+}
+
+impl Drop for HaltRequest {
+    fn drop(&mut self) {
+        self.halts.waiting.fetch_sub(1, SeqCst);
+    }
+}
