@@ -12,9 +12,48 @@ mod options;
 mod output;
 mod sim;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::OnceLock};
 
 use clap::{Parser, Subcommand};
+
+use crate::Extensions;
+
+/// Those of the program that runs the commands.
+static EXTENSIONS: OnceLock<Extensions> = OnceLock::new();
+
+fn extensions() -> &'static Extensions {
+    EXTENSIONS.get_or_init(Extensions::new)
+}
+
+impl Extensions {
+    /// Runs one of `btx`'s commands, as the process's arguments say, and gives its exit status.
+    pub fn run_btx(self) -> ExitCode {
+        EXTENSIONS.get_or_init(|| self);
+        main()
+    }
+
+    /// Runs the `bt_executor` node, and gives its exit status.
+    #[cfg(feature = "ros")]
+    pub fn run_executor(self) -> ExitCode {
+        check_node_arguments(
+            "bt_executor",
+            "Runs behavior trees in a ROS 2 node. config/bt_executor.yaml lists its parameters.",
+            "-p tree_file:=FILE [--params-file FILE]",
+        );
+        crate::server::run_executor_with(&self, |_, _| Ok(()))
+    }
+
+    /// Runs the `bt_navigator` node, and gives its exit status. Named sets are left out.
+    #[cfg(feature = "ros")]
+    pub fn run_navigator(self) -> ExitCode {
+        check_node_arguments(
+            "bt_navigator",
+            "Stands in for Nav2's bt_navigator, and takes its parameters.",
+            "--params-file FILE",
+        );
+        crate::server::run_navigator_with(&self, |_, _| Ok(()))
+    }
+}
 
 /// Checks, tests and shows behavior trees without a robot.
 #[derive(Parser)]

@@ -33,18 +33,24 @@ pub use snapshot::{Snapshot, SnapshotError};
 pub use status::{OrFail, State, Status, Stop, Tick, fail};
 pub use streak::Streak;
 pub use tree::{Cause, Tree};
-pub(crate) use {
+pub use {
     action::stateful,
-    blackboard::{Blackboard, ScopeId, Setter},
-    build::{Binding, Bound, Build, Format, Workshop, pointer},
-    conditions::Conditions,
-    event::Event,
-    manifest::{Direction, Kind, Manifest, Need, Origin},
-    node::{Behavior, Faulty},
-    outline::{
-        Access, FieldLink, FieldNotes, KeyUse, NodeId, NodeInfo, NodeView, Outline, ScopeInfo,
-    },
+    blackboard::ScopeId,
+    build::Build,
+    event::{Event, GoalState},
+    manifest::{Direction, Kind},
+    node::Behavior,
+    outline::{NodeId, NodeView, Outline},
     parent::{control, decorator},
     registry::NodeType,
+};
+
+pub(crate) use {
+    blackboard::{Blackboard, Setter},
+    build::{Binding, Bound, Format, Workshop, pointer},
+    conditions::Conditions,
+    manifest::{Manifest, Need, Origin},
+    node::Faulty,
+    outline::{Access, FieldLink, FieldNotes, KeyUse, NodeInfo, ScopeInfo},
     status::panic_message,
 };

@@ -9,6 +9,8 @@
 #[doc(hidden)]
 pub mod cli;
 mod engine;
+pub mod extend;
+mod extensions;
 mod lint;
 mod load;
 mod nav2;
@@ -32,6 +34,7 @@ pub use engine::{
 };
 #[doc(hidden)]
 pub use engine::{Handle, Key, Port};
+pub use extensions::Extensions;
 pub use load::Project;
 pub use runtime::{Job, Outcome};
 #[cfg(feature = "ros")]

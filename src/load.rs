@@ -11,7 +11,7 @@ mod project;
 mod structure;
 mod subtree;
 
-pub(crate) use model_xml::ModelXml;
+pub(crate) use model_xml::{ModelXml, model_file};
 pub(crate) use package::Resource;
 pub use project::Project;
 pub(crate) use {

@@ -4,6 +4,8 @@
 mod geometry;
 mod memory;
 mod robot;
+#[cfg(test)]
+mod saved_tests;
 mod shape;
 #[cfg(test)]
 mod testing;
@@ -48,7 +50,13 @@ mod decorator {
     pub mod speed_controller;
 }
 
-use crate::engine::{Direction, Manifest, NodeType, Port, Registry};
+use std::error::Error;
+
+use crate::{
+    Diagnostics, Registry,
+    extend::{Direction, NodeSet, NodeType, Port},
+    ros::Ros,
+};
 
 pub(crate) use {
     geometry::{Path, PoseStamped},
@@ -84,18 +92,50 @@ const NODES: [fn(&Robot) -> NodeType; 26] = [
     decorator::speed_controller::node_type,
 ];
 
-/// Adds all of Nav2's nodes.
-pub(crate) fn register(registry: &mut Registry, robot: &Robot) {
-    crate::ros::add_nav2_leaves(registry, robot.ros());
-    for node_type in NODES {
-        registry.add(node_type(robot));
+const LEAVES: &str = include_str!("../config/nav2_leaves.yaml");
+
+/// The set `nav2`, for a robot with Nav2's usual frames and topics.
+pub(crate) struct Nav2;
+
+impl NodeSet for Nav2 {
+    fn register(
+        &self,
+        nodes: &mut Registry,
+        ros: Option<&Ros>,
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let robot = match ros {
+            #[cfg(feature = "ros")]
+            Some(ros) => Robot::connect(ros, Settings::default()),
+            _ => Robot::offline(),
+        };
+        Ok(register(nodes, &robot)?)
+    }
+
+    fn shares_key(&self, key: &str) -> bool {
+        const NAVIGATOR_KEYS: [&str; 7] = [
+            "goal",
+            "goals",
+            "path",
+            "number_recoveries",
+            "initial_pose_received",
+            "waypoint_statuses",
+            "node",
+        ];
+        key.ends_with("_error_code") || key.ends_with("_error_msg") || NAVIGATOR_KEYS.contains(&key)
     }
 }
 
-/// Adds a port that Nav2 declares for some nodes and never reads.
-fn ignore_global_frame(manifest: &mut Manifest) {
-    let port = Port::new::<String>("global_frame", Direction::Input);
-    manifest
-        .ports
-        .push(port.described("Has no effect: the goal's own frame is used."));
+/// Adds all of Nav2's nodes.
+pub(crate) fn register(registry: &mut Registry, robot: &Robot) -> Result<(), Diagnostics> {
+    registry.embedded_leaves("nav2_leaves.yaml", LEAVES, robot.ros())?;
+    for node_type in NODES {
+        registry.add(node_type(robot));
+    }
+    Ok(())
+}
+
+/// A port that Nav2 declares for some nodes and never reads.
+fn ignored_frame() -> Port {
+    Port::new::<String>("global_frame", Direction::Input)
+        .described("Has no effect: the goal's own frame is used.")
 }

@@ -24,7 +24,7 @@ pub(crate) use action::goal::Timeouts;
 pub use action::server::{ActionServer, GoalRequest, ServerGoal};
 pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
-pub(crate) use named::{add_leaf_file, add_nav2_leaves};
+pub(crate) use named::add_leaf_file;
 pub(crate) use types::{index::is_sourced, literal};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
@@ -48,7 +48,7 @@ pub use {
 /// Without the `ros` feature there is no node, so an `Option<&Ros>` is always `None`.
 #[cfg(not(feature = "ros"))]
 #[derive(Clone)]
-pub(crate) enum Ros {}
+pub enum Ros {}
 
 #[cfg(not(feature = "ros"))]
 impl Ros {

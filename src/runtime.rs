@@ -11,10 +11,10 @@ mod virtual_clock;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use job::{Job, Outcome};
+pub use observer::{Ending, Moment, Observer};
 pub(crate) use {
     background::background,
     clock::{Clock, FirstTick},
-    observer::{Ending, Moment, Observer},
     run_loop::{Phase, RunLoop, World},
     virtual_clock::VirtualClock,
 };

@@ -13,3 +13,4 @@ mod views;
 
 pub use executor::run;
 pub use navigator::run_navigator;
+pub(crate) use {executor::run_executor_with, navigator::run_navigator_with};

@@ -2,12 +2,7 @@
 
 #[cfg(feature = "ros")]
 fn main() -> std::process::ExitCode {
-    bt_executor::cli::check_node_arguments(
-        "bt_navigator",
-        "Stands in for Nav2's bt_navigator, and takes its parameters.",
-        "--params-file FILE",
-    );
-    bt_executor::run_navigator(|_, _| Ok(()))
+    bt_executor::Extensions::new().run_navigator()
 }
 
 #[cfg(not(feature = "ros"))]

@@ -1,5 +1,5 @@
 //! Tools for tree files.
 
 fn main() -> std::process::ExitCode {
-    bt_executor::cli::main()
+    bt_executor::Extensions::new().run_btx()
 }

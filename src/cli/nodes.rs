@@ -7,8 +7,8 @@ use super::{
     output::{self, Outcome, Refusal},
 };
 use crate::{
-    engine::{Kind, Manifest, Origin, Registry},
-    load::ModelXml,
+    engine::{Manifest, Origin, Registry},
+    load::model_file,
     source::{Diagnostic, Diagnostics, did_you_mean},
 };
 
@@ -58,7 +58,7 @@ impl Nodes {
             }
             Format::Text => output::print(listing::Text(&manifests)),
             Format::Json => output::print_json(&listing::json(&manifests)),
-            Format::Xml => output::print(model(manifests)),
+            Format::Xml => output::print(model_file(manifests)),
             Format::Markdown => output::print(listing::Markdown(&manifests)),
         }?;
         Ok(ExitCode::SUCCESS)
@@ -79,14 +79,4 @@ impl Nodes {
             .filter(|manifest| !(self.no_built_in && is_built_in(manifest.origin)))
             .collect())
     }
-}
-
-fn model(mut manifests: Vec<&Manifest>) -> String {
-    // An editor would take the SubTree node for a tree called SubTree.
-    manifests
-        .retain(|manifest| manifest.origin != Origin::Format3 && manifest.kind != Kind::SubTree);
-    format!(
-        "<root BTCPP_format=\"4\">\n{}</root>\n",
-        ModelXml(&manifests)
-    )
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::extensions;
 use crate::{
     engine::Registry,
     load::{Project, resolve_path},
-    nav2, ros,
-    source::{Diagnostic, Diagnostics},
+    ros,
+    source::{Diagnostic, Diagnostics, did_you_mean},
 };
 
 /// Which nodes are known, beside the built-in ones.
@@ -18,6 +19,9 @@ pub(super) struct NodeOptions {
     /// Nav2's nodes (Jazzy)
     #[arg(long)]
     nav2: bool,
+    /// A set of nodes that this program has, such as nav2 (repeatable)
+    #[arg(long, value_name = "NAME")]
+    node_set: Vec<String>,
     /// A TreeNodesModel, whose nodes are then known by their ports (repeatable)
     #[arg(long, value_name = "FILE.xml")]
     model: Vec<PathBuf>,
@@ -29,11 +33,17 @@ pub(super) struct NodeOptions {
 impl NodeOptions {
     /// The nodes that the options name. None of them reaches a robot.
     pub fn registry(&self) -> Result<Registry, Diagnostics> {
-        let mut registry = Registry::new();
-        ros::register(&mut registry, None);
-        if self.nav2 {
-            nav2::register(&mut registry, &nav2::Robot::offline());
+        let (names, known) = (self.set_names(), extensions().set_names());
+        let refusal = |message| Diagnostic::error("bad-node-set", message);
+        if let Some(name) = names
+            .iter()
+            .find(|name| known.clone().all(|it| it != *name))
+        {
+            let problem = refusal(format!("there is no set of nodes `{name}`"));
+            return Err(problem.help(did_you_mean(name, known)).into());
         }
+        let registry = extensions().registry(&names, None);
+        let mut registry = registry.map_err(|why| refusal(why.to_string()))?;
         for file in &self.leaves {
             ros::add_leaf_file(&mut registry, &locate(file)?, None)?;
         }
@@ -45,17 +55,14 @@ impl NodeOptions {
 
     /// Whether the program that runs these nodes reads or writes that key of the main tree.
     pub fn is_host_key(&self, key: &str) -> bool {
-        const NAVIGATOR_KEYS: [&str; 7] = [
-            "goal",
-            "goals",
-            "path",
-            "number_recoveries",
-            "initial_pose_received",
-            "waypoint_statuses",
-            "node",
-        ];
-        let is_error = key.ends_with("_error_code") || key.ends_with("_error_msg");
-        self.nav2 && (is_error || NAVIGATOR_KEYS.contains(&key))
+        extensions()
+            .chosen(&self.set_names())
+            .any(|set| set.shares_key(key))
+    }
+
+    fn set_names(&self) -> Vec<String> {
+        let nav2 = self.nav2.then(|| "nav2".to_owned());
+        nav2.into_iter().chain(self.node_set.clone()).collect()
     }
 
     /// Reads a tree file, and adds the nodes that it declares or that are taken on trust.

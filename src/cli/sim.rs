@@ -64,7 +64,9 @@ impl Sim {
         notice_signals();
         let transcript = self.record.clone().map(Transcript::new);
         let transcript = Arc::new(Mutex::new(transcript));
-        let report = simulation.run(vec![Box::new(transcript.clone())], &INTERRUPTED);
+        let mut observers: Vec<_> = super::extensions().observers().collect();
+        observers.push(Box::new(transcript.clone()));
+        let report = simulation.run(observers, &INTERRUPTED);
         lock(&transcript)
             .take()
             .map(Transcript::finish)

@@ -26,7 +26,8 @@ pub trait StatefulAction: Send + 'static {
     }
 }
 
-pub(crate) fn stateful<A: StatefulAction>(action: A, ports: A::Ports) -> Box<dyn Behavior> {
+/// A stateful action as a factory gives it.
+pub fn stateful<A: StatefulAction>(action: A, ports: A::Ports) -> Box<dyn Behavior> {
     Box::new(Stateful {
         action,
         ports,

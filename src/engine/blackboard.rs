@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 pub(crate) use rules::Setter;
 use scope::Scope;
-pub(crate) use scope::ScopeId;
+pub use scope::ScopeId;
 
 use super::Event;
 use crate::{
@@ -18,7 +18,6 @@ use crate::{
 };
 
 /// The place of a blackboard entry or a literal.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key(u32);
 

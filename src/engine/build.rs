@@ -75,21 +75,20 @@ impl<'a> Binding<'a> {
     }
 }
 
-/// One node in the making.
-pub(crate) struct Build<'a> {
-    pub element: Element<'a>,
-    pub manifest: &'a Manifest,
-    pub format: Format,
-    pub node: NodeId,
-    pub scope: ScopeId,
-    /// Whether a reactive node above it would halt a later branch if it returned RUNNING.
-    pub is_guard: bool,
-    pub bindings: Vec<Binding<'a>>,
-    pub workshop: &'a mut Workshop,
+/// One element of a tree, as its type's factory sees it.
+pub struct Build<'a> {
+    pub(crate) element: Element<'a>,
+    pub(crate) manifest: &'a Manifest,
+    pub(crate) format: Format,
+    pub(crate) node: NodeId,
+    pub(crate) scope: ScopeId,
+    pub(crate) is_guard: bool,
+    pub(crate) bindings: Vec<Binding<'a>>,
+    pub(crate) workshop: &'a mut Workshop,
 }
 
 impl<'a> Build<'a> {
-    pub fn binding(&self, port: &str) -> Option<&Binding<'a>> {
+    pub(crate) fn binding(&self, port: &str) -> Option<&Binding<'a>> {
         self.bindings.iter().find(|binding| binding.name() == port)
     }
 
@@ -106,6 +105,7 @@ impl<'a> Build<'a> {
         }
     }
 
+    /// Connects a struct of [`ports!`](crate::ports).
     pub fn ports<P: Ports>(&mut self) -> P {
         P::bind(&mut |name| self.port(name))
     }
@@ -117,20 +117,30 @@ impl<'a> Build<'a> {
             .map(|binding| binding.text)
     }
 
+    /// A key that the node reads without a port, and that need not have a value.
+    pub fn implied_key(&mut self, name: &str) -> Key {
+        self.key(name, None, Access::Peek)
+    }
+
+    /// Whether a reactive node above it would halt a later branch if it returned RUNNING.
+    pub fn is_guard(&self) -> bool {
+        self.is_guard
+    }
+
     /// The name of the key that the port points to, as it is written.
-    pub fn key_name(&self, port: &str) -> Option<&'a str> {
+    pub(crate) fn key_name(&self, port: &str) -> Option<&'a str> {
         self.binding(port)
             .and_then(|binding| pointer(binding.text, binding.name(), self.format))
     }
 
     /// Where the port's value is written, or else where the element is.
-    pub fn location(&self, port: &str) -> Location {
+    pub(crate) fn location(&self, port: &str) -> Location {
         let attribute = self.binding(port).and_then(|binding| binding.attribute);
         attribute.map_or_else(|| self.element.location(), Attribute::value_location)
     }
 
     /// The key for `name`, noting for the lints and views that this node uses it.
-    pub fn key(&mut self, name: &str, attribute: Option<Attribute>, access: Access) -> Key {
+    pub(crate) fn key(&mut self, name: &str, attribute: Option<Attribute>, access: Access) -> Key {
         let key = self.workshop.blackboard.resolve(self.scope, name);
         self.note_use(key, attribute, access);
         key
@@ -146,7 +156,7 @@ impl<'a> Build<'a> {
         }
     }
 
-    pub fn note_use(&mut self, key: Key, attribute: Option<Attribute>, access: Access) {
+    pub(crate) fn note_use(&mut self, key: Key, attribute: Option<Attribute>, access: Access) {
         self.note(self.key_use(key, attribute, access));
     }
 
@@ -165,7 +175,7 @@ impl<'a> Build<'a> {
     }
 
     /// Parses an attribute's value as a script.
-    pub fn script(&mut self, attribute: Attribute) -> Result<Script, Diagnostic> {
+    pub(crate) fn script(&mut self, attribute: Attribute) -> Result<Script, Diagnostic> {
         let script = self.parse_script(attribute.value()).map_err(|error| {
             Diagnostic::error("bad-script", error.message)
                 .at(attribute.locate(error.bytes))
@@ -176,7 +186,7 @@ impl<'a> Build<'a> {
     }
 
     /// Notes the keys that a script uses.
-    pub fn note_script(&mut self, script: &Script, attribute: Option<Attribute>) {
+    pub(crate) fn note_script(&mut self, script: &Script, attribute: Option<Attribute>) {
         let reads = script.reads().map(|read| (read, Access::Read, Kinds::ANY));
         let writes = script.writes().map(|write| match write.creates {
             true => (write.variable, Access::Write, write.kinds),
@@ -200,7 +210,12 @@ impl<'a> Build<'a> {
     }
 
     /// Notes for the lints that an attribute connects its key to a field of that type.
-    pub fn note_field(&mut self, attribute: Attribute, type_name: String, blank: Option<Value>) {
+    pub(crate) fn note_field(
+        &mut self,
+        attribute: Attribute,
+        type_name: String,
+        blank: Option<Value>,
+    ) {
         self.workshop.fields.links.push(FieldLink {
             node: self.node,
             attribute: self.element.position_of(attribute),
@@ -209,14 +224,17 @@ impl<'a> Build<'a> {
         });
     }
 
-    pub fn parse_script(&mut self, text: &str) -> Result<Script, crate::script::SyntaxError> {
+    pub(crate) fn parse_script(
+        &mut self,
+        text: &str,
+    ) -> Result<Script, crate::script::SyntaxError> {
         Script::parse(text, Dialect::Tree, &mut |name| {
             self.workshop.blackboard.variable(self.scope, name)
         })
     }
 
     /// Reports a problem and carries on, so that one run shows them all.
-    pub fn report(&mut self, problem: Diagnostic) {
+    pub(crate) fn report(&mut self, problem: Diagnostic) {
         self.workshop
             .problems
             .push(problem.or_at(self.element.location()));

@@ -8,7 +8,7 @@ use std::{fmt::Display, task::Waker, time::Duration};
 pub(super) use blame::Blame;
 
 use super::{
-    Blackboard, Event, Input, Key, NodeId, Output, ScopeId, Setter, Status, Stop, Tick,
+    Blackboard, Event, GoalState, Input, Key, NodeId, Output, ScopeId, Setter, Status, Stop, Tick,
     event::Journal,
 };
 use crate::value::{PortValue, Type, Value};
@@ -83,20 +83,20 @@ impl Cx {
 
     /// FAILURE with a fixed reason, for failures that are routine and are not logged.
     #[inline]
-    pub(crate) fn fail_because(&mut self, reason: &'static str) -> Tick {
+    pub fn fail_because(&mut self, reason: &'static str) -> Tick {
         self.blame.draft_fixed(reason);
         Ok(Status::Failure)
     }
 
     /// RUNNING, with a request for the next tick at once. It lets guards above have their say.
     #[inline]
-    pub(crate) fn yield_now(&mut self) -> Tick {
+    pub fn yield_now(&mut self) -> Tick {
         self.deadline = Some(self.now);
         Ok(Status::Running)
     }
 
     /// Whether a loop that never yields by its own rules may go round once more in this tick.
-    pub(crate) fn may_cycle(&mut self) -> bool {
+    pub fn may_cycle(&mut self) -> bool {
         const CYCLES_PER_TICK: u32 = 1000;
         self.cycles = self.cycles.saturating_add(1);
         self.cycles <= CYCLES_PER_TICK
@@ -107,14 +107,15 @@ impl Cx {
         &self.blackboard
     }
 
+    /// What a key holds.
     #[inline]
-    pub(crate) fn value(&self, key: Key) -> Option<&Value> {
+    pub fn value(&self, key: Key) -> Option<&Value> {
         self.blackboard.value(key)
     }
 
     /// Overwrites an entry, whatever it held.
     #[inline]
-    pub(crate) fn write(&mut self, key: Key, value: Value) {
+    pub fn write(&mut self, key: Key, value: Value) {
         self.write_as(key, value, Type::Untyped);
     }
 
@@ -169,12 +170,7 @@ impl Cx {
     }
 
     /// Tells observers about the current leaf's goal.
-    pub(crate) fn report_goal(
-        &mut self,
-        id: [u8; 16],
-        state: &'static str,
-        feedback: Option<&Value>,
-    ) {
+    pub(crate) fn report_goal(&mut self, id: [u8; 16], state: GoalState, feedback: Option<&Value>) {
         if self.is_observed() {
             self.journal.push(Event::Goal {
                 node: self.current,

@@ -1,37 +1,107 @@
 //! What happened during a tick. Every view and recording is fed from these.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use super::{Key, NodeId, ScopeId, State};
 use crate::value::Value;
 
 /// One thing that happened. Its time is that of the tick.
 #[derive(Clone, Debug)]
-pub(crate) enum Event {
+#[non_exhaustive]
+pub enum Event {
     /// A node changed state. From RUNNING to IDLE is a halt, unless it returned SKIPPED.
+    #[non_exhaustive]
     Transition {
+        /// Which node.
         node: NodeId,
+
+        /// Its state before.
         from: State,
+
+        /// Its state now.
         to: State,
+
+        /// Whether it returned SKIPPED.
         skipped: bool,
+
+        /// Why it failed, if it said.
         reason: Option<Arc<str>>,
     },
     /// A blackboard entry was written, or removed if there is no value.
+    #[non_exhaustive]
     Write {
+        /// Which entry.
         key: Key,
+
+        /// The blackboard that owns it.
         scope: ScopeId,
+
+        /// Its name there.
         name: Arc<str>,
+
+        /// What it holds now.
         value: Option<Value>,
     },
     /// A leaf's goal changed state, or sent feedback.
+    #[non_exhaustive]
     Goal {
+        /// Which node.
         node: NodeId,
+
+        /// The goal's UUID.
         id: [u8; 16],
-        state: &'static str,
+
+        /// How far it has come.
+        state: GoalState,
+
+        /// The feedback, if that is the news.
         feedback: Option<Value>,
     },
     /// A node went wrong, and the tree is about to be halted.
-    Fault { node: NodeId, message: Arc<str> },
+    #[non_exhaustive]
+    Fault {
+        /// Which node.
+        node: NodeId,
+        /// What went wrong.
+        message: Arc<str>,
+    },
+}
+
+/// How far a leaf's goal has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GoalState {
+    /// The leaf has handed it to its client.
+    Requested,
+    /// The server has it.
+    Accepted,
+    /// Feedback has come.
+    Executing,
+    /// The leaf has sent another in its place.
+    Replaced,
+    /// It has been told to stop.
+    Canceling,
+    /// The server reached it.
+    Succeeded,
+    /// The server gave it up.
+    Aborted,
+    /// It stopped, as someone asked.
+    Canceled,
+    /// The server refused it.
+    Rejected,
+    /// It was never sent.
+    Unsent,
+    /// The server did not answer.
+    Unacknowledged,
+    /// Its server or its result is gone.
+    Lost,
+}
+
+/// Its name in lower case, as recordings have it.
+impl fmt::Display for GoalState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// The events that nobody has collected yet.

@@ -9,16 +9,21 @@ use crate::value::{Mismatch, PortValue, Type, Value};
 
 /// The five kinds of node. Each name is also a tag in XML.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Kind {
+pub enum Kind {
+    /// A leaf that does something.
     Action,
+    /// A leaf that only looks.
     Condition,
+    /// It has one child or more.
     Control,
+    /// It has one child.
     Decorator,
+    /// The call of another tree.
     SubTree,
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::Action,
         Self::Condition,
         Self::Control,
@@ -26,6 +31,7 @@ impl Kind {
         Self::SubTree,
     ];
 
+    /// Its tag.
     pub fn name(self) -> &'static str {
         match self {
             Self::Action => "Action",
@@ -36,7 +42,7 @@ impl Kind {
         }
     }
 
-    pub fn from_tag(tag: &str) -> Option<Self> {
+    pub(crate) fn from_tag(tag: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == tag)
     }
 
@@ -114,11 +120,15 @@ impl Manifest {
     }
 }
 
+/// Which way a port's value goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Direction {
+pub enum Direction {
+    /// The node reads it.
     Input,
+    /// The node writes it.
     Output,
+    /// The node does both.
     InOut,
 }
 
@@ -134,7 +144,6 @@ pub(crate) enum Need {
 }
 
 /// The description of one port.
-#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Port {
     pub(crate) name: Cow<'static, str>,
@@ -158,10 +167,7 @@ pub struct Port {
 
 impl Port {
     /// An optional port that has no default.
-    pub(crate) fn new<T: PortValue>(
-        name: impl Into<Cow<'static, str>>,
-        direction: Direction,
-    ) -> Self {
+    pub fn new<T: PortValue>(name: impl Into<Cow<'static, str>>, direction: Direction) -> Self {
         Self {
             name: name.into(),
             direction,
@@ -175,6 +181,11 @@ impl Port {
             is_family: false,
             old_names: &[],
         }
+    }
+
+    /// Makes a tree that leaves it out an error.
+    pub fn required(self) -> Self {
+        self.needed(Need::AtLoad)
     }
 
     pub(crate) fn needed(self, need: Need) -> Self {
@@ -193,6 +204,7 @@ impl Port {
         }
     }
 
+    /// Gives it a default, as a tree would write it.
     pub fn with_default(self, default: impl ToString) -> Self {
         Self {
             default: Some(default.to_string()),
@@ -200,6 +212,7 @@ impl Port {
         }
     }
 
+    /// Gives it a description.
     pub fn described(self, description: &str) -> Self {
         Self {
             description: description.trim().into(),

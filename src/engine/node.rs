@@ -7,8 +7,8 @@ use super::{
     conditions::Condition,
 };
 
-/// What one kind of node does. The public traits are adapters onto it.
-pub(crate) trait Behavior: Any + Send {
+/// What one kind of node does. The other node traits are simpler forms of it.
+pub trait Behavior: Any + Send {
     /// `was` is the node's state before this tick.
     fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick;
 

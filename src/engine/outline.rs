@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Format, Key, Manifest, ScopeId};
+use super::{Format, Key, Kind, Manifest, ScopeId};
 use crate::{
     script::{Function, Kinds},
     source::{Location, printable},
@@ -12,27 +12,30 @@ use crate::{
 
 /// A node's position in depth-first order, with subtrees expanded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct NodeId(pub u32);
+pub struct NodeId(pub(crate) u32);
 
 impl NodeId {
+    /// That of the top node.
     pub const ROOT: Self = Self(0);
 
+    /// The position, from 0.
     pub fn index(self) -> usize {
         self.0 as usize
     }
 }
 
-pub(crate) struct Outline {
-    pub documents: Vec<(Arc<Document>, Format)>,
+/// The fixed shape of a loaded tree.
+pub struct Outline {
+    pub(crate) documents: Vec<(Arc<Document>, Format)>,
     /// By [`NodeId`]. A SubTree node's only child is the top of the tree that it calls.
-    pub nodes: Vec<NodeInfo>,
+    pub(crate) nodes: Vec<NodeInfo>,
     /// By [`ScopeId`].
-    pub scopes: Vec<ScopeInfo>,
+    pub(crate) scopes: Vec<ScopeInfo>,
     /// The owning scope and name of each [`Key`] known at load. A literal has no name.
-    pub keys: Vec<(ScopeId, Option<Arc<str>>)>,
+    pub(crate) keys: Vec<(ScopeId, Option<Arc<str>>)>,
     /// Ordered by node.
-    pub uses: Vec<KeyUse>,
-    pub fields: FieldNotes,
+    pub(crate) uses: Vec<KeyUse>,
+    pub(crate) fields: FieldNotes,
 }
 
 /// What is known about the messages that keys hold.
@@ -102,6 +105,7 @@ impl Outline {
         &self.scopes[ScopeId::ROOT.index()].tree_id
     }
 
+    /// The node at that place.
     pub fn node(&self, id: NodeId) -> NodeView<'_> {
         NodeView { outline: self, id }
     }
@@ -114,34 +118,50 @@ impl Outline {
 
 /// One node of an [`Outline`]. `Display` names it for a log: `Dock "home" (tree.xml:12:6)`.
 #[derive(Clone, Copy)]
-pub(crate) struct NodeView<'a> {
+pub struct NodeView<'a> {
     outline: &'a Outline,
-    pub id: NodeId,
+    pub(crate) id: NodeId,
 }
 
 impl<'a> NodeView<'a> {
-    pub fn outline(self) -> &'a Outline {
+    pub(crate) fn outline(self) -> &'a Outline {
         self.outline
     }
 
-    pub fn info(self) -> &'a NodeInfo {
+    pub(crate) fn info(self) -> &'a NodeInfo {
         &self.outline.nodes[self.id.index()]
     }
 
-    pub fn manifest(self) -> &'a Manifest {
+    pub(crate) fn manifest(self) -> &'a Manifest {
         &self.info().manifest
     }
 
-    pub fn element(self) -> Element<'a> {
+    pub(crate) fn element(self) -> Element<'a> {
         self.outline.documents[self.info().document as usize]
             .0
             .element(self.info().element)
     }
 
-    pub fn format(self) -> Format {
+    pub(crate) fn format(self) -> Format {
         self.outline.documents[self.info().document as usize].1
     }
 
+    /// Its place in the tree.
+    pub fn id(self) -> NodeId {
+        self.id
+    }
+
+    /// The ID of its type.
+    pub fn type_id(self) -> &'a str {
+        &self.manifest().id
+    }
+
+    /// The kind of its type.
+    pub fn kind(self) -> Kind {
+        self.manifest().kind
+    }
+
+    /// Where it is written.
     pub fn location(self) -> Location {
         self.element().location()
     }
@@ -153,10 +173,12 @@ impl<'a> NodeView<'a> {
         given.or(element.get("ID")).unwrap_or(element.name())
     }
 
+    /// The top node has none.
     pub fn parent(self) -> Option<Self> {
         (self.id != NodeId::ROOT).then(|| self.outline.node(self.info().parent))
     }
 
+    /// From left to right.
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {
         let inside = move |id: NodeId| (id < self.info().end).then(|| self.outline.node(id));
         std::iter::successors(inside(NodeId(self.id.0 + 1)), move |child| {
@@ -165,14 +187,14 @@ impl<'a> NodeView<'a> {
     }
 
     /// The keys that it mentions.
-    pub fn uses(self) -> &'a [KeyUse] {
+    pub(crate) fn uses(self) -> &'a [KeyUse] {
         let uses = &self.outline.uses;
         &uses[uses.partition_point(|used| used.node < self.id)
             ..uses.partition_point(|used| used.node <= self.id)]
     }
 
     /// The attribute in which it mentions a key.
-    pub fn attribute_of(self, used: &KeyUse) -> Option<Attribute<'a>> {
+    pub(crate) fn attribute_of(self, used: &KeyUse) -> Option<Attribute<'a>> {
         self.element().attributes().nth(used.attribute?.into())
     }
 }

@@ -34,7 +34,8 @@ pub trait Decorator: Send + 'static {
     }
 }
 
-pub(crate) fn control(control: impl Control) -> Box<dyn Behavior> {
+/// A control node as a factory gives it.
+pub fn control(control: impl Control) -> Box<dyn Behavior> {
     Box::new(AsControl(control))
 }
 
@@ -54,7 +55,8 @@ impl<C: Control> Behavior for AsControl<C> {
     }
 }
 
-pub(crate) fn decorator(decorator: impl Decorator) -> Box<dyn Behavior> {
+/// A decorator as a factory gives it.
+pub fn decorator(decorator: impl Decorator) -> Box<dyn Behavior> {
     Box::new(AsDecorator(decorator))
 }
 

@@ -80,10 +80,12 @@ impl Ports for () {
 }
 
 /// What [`ports!`] needs of a field.
-#[doc(hidden)]
 pub trait Handle: Copy {
+    #[doc(hidden)]
     fn declare(name: &'static str) -> Port;
+    #[doc(hidden)]
     fn new(name: &'static str, key: Key) -> Self;
+    /// The entry that the tree connects it to.
     fn key(self) -> Key;
 }
 

@@ -13,15 +13,15 @@ use crate::source::Diagnostic;
 /// What a factory gives for one element of a tree.
 type Built = Result<Box<dyn Behavior>, Diagnostic>;
 
-/// A manifest, and the way to make a node of that type.
+/// A type's ID and ports, and the way to make a node of it. Add it with [`Registry::add`].
 #[derive(Clone)]
-pub(crate) struct NodeType {
-    pub manifest: Arc<Manifest>,
-    pub factory: Arc<dyn Fn(&mut Build) -> Built + Send + Sync>,
+pub struct NodeType {
+    pub(crate) manifest: Arc<Manifest>,
+    pub(crate) factory: Arc<dyn Fn(&mut Build) -> Built + Send + Sync>,
 }
 
 impl NodeType {
-    pub fn new(
+    pub(crate) fn new(
         manifest: Manifest,
         factory: impl Fn(&mut Build) -> Built + Send + Sync + 'static,
     ) -> Self {
@@ -29,6 +29,17 @@ impl NodeType {
             manifest: Arc::new(manifest),
             factory: Arc::new(factory),
         }
+    }
+
+    /// A type whose ports are only known at run time. `factory` is called for each element, and its
+    /// error refuses the tree.
+    pub fn with_port_list(
+        id: &str,
+        kind: Kind,
+        ports: Vec<Port>,
+        factory: impl Fn(&mut Build) -> Built + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Manifest::new(id, kind, ports), factory)
     }
 
     /// A type whose ports and description are those of `P`.
@@ -41,6 +52,7 @@ impl NodeType {
         Self::new(manifest, move |build| factory(build.ports(), build)).described(P::DESCRIPTION)
     }
 
+    /// As [`Registry::control`] adds it.
     pub fn control<P: Ports, C: Control>(
         id: &str,
         make: impl Fn(P) -> C + Send + Sync + 'static,
@@ -48,6 +60,7 @@ impl NodeType {
         Self::with_ports(id, Kind::Control, move |ports, _| Ok(control(make(ports))))
     }
 
+    /// As [`Registry::decorator`] adds it.
     pub fn decorator<P: Ports, D: Decorator>(
         id: &str,
         make: impl Fn(P) -> D + Send + Sync + 'static,
@@ -57,7 +70,7 @@ impl NodeType {
         })
     }
 
-    pub fn stateful<A: StatefulAction>(
+    pub(crate) fn stateful<A: StatefulAction>(
         id: &str,
         make: impl Fn() -> A + Send + Sync + 'static,
     ) -> Self {
@@ -68,7 +81,7 @@ impl NodeType {
     }
 
     /// A leaf that answers at once. Each node gets its own clone of `body`.
-    pub fn instant<P: Ports>(
+    pub(crate) fn instant<P: Ports>(
         id: &str,
         kind: Kind,
         body: impl FnMut(&P, &mut Cx) -> Tick + Clone + Send + Sync + 'static,
@@ -82,15 +95,17 @@ impl NodeType {
         })
     }
 
-    pub fn edited(mut self, edit: impl FnOnce(&mut Manifest)) -> Self {
+    pub(crate) fn edited(mut self, edit: impl FnOnce(&mut Manifest)) -> Self {
         edit(Arc::make_mut(&mut self.manifest));
         self
     }
 
+    /// Gives it a description.
     pub fn described(self, description: &str) -> Self {
         self.edited(|manifest| manifest.description = description.trim().into())
     }
 
+    /// Marks a leaf that can return RUNNING.
     pub fn asynchronous(self) -> Self {
         self.edited(|manifest| manifest.is_asynchronous = true)
     }
@@ -110,7 +125,12 @@ impl NodeType {
         self.edited(|manifest| manifest.usable_children = usable)
     }
 
-    pub fn with_port_edited(self, name: &str, edit: impl Fn(&mut Port)) -> Self {
+    /// Adds ports to those that it has.
+    pub fn with_more_ports(self, ports: impl IntoIterator<Item = Port>) -> Self {
+        self.edited(|manifest| manifest.ports.extend(ports))
+    }
+
+    pub(crate) fn with_port_edited(self, name: &str, edit: impl Fn(&mut Port)) -> Self {
         self.edited(|manifest| {
             manifest
                 .ports
@@ -212,7 +232,8 @@ impl Registry {
         self
     }
 
-    pub(crate) fn add(&mut self, node_type: NodeType) -> &mut Self {
+    /// Adds a node of any kind.
+    pub fn add(&mut self, node_type: NodeType) -> &mut Self {
         self.types.insert(node_type.manifest.id.clone(), node_type);
         self
     }

@@ -178,7 +178,8 @@ impl Tree {
         self.halt()
     }
 
-    pub(crate) fn outline(&self) -> &Arc<Outline> {
+    /// Its nodes, with their names and places.
+    pub fn outline(&self) -> &Arc<Outline> {
         &self.outline
     }
 

@@ -3,9 +3,32 @@
 use std::fmt::{Display, Formatter, Result};
 
 use crate::{
-    engine::{Direction, Manifest, Port},
+    engine::{Direction, Kind, Manifest, Origin, Port, Registry},
     xml::escaped,
 };
+
+impl Registry {
+    /// The nodes that were added to it, as a `TreeNodesModel` file for Groot2 and `btx --model`.
+    pub fn tree_nodes_model(&self) -> String {
+        let manifests = self.types().into_iter().map(|found| &*found.manifest);
+        model_file(
+            manifests
+                .filter(|it| it.origin != Origin::BuiltIn)
+                .collect(),
+        )
+    }
+}
+
+/// A whole file that describes these nodes.
+pub(crate) fn model_file(mut manifests: Vec<&Manifest>) -> String {
+    // An editor would take the SubTree node for a tree called SubTree.
+    manifests
+        .retain(|manifest| manifest.origin != Origin::Format3 && manifest.kind != Kind::SubTree);
+    format!(
+        "<root BTCPP_format=\"4\">\n{}</root>\n",
+        ModelXml(&manifests)
+    )
+}
 
 /// The element alone, without a `<root>`.
 pub(crate) struct ModelXml<'a>(pub &'a [&'a Manifest]);

@@ -62,5 +62,6 @@ pub(super) fn share_folder(package: &str) -> Result<PathBuf, Diagnostic> {
         "unknown-package",
         format!("the package `{package}` is not installed"),
     )
+    .about(package)
     .help(help))
 }

@@ -260,6 +260,7 @@ fn unknown_node(
         }
     };
     Diagnostic::error("unknown-node", format!("there is no node `{id}`"))
+        .about(id)
         .at(at)
         .help(help)
 }

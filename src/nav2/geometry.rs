@@ -5,11 +5,7 @@ use std::sync::{Arc, OnceLock};
 use glam::{DQuat, DVec2, DVec3};
 
 use super::shape;
-use crate::{
-    engine::{Saveable, StateVisitor},
-    ros::literal,
-    value::{Mismatch, PortValue, Record, Value},
-};
+use crate::{Mismatch, PortValue, Record, Saveable, StateVisitor, Value, ros::literal};
 
 /// A position and an orientation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

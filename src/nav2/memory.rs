@@ -4,12 +4,9 @@ use std::{mem, time::Duration};
 
 use super::geometry::{Path, PoseStamped, Poses};
 use crate::{
-    engine::{
-        Access, Behavior, Build, Cx, Decorator, Handle, Key, Node, Optional, Saveable, State,
-        StateVisitor, Stop, Tick, decorator,
-    },
+    Cx, Decorator, Node, Optional, PortValue, Saveable, State, StateVisitor, Stop, Tick, Value,
+    extend::{Behavior, Build, Handle, Key, decorator},
     ports,
-    value::{PortValue, Value},
 };
 
 /// A port that is converted only when its value changes.
@@ -86,7 +83,7 @@ impl GoalWatch {
     pub fn new(ports: GoalPorts, build: &mut Build) -> Self {
         let mut watch = |port, name: &str| {
             let names = [name, &format!("@{name}")];
-            let [local, global] = names.map(|name| build.key(name, None, Access::Peek));
+            let [local, global] = names.map(|name| build.implied_key(name));
             ([port, local, global], None)
         };
         Self([

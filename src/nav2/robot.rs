@@ -21,12 +21,11 @@ use super::{
     memory::span,
 };
 use crate::{
-    engine::{Behavior, Build, Cx, Deadline, Kind, NodeType, Ports, Saveable, Status, Tick},
+    Cx, Deadline, Diagnostic, Ports, Saveable, Status, Tick, Value,
+    extend::{Behavior, Build, Kind, NodeType},
     ros::{Ros, RosError},
     runtime::lock,
-    source::Diagnostic,
     state,
-    value::Value,
 };
 
 /// The parameters of `bt_navigator` that nodes read.
@@ -112,7 +111,7 @@ impl Senses {
     }
 
     pub fn hear_goal_update(&mut self, message: &Value) {
-        self.goal_update = crate::value::PortValue::from_value(message).ok();
+        self.goal_update = crate::PortValue::from_value(message).ok();
         self.goal_updates += 1;
     }
 }
@@ -252,10 +251,10 @@ impl Robot {
         feed: Feed,
         make: impl Fn(P, Self, &mut Build) -> Box<dyn Behavior> + Send + Sync + 'static,
     ) -> NodeType {
-        let robot = self.clone();
+        let (robot, own_id) = (self.clone(), id.to_owned());
         NodeType::with_ports(id, kind, move |ports, build| {
             robot.listen(feed).map_err(|error| {
-                let message = format!("`{}` cannot be used: {error}", build.manifest.id);
+                let message = format!("`{own_id}` cannot be used: {error}");
                 Diagnostic::error("unknown-type", message)
             })?;
             Ok(make(ports, robot.clone(), build))

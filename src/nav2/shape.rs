@@ -1,10 +1,6 @@
 //! Checks that a value is a pose or a path, without the ROS types being installed.
 
-use crate::{
-    ros::literal,
-    source::did_you_mean,
-    value::{Mismatch, Value},
-};
+use crate::{Mismatch, Value, ros::literal, source::did_you_mean};
 
 pub(super) enum Shape {
     Number,

@@ -13,12 +13,11 @@ use super::{
     robot::Senses,
 };
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Registry, State, Status, Stop, Tick, Tree},
-    load::Project,
+    Cx, In, Node, PortValue, Project, Registry, State, Status, Stop, Tick, Tree, Value,
+    extend::{Behavior, Kind, NodeType},
     ports,
     runtime::lock,
     state,
-    value::{PortValue, Value},
 };
 
 ports! {
@@ -59,6 +58,7 @@ impl Behavior for Scripted {
 
 pub(super) struct Rig {
     pub tree: Tree,
+    pub registry: Registry,
     pub robot: Robot,
     pub senses: Arc<Mutex<Senses>>,
     now: Duration,
@@ -81,10 +81,10 @@ impl Rig {
         let (robot, senses) = Robot::told();
         let log = Arc::new(Mutex::new(String::with_capacity(4096)));
         let mut registry = Registry::new();
-        super::register(&mut registry, &robot);
+        super::register(&mut registry, &robot).unwrap();
         for name in ['a', 'b', 'c'] {
             let log = log.clone();
-            let make = move |script, _: &mut crate::engine::Build| {
+            let make = move |script, _: &mut crate::extend::Build| {
                 let (ticks, log) = (0, log.clone());
                 Ok(Box::new(Scripted {
                     name,
@@ -97,21 +97,27 @@ impl Rig {
         }
         let keep = Keep(log.clone());
         registry.control("Keep", move |()| keep.clone());
-        let xml = match body.contains("<BehaviorTree") {
-            true => body.to_owned(),
-            false => format!(r#"<BehaviorTree ID="Main">{body}</BehaviorTree>"#),
-        };
-        let xml = format!(r#"<root BTCPP_format="4" main_tree_to_execute="Main">{xml}</root>"#);
-        let tree =
-            Project::parse("test.xml", &xml).and_then(|project| project.build(&registry, None));
         Ok(Self {
-            tree: tree.map_err(|problems| problems.to_string())?,
+            tree: build(&registry, 4, body)?,
+            registry,
             robot,
             senses,
             now: Duration::ZERO,
             moves: 0,
             log,
         })
+    }
+
+    /// Another tree on the same robot. It saves reading Nav2's leaf file again.
+    pub fn with_tree(&self, format: u8, body: &str) -> Self {
+        Self {
+            tree: build(&self.registry, format, body).unwrap(),
+            registry: self.registry.clone(),
+            robot: self.robot.clone(),
+            senses: self.senses.clone(),
+            log: self.log.clone(),
+            ..*self
+        }
     }
 
     pub fn status(&mut self) -> Status {
@@ -188,10 +194,20 @@ impl Rig {
     }
 }
 
+fn build(registry: &Registry, format: u8, body: &str) -> Result<Tree, String> {
+    let xml = match body.contains("<BehaviorTree") {
+        true => body.to_owned(),
+        false => format!(r#"<BehaviorTree ID="Main">{body}</BehaviorTree>"#),
+    };
+    let xml = format!(r#"<root BTCPP_format="{format}" main_tree_to_execute="Main">{xml}</root>"#);
+    let tree = Project::parse("test.xml", &xml).and_then(|project| project.build(registry, None));
+    tree.map_err(|problems| problems.to_string())
+}
+
 #[derive(Clone)]
 struct Keep(Arc<Mutex<String>>);
 
-impl crate::engine::Control for Keep {
+impl crate::Control for Keep {
     state! { settings: 0; }
 
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {

@@ -1,7 +1,7 @@
 //! What holds for Nav2's nodes as a set.
 
 use super::{Path, testing::*};
-use crate::value::PortValue;
+use crate::PortValue;
 
 #[test]
 fn a_steady_tick_allocates_nothing_while_the_robot_moves() {

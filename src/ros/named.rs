@@ -25,7 +25,6 @@ use definition::Definition;
 pub(super) type LiveTimeouts = Arc<dyn Fn() -> Timeouts + Send + Sync>;
 
 const VERSION: f64 = 1.0;
-const NAV2_LEAVES: &str = include_str!("../../config/nav2_leaves.yaml");
 
 /// Adds the leaves of a file, or none of them if anything in it is wrong.
 pub(crate) fn add_leaf_file(
@@ -60,14 +59,23 @@ fn add_leaves(
     Ok(())
 }
 
-/// Adds those of Nav2's nodes that need no code. Each is only compared with the installed types
-/// when a tree uses it, since not every release of `nav2_msgs` has them all.
-pub(crate) fn add_nav2_leaves(registry: &mut Registry, ros: Option<&Ros>) {
-    let source = Source::new("nav2_leaves.yaml", NAV2_LEAVES).map_err(Diagnostics::from);
-    // A test shows that the file has no problems.
-    let (definitions, _) = source.and_then(|source| read(&source)).unwrap_or_default();
-    for definition in definitions {
-        registry.add(leaf::node_type(definition, ros, ros.is_none()));
+impl Registry {
+    /// Adds the leaves of a leaf file that is part of a program. Each is only compared with the
+    /// installed types when a tree uses it, and without `ros` a missing package is no error.
+    pub fn embedded_leaves(
+        &mut self,
+        file_name: &str,
+        yaml: &str,
+        ros: Option<&Ros>,
+    ) -> Result<&mut Self, Diagnostics> {
+        let (definitions, problems) = read(&Source::new(file_name, yaml)?)?;
+        if problems.has_errors() {
+            return Err(problems);
+        }
+        for definition in definitions {
+            self.add(leaf::node_type(definition, ros, ros.is_none()));
+        }
+        Ok(self)
     }
 }
 

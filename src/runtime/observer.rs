@@ -10,9 +10,11 @@ use super::lock;
 use crate::engine::{Cause, Event, Outline, Status, Tree};
 
 /// Is told about each run. It is called on the tick thread, so it must hand work over and return.
-pub(crate) trait Observer: Send {
+pub trait Observer: Send {
     /// Whether it needs events now. While nobody does, the engine makes none.
-    fn is_watching(&self) -> bool;
+    fn is_watching(&self) -> bool {
+        true
+    }
 
     /// A tree was loaded, and nothing is running.
     fn loaded(&mut self, _outline: &Arc<Outline>) {}
@@ -67,10 +69,13 @@ impl<O: Observer> Observer for Arc<Mutex<Option<O>>> {
 }
 
 /// What one tick changed.
-pub(crate) struct Moment<'a> {
+#[non_exhaustive]
+pub struct Moment<'a> {
+    /// As it is after the tick.
     pub tree: &'a Tree,
     /// The tree's time, from the start of the run.
     pub time: Duration,
+    /// In the order in which they happened.
     pub events: &'a [Event],
     /// How many more events there were than could be kept.
     pub lost: u64,
@@ -78,12 +83,17 @@ pub(crate) struct Moment<'a> {
 
 /// How a run ended.
 #[derive(Clone, Debug)]
-pub(crate) enum Ending {
+#[non_exhaustive]
+pub enum Ending {
+    /// The root returned SUCCESS.
     Succeeded,
+    /// The root returned FAILURE, for this cause.
     Failed(Option<Cause>),
     /// The root was skipped, so there is no verdict.
     Skipped,
+    /// A node went wrong.
     Faulted(Cause),
+    /// It was stopped from outside.
     Halted,
 }
 

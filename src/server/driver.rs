@@ -17,6 +17,7 @@ use super::diagnostics::Health;
 pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
     engine::{Outline, Tree},
+    extensions::Extensions,
     ros::{Ros, RosError},
     runtime::{Clock, Ending, Observer, RunLoop, World, background},
 };
@@ -110,6 +111,12 @@ impl<H: Program> Driver<H> {
 
     pub fn add_observer(&mut self, observer: impl Observer + 'static) {
         self.run_loop.add_observer(Box::new(observer));
+    }
+
+    pub fn add_observers_of(&mut self, extensions: &Extensions) {
+        extensions
+            .observers()
+            .for_each(|it| self.run_loop.add_observer(it));
     }
 
     /// Shows observers a tree, unless one is running.

@@ -24,8 +24,8 @@ use super::{
 };
 use crate::{
     engine::{Registry, Tree},
-    nav2,
-    ros::{self, Reply, Ros, ServiceServer},
+    extensions::Extensions,
+    ros::{Reply, Ros, ServiceServer},
     runtime::Ending,
 };
 
@@ -51,7 +51,16 @@ use crate::{
 pub fn run(
     register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Box<dyn Error + Send + Sync>>,
 ) -> ExitCode {
-    run_program("bt_executor", |runs| Executor::new(runs, register))
+    run_executor_with(&Extensions::new(), register)
+}
+
+pub(crate) fn run_executor_with(
+    extensions: &Extensions,
+    register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
+) -> ExitCode {
+    run_program("bt_executor", |runs| {
+        Executor::new(runs, extensions, register)
+    })
 }
 
 type Runs = Driver<Executor>;
@@ -87,16 +96,22 @@ enum Origin {
 impl Executor {
     fn new(
         runs: &mut Runs,
+        extensions: &Extensions,
         register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
     ) -> Result<Self, Refusal> {
         let parameters = Parameters::declare(runs)?;
         parameters.apply(runs);
-        let mut registry = Registry::new();
-        ros::register(&mut registry, Some(runs.ros()));
-        if parameters.has_nav2_nodes.value {
-            let robot = nav2::Robot::connect(runs.ros(), nav2::Settings::default());
-            nav2::register(&mut registry, &robot);
+        let names = &parameters.node_sets.value;
+        let known: Vec<_> = extensions.set_names().collect();
+        if !names.iter().all(|name| known.contains(&&**name)) {
+            return Err(format!(
+                "node_sets must be [{}] or empty, not {names:?}",
+                known.join(", ")
+            )
+            .into());
         }
+        let mut registry = extensions.registry(names, Some(runs.ros()))?;
+        runs.add_observers_of(extensions);
         register(&mut registry, runs.ros())?;
         let registry = Arc::new(registry);
         let order = Order {

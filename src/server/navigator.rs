@@ -36,7 +36,8 @@ use super::{
 };
 use crate::{
     engine::{Registry, Tree},
-    ros::{self, Ros, ServiceServer},
+    extensions::Extensions,
+    ros::{Ros, ServiceServer},
     runtime::Ending,
 };
 
@@ -46,7 +47,16 @@ use crate::{
 pub fn run_navigator(
     register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Box<dyn Error + Send + Sync>>,
 ) -> ExitCode {
-    run_program("bt_navigator", |runs| Navigator::new(runs, register))
+    run_navigator_with(&Extensions::new(), register)
+}
+
+pub(crate) fn run_navigator_with(
+    extensions: &Extensions,
+    register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
+) -> ExitCode {
+    run_program("bt_navigator", |runs| {
+        Navigator::new(runs, extensions, register)
+    })
 }
 
 type Runs = Driver<Navigator>;
@@ -75,11 +85,12 @@ struct Navigator {
 impl Navigator {
     fn new(
         runs: &mut Runs,
+        extensions: &Extensions,
         register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
     ) -> Result<Self, Refusal> {
         let parameters = Parameters::declare(runs.ros().node())?;
-        let mut registry = Registry::new();
-        ros::register(&mut registry, Some(runs.ros()));
+        let mut registry = extensions.registry(&[], Some(runs.ros()))?;
+        runs.add_observers_of(extensions);
         register(&mut registry, runs.ros())?;
         let (preemption, relay) = (Preemption::default(), Relay::default());
         runs.add_observer(preemption.clone());

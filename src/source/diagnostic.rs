@@ -30,11 +30,12 @@ struct Details {
     message: String,
     help: Option<String>,
     location: Option<Location>,
+    subject: Option<String>,
 }
 
 impl Diagnostic {
     /// An error. `code` is a stable kebab-case name for its kind.
-    pub(crate) fn error(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
         let (severity, message) = (Severity::Error, message.into());
         Self(Box::new(Details {
             severity,
@@ -42,6 +43,7 @@ impl Diagnostic {
             message,
             help: None,
             location: None,
+            subject: None,
         }))
     }
 
@@ -56,8 +58,19 @@ impl Diagnostic {
         self
     }
 
+    /// Names what is unknown or missing, for code that has more to say about it.
+    pub(crate) fn about(mut self, subject: &str) -> Self {
+        self.0.subject = Some(subject.into());
+        self
+    }
+
+    /// The node ID of an `unknown-node`, or the package of an `unknown-package`.
+    pub fn subject(&self) -> Option<&str> {
+        self.0.subject.as_deref()
+    }
+
     /// Gives the likely fix.
-    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+    pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
     }

@@ -97,3 +97,15 @@ fn ros_clocks_and_threads_appear_only_from_their_layer_on() {
         );
     }
 }
+
+#[test]
+fn nav2_reaches_the_engine_only_by_its_public_names() {
+    let files = sources()
+        .into_iter()
+        .filter(|(_, module, _)| module == "nav2");
+    for (path, _, code) in files {
+        let private = ["engine", "load", "nodes", "script", "value"];
+        let found = imported(&code).into_iter().find(|it| private.contains(it));
+        assert_eq!(found, None, "{path}");
+    }
+}

@@ -12,12 +12,13 @@ use crate::{
 
 /// The blackboard of the main tree, or of one call of a subtree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct ScopeId(pub(super) u32);
+pub struct ScopeId(pub(super) u32);
 
 impl ScopeId {
+    /// That of the main tree.
     pub const ROOT: Self = Self(0);
 
-    pub fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }

@@ -1,7 +1,8 @@
 //! ConcatenatePaths.
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    Cx, Node, Optional, Out, State, Status, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Path, Robot,
         geometry::{frame_of, stamp_of},

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    Cx, Node, Optional, Out, State, Status, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Feed, PoseStamped, Robot, robot::TfWait},
     ports, state,
 };

@@ -1,7 +1,8 @@
 //! GetPoseFromPath.
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    Cx, In, Node, Optional, Out, State, Status, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Path, PoseStamped, Robot,
         geometry::{Pose, frame_of, stamp_of},

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    Cx, In, Node, Optional, Out, State, Status, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Feed, Robot,
         geometry::{Pose, Poses, frame_of},
-        ignore_global_frame,
+        ignored_frame,
         memory::Watched,
         robot::TfWait,
     },
@@ -44,7 +45,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 })
             },
         )
-        .edited(ignore_global_frame)
+        .with_more_ports([ignored_frame()])
         .external()
 }
 

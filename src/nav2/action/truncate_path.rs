@@ -3,7 +3,8 @@
 use glam::DQuat;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    Cx, In, Node, Optional, Out, State, Status, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Path, Robot,
         geometry::{Pose, with},

@@ -3,7 +3,8 @@
 use std::{ops::Range, sync::Arc};
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, Out, State, Status, Tick},
+    Cx, In, Node, Optional, Out, State, Status, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Feed, Path, PoseStamped, Robot,
         geometry::{Pose, Waypoint, frame_of},

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, State, Tick},
+    Cx, In, Node, Optional, State, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Feed, PoseStamped, Robot, TfError, memory::Watched},
     ports, state,
 };

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, Optional, State, Streak, Tick},
+    Cx, In, Node, Optional, State, Streak, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Feed, Robot, geometry::Pose},
     ports, state,
 };

@@ -1,7 +1,8 @@
 //! GlobalUpdatedGoal.
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
+    Cx, Node, State, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Robot, memory::GoalWatch},
     state,
 };

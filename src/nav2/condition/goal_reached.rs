@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, Optional, State, Tick},
-    nav2::{Feed, PoseStamped, Robot, ignore_global_frame, memory::Watched},
+    Cx, Node, Optional, State, Tick,
+    extend::{Behavior, Kind, NodeType},
+    nav2::{Feed, PoseStamped, Robot, ignored_frame, memory::Watched},
     ports, state,
 };
 
@@ -29,7 +30,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 Box::new(GoalReached { ports, robot, goal })
             },
         )
-        .edited(ignore_global_frame)
+        .with_more_ports([ignored_frame()])
         .external()
 }
 

@@ -1,7 +1,8 @@
 //! GoalUpdated.
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, State, Streak, Tick},
+    Cx, Node, State, Streak, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Robot, memory::GoalWatch},
     state,
 };

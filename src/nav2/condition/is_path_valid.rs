@@ -9,10 +9,8 @@ use std::{
 };
 
 use crate::{
-    engine::{
-        Behavior, Cx, Deadline, Kind, Node, NodeType, Optional, Saveable, State, Status, Stop,
-        Streak, Tick,
-    },
+    Cx, Deadline, Node, Optional, Saveable, State, Status, Stop, Streak, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Feed, Path, Robot,
         memory::{Watched, span},
@@ -45,7 +43,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                     robot,
                     path: Watched::new(ports.path),
                     timeout: ports.server_timeout,
-                    is_guard: build.is_guard,
+                    is_guard: build.is_guard(),
                     streak: Streak::default(),
                     check: None,
                     trusted_until: Deadline::default(),

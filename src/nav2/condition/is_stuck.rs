@@ -1,7 +1,8 @@
 //! IsStuck.
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Node, NodeType, State, Tick},
+    Cx, Node, State, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Feed, Robot},
     state,
 };

@@ -1,7 +1,8 @@
 //! PathExpiringTimer.
 
 use crate::{
-    engine::{Behavior, Cx, Deadline, In, Kind, Node, NodeType, Optional, State, Tick},
+    Cx, Deadline, In, Node, Optional, State, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{
         Path, Robot,
         memory::{Watched, span},

@@ -1,7 +1,8 @@
 //! TimeExpired.
 
 use crate::{
-    engine::{Behavior, Cx, Deadline, In, Kind, Node, NodeType, State, Streak, Tick},
+    Cx, Deadline, In, Node, State, Streak, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Robot, memory::span},
     ports, state,
 };

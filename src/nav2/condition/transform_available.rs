@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Behavior, Cx, In, Kind, Node, NodeType, State, Stop, Tick},
+    Cx, In, Node, State, Stop, Tick,
+    extend::{Behavior, Kind, NodeType},
     nav2::{Feed, Robot},
     ports, state,
 };

@@ -1,9 +1,7 @@
 //! RecoveryNode.
 
 use crate::{
-    engine::{Control, Cx, In, Node, NodeType, State, Status, Stop, Tick},
-    nav2::Robot,
-    ports, state,
+    Control, Cx, In, Node, State, Status, Stop, Tick, extend::NodeType, nav2::Robot, ports, state,
 };
 
 ports! {

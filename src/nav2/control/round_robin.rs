@@ -1,10 +1,6 @@
 //! RoundRobin.
 
-use crate::{
-    engine::{Control, Cx, Node, NodeType, State, Status, Tick},
-    nav2::Robot,
-    state,
-};
+use crate::{Control, Cx, Node, State, Status, Tick, extend::NodeType, nav2::Robot, state};
 
 pub fn node_type(_: &Robot) -> NodeType {
     NodeType::control("RoundRobin", |()| RoundRobin::default()).described(

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Cx, Decorator, In, Kind, Node, NodeType, Optional, State, Status, Tick, decorator},
+    Cx, Decorator, In, Node, Optional, State, Status, Tick,
+    extend::{Kind, NodeType, decorator},
     nav2::{Feed, Robot, geometry::Pose, robot::TfWait},
     ports, state,
 };

@@ -1,7 +1,8 @@
 //! GoalUpdatedController.
 
 use crate::{
-    engine::{Cx, Decorator, Kind, Node, NodeType, State, Status, Tick, decorator},
+    Cx, Decorator, Node, State, Status, Tick,
+    extend::{Kind, NodeType, decorator},
     nav2::{Robot, memory::GoalWatch},
     state,
 };

@@ -1,7 +1,8 @@
 //! GoalUpdater.
 
 use crate::{
-    engine::{Cx, Decorator, Kind, Node, NodeType, Optional, Out, State, Tick},
+    Cx, Decorator, Node, Optional, Out, State, Tick,
+    extend::{Kind, NodeType},
     nav2::{
         Feed, PoseStamped, Robot,
         geometry::Pose,

@@ -1,7 +1,8 @@
 //! PathLongerOnApproach.
 
 use crate::{
-    engine::{Cx, Decorator, In, Kind, Node, NodeType, Optional, State, Status, Tick},
+    Cx, Decorator, In, Node, Optional, State, Status, Tick,
+    extend::{Kind, NodeType},
     nav2::{
         Path, Robot,
         geometry::Pose,

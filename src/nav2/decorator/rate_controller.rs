@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Cx, Deadline, Decorator, In, Node, NodeType, State, Status, Tick},
+    Cx, Deadline, Decorator, In, Node, State, Status, Tick,
+    extend::NodeType,
     nav2::{Robot, memory::span},
     ports, state,
 };

@@ -1,10 +1,6 @@
 //! SingleTrigger.
 
-use crate::{
-    engine::{Cx, Decorator, Node, NodeType, State, Tick},
-    nav2::Robot,
-    state,
-};
+use crate::{Cx, Decorator, Node, State, Tick, extend::NodeType, nav2::Robot, state};
 
 pub fn node_type(_: &Robot) -> NodeType {
     NodeType::decorator("SingleTrigger", |()| SingleTrigger)

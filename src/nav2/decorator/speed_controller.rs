@@ -1,16 +1,14 @@
 //! SpeedController.
 
 use crate::{
-    engine::{
-        Cx, Deadline, Decorator, In, Kind, Node, NodeType, Ports, State, Status, Stop, Tick,
-        decorator,
-    },
+    Cx, Deadline, Decorator, In, Mismatch, Node, PortValue, Ports, State, Status, Stop, Tick, Type,
+    Value,
+    extend::{Kind, NodeType, decorator},
     nav2::{
         Feed, Robot,
         memory::{GoalPorts, GoalWatch, span},
     },
     ports, state,
-    value::{Mismatch, PortValue, Type, Value},
 };
 
 ports! {
@@ -60,7 +58,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 })
             },
         )
-        .edited(|manifest| manifest.ports.extend(GoalPorts::declare()))
+        .with_more_ports(GoalPorts::declare())
 }
 
 struct SpeedController {

@@ -11,13 +11,13 @@ use rclrs::QoSProfile;
 
 use super::{Connection, Feed, PathCheck, Robot, Senses, Settings};
 use crate::{
+    Value,
     nav2::Path,
     ros::{
         CallTimeouts, MessageType, PendingCall, Ros, RosError, ServiceType, SharedClient,
         Subscription, fields,
     },
     runtime::lock,
-    value::Value,
 };
 
 const PATH_SERVICE: &str = "is_path_valid";

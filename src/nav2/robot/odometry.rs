@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use glam::DVec2;
 
 use crate::{
+    Value,
     nav2::geometry::{coordinates, stamp_of},
-    value::Value,
 };
 
 const WINDOW_NANOSECONDS: u64 = 300_000_000;

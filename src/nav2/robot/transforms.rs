@@ -12,8 +12,8 @@ use transforms::{
 };
 
 use crate::{
+    Value,
     nav2::geometry::{Pose, frame_of, stamp_of},
-    value::Value,
 };
 
 const HISTORY: Duration = Duration::from_secs(10);

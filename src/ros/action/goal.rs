@@ -15,6 +15,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::GoalState;
+
 pub(crate) use retry::Patience;
 pub(crate) use tracker::GoalTracker;
 
@@ -162,15 +164,15 @@ pub(crate) enum Verdict {
 
 impl Verdict {
     /// What observers are told.
-    pub(crate) fn name(self) -> &'static str {
+    pub(crate) fn state(self) -> GoalState {
         match self {
-            Self::Succeeded => "succeeded",
-            Self::Aborted => "aborted",
-            Self::Canceled | Self::CanceledByTree => "canceled",
-            Self::Rejected => "rejected",
-            Self::NoServer | Self::Blocked | Self::Unsendable => "unsent",
-            Self::Unacknowledged => "unacknowledged",
-            Self::ServerLost | Self::NoResult => "lost",
+            Self::Succeeded => GoalState::Succeeded,
+            Self::Aborted => GoalState::Aborted,
+            Self::Canceled | Self::CanceledByTree => GoalState::Canceled,
+            Self::Rejected => GoalState::Rejected,
+            Self::NoServer | Self::Blocked | Self::Unsendable => GoalState::Unsent,
+            Self::Unacknowledged => GoalState::Unacknowledged,
+            Self::ServerLost | Self::NoResult => GoalState::Lost,
         }
     }
 }

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::action_target::ActionTarget;
 use super::mapping::{Mapping, Setting};
-use crate::engine::{Behavior, Cx, Node, Saveable, State, StateVisitor, Status, Stop, Tick};
+use crate::engine::{
+    Behavior, Cx, GoalState, Node, Saveable, State, StateVisitor, Status, Stop, Tick,
+};
 use crate::ros::action::goal::{GoalOptions, Verdict, Wait};
 use crate::ros::action::sender::{GoalSender, SentGoal};
 use crate::ros::{GoalId, RosError};
@@ -60,7 +62,7 @@ impl<C: GoalSender> ActionLeaf<C> {
     ) -> Tick {
         let goal = self.target.mapping.message().clone();
         let handle = client.send(goal, options, in_place_of, cx.waker());
-        cx.report_goal(handle.id(), "requested", None);
+        cx.report_goal(handle.id(), GoalState::Requested, None);
         self.run = Some(Run {
             client: client.clone(),
             handle,
@@ -76,7 +78,7 @@ impl<C: GoalSender> ActionLeaf<C> {
         let (id, news) = (run.handle.id(), run.handle.collect());
         if news.is_accepted && run.phase == Phase::Requested {
             run.phase = Phase::Accepted;
-            cx.report_goal(id, "accepted", None);
+            cx.report_goal(id, GoalState::Accepted, None);
         }
         if let Some(verdict) = news.verdict {
             if let Some(feedback) = news.feedback {
@@ -85,7 +87,7 @@ impl<C: GoalSender> ActionLeaf<C> {
             return self.conclude(&run, verdict, news.result.as_ref(), cx);
         }
         if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
-            cx.report_goal(id, "replaced", None);
+            cx.report_goal(id, GoalState::Replaced, None);
             return self.send(&run.client, run.options, run.resends, Some(run.handle), cx);
         }
         if let Some(feedback) = news.feedback {
@@ -99,7 +101,7 @@ impl<C: GoalSender> ActionLeaf<C> {
         if run.phase == Phase::Interrupted {
             return Ok(());
         }
-        cx.report_goal(run.handle.id(), "executing", Some(feedback));
+        cx.report_goal(run.handle.id(), GoalState::Executing, Some(feedback));
         self.target.mapping.feedback(feedback, cx)
     }
 
@@ -110,7 +112,7 @@ impl<C: GoalSender> ActionLeaf<C> {
         result: Option<&Value>,
         cx: &mut Cx,
     ) -> Tick {
-        cx.report_goal(run.handle.id(), verdict.name(), None);
+        cx.report_goal(run.handle.id(), verdict.state(), None);
         let (client, mut options) = (&run.client, run.options);
         let goes_again = match verdict {
             // A success counts only for the inputs that the goal was made from.
@@ -170,7 +172,7 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
         if let Some(run) = self.run.take() {
-            cx.report_goal(run.handle.id(), "canceling", None);
+            cx.report_goal(run.handle.id(), GoalState::Canceling, None);
         }
         self.target.mapping.halt(cx)
     }
@@ -181,7 +183,7 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
             && run.handle.interrupt()
         {
             run.phase = Phase::Interrupted;
-            cx.report_goal(run.handle.id(), "canceling", None);
+            cx.report_goal(run.handle.id(), GoalState::Canceling, None);
         }
     }
 }

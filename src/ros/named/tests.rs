@@ -5,10 +5,12 @@ use std::time::Duration;
 use super::*;
 use crate::{Project, Status, Tree, Value};
 
+const NAV2_LEAVES: &str = include_str!("../../../config/nav2_leaves.yaml");
+
 fn registry(leaves: &str) -> Result<Registry, Diagnostics> {
     let source = Source::new("leaves.yaml", format!("version: 1\nleaves:\n{leaves}"))?;
     let mut registry = Registry::new();
-    add_nav2_leaves(&mut registry, None);
+    registry.embedded_leaves("nav2", NAV2_LEAVES, None)?;
     add_leaves(&mut registry, &source, None).map(|()| registry)
 }
 

@@ -39,7 +39,7 @@ pub(super) struct Parameters {
     pub tree_id: Live<String>,
     tree_dirs: Live<Vec<String>>,
     leaf_files: Live<Vec<String>>,
-    pub has_nav2_nodes: Fixed<bool>,
+    pub node_sets: Fixed<Vec<String>>,
     period: Live<Duration>,
     wake_on_events: Live<bool>,
     pub autostart: Fixed<bool>,
@@ -70,10 +70,10 @@ impl Parameters {
             )?,
             tree_dirs: list("tree_dirs", "Folders whose trees can be called by ID")?,
             leaf_files: list("leaf_files", "YAML files that define named leaves")?,
-            has_nav2_nodes: declare(
+            node_sets: declare(
                 "node_sets",
                 strings(&[]),
-                has_nav2,
+                texts,
                 "Further sets of nodes; nav2 adds Nav2's",
             )
             .fixed(node)?,
@@ -177,13 +177,6 @@ fn on_finish(value: &ParameterValue) -> Result<OnFinish, String> {
         Ok("stay") => Ok(OnFinish::Stay),
         Ok("repeat") => Ok(OnFinish::Repeat),
         _ => Err("exit, stay or repeat".into()),
-    }
-}
-
-fn has_nav2(value: &ParameterValue) -> Result<bool, String> {
-    match texts(value) {
-        Ok(sets) if sets.iter().all(|set| set == "nav2") => Ok(!sets.is_empty()),
-        _ => Err("[nav2] or empty".into()),
     }
 }
 

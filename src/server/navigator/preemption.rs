@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    engine::{Access, Event, NodeId, NodeView, ScopeId, State},
+    engine::{Access, Event, GoalState, NodeId, NodeView, ScopeId, State},
     runtime::{Moment, Observer, lock},
 };
 
@@ -97,7 +97,7 @@ impl Observer for Preemption {
                 Event::Write { scope, name, .. } if *scope == ScopeId::ROOT => {
                     written_keys.insert(name.clone());
                 }
-                Event::Goal { node, state, .. } if *state == "requested" => {
+                Event::Goal { node, state, .. } if *state == GoalState::Requested => {
                     route.note_goal(outline.node(*node));
                 }
                 Event::Transition { node, to, .. } if *to == State::Success => {

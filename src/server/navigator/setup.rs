@@ -58,7 +58,7 @@ impl Setup {
         robot.listen(Feed::Transforms)?;
         robot.listen(Feed::Odometry)?;
         let mut nodes = navigator.registry.clone();
-        nav2::register(&mut nodes, &robot);
+        nav2::register(&mut nodes, &robot)?;
         let nodes = Arc::new(nodes);
         let server = |own: &ServerParameters| {
             let address = (navigator.views.address.value, own.groot_port());

@@ -96,16 +96,14 @@ const HOW_TO_DECLARE: &str = "Declare each action, service or topic node in a YA
 fn explain(problems: &Diagnostics) -> String {
     if problems
         .iter()
-        .any(|it| it.message().contains("`nav2_bt_navigator`"))
+        .any(|it| (it.code(), it.subject()) == ("unknown-package", Some("nav2_bt_navigator")))
     {
         return "Nav2's stock trees are in the package nav2_bt_navigator, which is not installed. \
             Install it, or set default_nav_to_pose_bt_xml and default_nav_through_poses_bt_xml"
             .into();
     }
     let unknown = problems.iter().filter(|it| it.code() == "unknown-node");
-    let ids: BTreeSet<&str> = unknown
-        .filter_map(|problem| problem.message().split('`').nth(1))
-        .collect();
+    let ids: BTreeSet<&str> = unknown.filter_map(|problem| problem.subject()).collect();
     if ids.is_empty() {
         return problems.to_string();
     }
