@@ -11,6 +11,7 @@ pub mod cli;
 mod engine;
 pub mod extend;
 mod extensions;
+mod host;
 mod lint;
 mod load;
 mod nav2;

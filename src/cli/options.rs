@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::extensions;
 use crate::{
     engine::Registry,
+    host::{Code, HostedNodes, Settings},
     load::{Project, resolve_path},
     ros,
     source::{Diagnostic, Diagnostics, did_you_mean},
@@ -22,6 +23,9 @@ pub(super) struct NodeOptions {
     /// A set of nodes that this program has, such as nav2 (repeatable)
     #[arg(long, value_name = "NAME")]
     node_set: Vec<String>,
+    /// A BehaviorTree.CPP plugin, a folder of them, or a program that is a host (repeatable)
+    #[arg(long, value_name = "PATH")]
+    plugin: Vec<String>,
     /// A TreeNodesModel, whose nodes are then known by their ports (repeatable)
     #[arg(long, value_name = "FILE.xml")]
     model: Vec<PathBuf>,
@@ -44,9 +48,13 @@ impl NodeOptions {
         }
         let registry = extensions().registry(&names, None);
         let mut registry = registry.map_err(|why| refusal(why.to_string()))?;
-        for file in &self.leaves {
-            ros::add_leaf_file(&mut registry, &locate(file)?, None)?;
-        }
+        let code = Code {
+            plugins: self.plugin.clone(),
+        };
+        HostedNodes::load(&code, &Settings::offline())?.register(&mut registry, |registry| {
+            let mut files = self.leaves.iter();
+            files.try_for_each(|file| ros::add_leaf_file(registry, &locate(file)?, None))
+        })?;
         for model in &self.model {
             registry.read_model(&locate(model)?)?;
         }

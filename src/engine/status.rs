@@ -168,6 +168,12 @@ impl Stop {
             node: None,
         }))
     }
+
+    /// Names another node than the one that returns it.
+    pub(crate) fn caused_by(mut self, node: Option<NodeId>) -> Self {
+        self.0.node = node;
+        self
+    }
 }
 
 impl<E: std::error::Error> From<E> for Stop {

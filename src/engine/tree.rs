@@ -161,7 +161,8 @@ impl Tree {
 
     /// Like [`Self::tick`], but a fault leaves everything as it was at that moment.
     #[inline]
-    pub(crate) fn tick_until_fault(&mut self, now: Duration) -> Result<Status, Cause> {
+    #[doc(hidden)]
+    pub fn tick_until_fault(&mut self, now: Duration) -> Result<Status, Cause> {
         let cx = &mut self.cx;
         (cx.now, cx.deadline, cx.cycles) = (cx.now.max(now), None, 0);
         cx.ticks += 1;
@@ -173,7 +174,8 @@ impl Tree {
     }
 
     /// Like [`Self::halt`], but a fault leaves everything as it was at that moment.
-    pub(crate) fn halt_until_fault(&mut self) -> Result<(), Cause> {
+    #[doc(hidden)]
+    pub fn halt_until_fault(&mut self) -> Result<(), Cause> {
         guarded(&mut self.cx, &self.outline, |cx| self.root.reset(cx))?;
         self.halt()
     }

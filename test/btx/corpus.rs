@@ -63,7 +63,7 @@ fn exit_status(trace: &[Value]) -> i32 {
 }
 
 /// Numbers and flags compare by their exact value.
-fn same_entries(found: &Value, wanted: &Value) -> bool {
+pub fn same_entries(found: &Value, wanted: &Value) -> bool {
     let whole = |value: &Value| {
         let real = value
             .as_f64()

@@ -11,6 +11,7 @@ mod bench;
 mod check;
 mod commands;
 mod corpus;
+mod cpp_host;
 mod differences;
 mod extensions;
 mod format_3;

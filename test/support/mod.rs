@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports, reason = "each target uses a part of it")]
 
 mod browser;
+mod cpp;
 mod graph;
 mod probe;
 mod process;
@@ -12,6 +13,7 @@ mod ros2;
 mod wait;
 
 pub use browser::Browser;
+pub use cpp::Cpp;
 pub use graph::Graph;
 pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
 pub use process::{Process, Signal, Usage};
