@@ -9,12 +9,14 @@ mod btlog;
 mod feed;
 mod files;
 pub(crate) mod groot;
+mod jsonl;
 mod line;
 mod mirror;
 mod read;
 mod recorder;
 mod retention;
 mod shape;
+mod size;
 mod summary;
 mod transcript;
 
@@ -23,7 +25,7 @@ pub(crate) use {
     bounded_json::bounded_json,
     feed::{Feed, Tap, Update, feed},
     files::transitions,
-    line::{Change, Line, VERSION, Verdict, unix_micros},
+    line::{Change, GoalChange, Guard, Line, StatusChange, VERSION, Verdict, unix_micros},
     mirror::Mirror,
     read::Recording,
     recorder::Recorder,

@@ -5,6 +5,7 @@ mod graph;
 #[cfg(feature = "groot2")]
 mod groot2;
 mod history;
+mod note;
 mod page;
 #[cfg(any(feature = "groot2", feature = "viewer"))]
 mod service;
@@ -17,5 +18,5 @@ pub(crate) use groot2::Groot2;
 pub(crate) use web::Viewer;
 pub(crate) use {
     graph::{Dot, Graph, Mermaid, Svg, Text},
-    page::standalone_page,
+    page::SavedPage,
 };

@@ -1,28 +1,36 @@
 //! `btx log`.
 
+mod json;
+mod labels;
 mod report;
 mod timeline;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    cell::RefCell,
+    fmt::{self, Formatter},
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
-use serde_json::json;
-
-use self::report::Report;
+use self::{labels::Labels, report::Report, timeline::Timeline};
 use super::{
     options::NodeOptions,
-    output::{self, Outcome, Refusal, TextOrJson},
+    output::{self, Outcome, TextOrJson},
 };
 use crate::{
     record::{Line, Recording, Summary},
     source::Diagnostic,
-    view::standalone_page,
+    view::SavedPage,
 };
 
 /// Show a recorded run: its timeline, the time per node and why it ended
 #[derive(clap::Args)]
 pub(super) struct Log {
-    /// A .btlog file
-    file: PathBuf,
+    /// A .btlog file, or several that are parts of one run
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Leave out the timeline
     #[arg(long, conflicts_with = "all")]
     summary: bool,
@@ -46,57 +54,93 @@ pub(super) struct Log {
 impl Log {
     pub fn run(self) -> Outcome {
         let as_json = self.format == TextOrJson::Json;
-        self.show()
-            .map_err(|refusal| refusal.also_as_json(as_json))?;
+        let refuse = |problem| output::Refusal::from(problem).also_as_json(as_json);
+        let recording = Recording::open(&self.files).map_err(refuse)?;
+        let html = self.html.as_deref().map(create_html).transpose();
+        let html = html.map_err(refuse)?;
+        let reading = RefCell::new(Reading {
+            summary: Summary::new(&recording),
+            page: html.as_ref().map(|_| SavedPage::new(&recording)),
+            recording,
+        });
+        output::print(Output(&self, &reading))?;
+        let mut reading = reading.into_inner();
+        // The output's reader may have left early.
+        while reading.page.is_some() && reading.next_line().is_some() {}
+        output::warn(&reading.recording.warnings);
+        if let (Some((path, mut file)), Some(page)) = (html, reading.page) {
+            let page = page.to_html(&reading.recording, &reading.summary);
+            let written = file.write_all(page.as_bytes());
+            written.map_err(|error| unwritable(path, &error))?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn show(&self) -> Result<(), Refusal> {
-        let recording = Recording::read(&self.file)?;
-        output::warn(&recording.warnings);
-        if let Some(path) = &self.html {
-            output::check_replaceable(path, "html")?;
-            std::fs::write(path, standalone_page(&recording.lines)).map_err(|error| {
-                let message = format!("cannot write {}: {error}", path.display());
-                Diagnostic::error("unwritable-output", message)
-                    .help("choose a file in a folder that exists and has room")
-            })?;
+    fn write_text(&self, f: &mut Formatter, reading: &mut Reading) -> fmt::Result {
+        let labels = Labels::of(&reading.recording.shape);
+        report::heading(f, &reading.recording)?;
+        let mut timeline = (!self.summary).then(|| Timeline::new(&labels, self.all));
+        if timeline.is_some() {
+            writeln!(f, "\nTimeline")?;
         }
-        let summary = Summary::of(&recording);
-        match self.format {
-            TextOrJson::Json => output::print_json(&self.as_json(&recording, &summary))?,
-            TextOrJson::Text => output::print(Report::new(self, &recording, &summary))?,
+        while let Some(line) = reading.next_line() {
+            timeline.iter_mut().try_for_each(|it| it.add(f, &line))?;
         }
-        Ok(())
+        timeline.iter().try_for_each(|it| it.finish(f))?;
+        reading.summary.finish();
+        Report::new(&reading.recording.shape, &reading.summary, &labels).write(f)
     }
 
-    fn as_json(&self, recording: &Recording, summary: &Summary) -> serde_json::Value {
-        let shape = &recording.shape;
-        let nodes = shape
-            .nodes
-            .iter()
-            .zip(&summary.tallies)
-            .map(|(node, tally)| {
-                let mut node = json!(node);
-                node["totals"] = json!(tally);
-                node
-            });
-        let is_timed = |line: &&Line| !matches!(line, Line::Tree { .. } | Line::Start { .. });
-        let mut report = json!({
-            "tree_id": shape.scopes[0].tree_id,
-            "start_unix_us": summary.start_unix_us,
-            "from": summary.from,
-            "until": summary.until,
-            "lost": summary.lost,
-            "ending": summary.ending.as_ref().map(|end| {
-                json!({"verdict": end.verdict, "node": end.node, "reason": end.reason})
-            }),
-            "unfinished": summary.unfinished,
-            "nodes": Vec::from_iter(nodes),
-        });
-        if !self.summary {
-            report["timeline"] = json!(Vec::from_iter(recording.lines.iter().filter(is_timed)));
+    fn write_json(&self, f: &mut Formatter, reading: &mut Reading) -> fmt::Result {
+        json::opening(f, !self.summary)?;
+        let mut is_first = true;
+        while let Some(line) = reading.next_line() {
+            if !self.summary {
+                json::line(f, &line, std::mem::take(&mut is_first))?;
+            }
         }
-        report
+        reading.summary.finish();
+        json::closing(f, !self.summary, &reading.recording, &reading.summary)
     }
+}
+
+/// One pass over a recording, which may be larger than memory.
+struct Reading {
+    recording: Recording,
+    summary: Summary,
+    page: Option<SavedPage>,
+}
+
+impl Reading {
+    fn next_line(&mut self) -> Option<Line> {
+        let line = self.recording.next()?;
+        self.summary.add(&line);
+        self.page.iter_mut().for_each(|page| page.add(&line));
+        Some(line)
+    }
+}
+
+/// Reads as it is written.
+struct Output<'a>(&'a Log, &'a RefCell<Reading>);
+
+impl fmt::Display for Output<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Self(log, reading) = self;
+        match log.format {
+            TextOrJson::Text => log.write_text(f, &mut reading.borrow_mut()),
+            TextOrJson::Json => log.write_json(f, &mut reading.borrow_mut()),
+        }
+    }
+}
+
+fn create_html(path: &Path) -> Result<(&Path, File), Diagnostic> {
+    output::check_replaceable(path, "html")?;
+    let file = File::create(path).map_err(|error| unwritable(path, &error))?;
+    Ok((path, file))
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Diagnostic {
+    let message = format!("cannot write {}: {error}", path.display());
+    Diagnostic::error("unwritable-output", message)
+        .help("choose a file in a folder that exists and has room")
 }

@@ -89,7 +89,11 @@ pub(super) fn print(text: impl Display) -> Result<(), Diagnostic> {
 
 pub(super) fn print_json(value: &impl Serialize) -> Result<(), Diagnostic> {
     let json = serde_json::to_string_pretty(value).map_err(unwritable)?;
-    // JSON may hold the C1 controls as they are, but a terminal would obey them.
+    print(format_args!("{}\n", terminal_safe(&json)))
+}
+
+/// JSON may hold the C1 controls as they are, but a terminal would obey them.
+pub(super) fn terminal_safe(json: &str) -> String {
     let mut plain = String::with_capacity(json.len());
     for character in json.chars() {
         match character {
@@ -97,7 +101,7 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<(), Diagnostic> {
             _ => plain.push(character),
         }
     }
-    print(format_args!("{plain}\n"))
+    plain
 }
 
 /// Refuses to replace a file of another kind, such as a tree that was named by mistake.

@@ -103,11 +103,8 @@ impl Archive {
             Some(part) if fits(part) => part,
             _ => self.begin_part(chunk.size())?,
         };
-        part.files.append(&chunk)?;
-        if is_end {
-            self.close()?;
-        }
-        Ok(())
+        // It stays open after the end, for the goals that are still stopping.
+        part.files.append(&chunk)
     }
 
     fn begin_part(&mut self, first_chunk: u64) -> io::Result<&mut Part> {

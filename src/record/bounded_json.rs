@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
+use super::size::size_up_to;
 use crate::value::{Items, LARGEST_EXACT, Value};
 
 const TEXT_BYTES: usize = 1024;
@@ -9,26 +10,70 @@ const LIST_ITEMS: usize = 40;
 const DEPTH: usize = 12;
 /// Roughly how many bytes one value may take in all.
 const BUDGET: usize = 8192;
+/// The same, for values that are rare and that someone will want all of.
+const WHOLE_BUDGET: usize = 1 << 20;
+/// A reason may be a traceback.
+const REASON_BYTES: usize = 16 << 10;
 
 /// A value as JSON. What is cut off is replaced by a text that starts with `…` and says how much.
 ///
 /// A message names its type in `__type`. Numbers that JavaScript cannot hold are texts.
 pub(crate) fn bounded_json(value: &Value) -> Json {
-    Writer { left: BUDGET }.value(value, 0)
+    let mut writer = Writer {
+        left: BUDGET,
+        text_bytes: TEXT_BYTES,
+        list_items: LIST_ITEMS,
+    };
+    writer.value(value, 0)
+}
+
+/// Room for writing values whole.
+pub(super) struct Allowance(usize);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(WHOLE_BUDGET)
+    }
+}
+
+impl Allowance {
+    /// All of a value if there is room for it, and else as much as [`bounded_json`] gives.
+    pub fn whole_json(&mut self, value: &Value) -> Json {
+        let Some(left) = self.0.checked_sub(size_up_to(value, self.0)) else {
+            return bounded_json(value);
+        };
+        self.0 = left;
+        let mut writer = Writer {
+            left: 2 * WHOLE_BUDGET,
+            text_bytes: usize::MAX,
+            list_items: usize::MAX,
+        };
+        writer.value(value, 0)
+    }
+}
+
+pub(super) fn bounded_reason(reason: &str) -> String {
+    cut(reason, REASON_BYTES)
 }
 
 /// A text, cut short if it is long.
 pub(super) fn bounded_text(text: &str) -> String {
-    if text.len() <= TEXT_BYTES {
+    cut(text, TEXT_BYTES)
+}
+
+fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
         return text.into();
     }
-    let end = (0..=TEXT_BYTES).rfind(|&at| text.is_char_boundary(at));
+    let end = (0..=bytes).rfind(|&at| text.is_char_boundary(at));
     let (kept, rest) = text.split_at(end.unwrap_or(0));
     format!("{kept}… {} more bytes", rest.len())
 }
 
 struct Writer {
     left: usize,
+    text_bytes: usize,
+    list_items: usize,
 }
 
 impl Writer {
@@ -62,7 +107,7 @@ impl Writer {
     }
 
     fn text(&mut self, text: &str) -> String {
-        let text = bounded_text(text);
+        let text = cut(text, self.text_bytes);
         self.left = self.left.saturating_sub(text.len());
         text
     }
@@ -70,7 +115,7 @@ impl Writer {
     fn list(&mut self, items: Items, depth: usize) -> Json {
         let mut shown = Vec::new();
         for (index, item) in items.iter().enumerate() {
-            if index == LIST_ITEMS || self.is_spent(depth) {
+            if index == self.list_items || self.is_spent(depth) {
                 shown.push(more(items.len() - index));
                 break;
             }

@@ -1,11 +1,15 @@
 //! BehaviorTree.CPP's `.btlog` format, which holds a tree and its transitions and nothing else.
 
-use std::time::SystemTime;
+use std::{
+    collections::VecDeque,
+    io::{BufRead, Read},
+    time::SystemTime,
+};
 
 use foldhash::HashMap;
 
 use super::{
-    Change, Line, Shape, VERSION, Verdict,
+    Change, Line, Shape, StatusChange, Verdict,
     line::unix_micros,
     shape::{ShapeNode, ShapePort, ShapeScope},
 };
@@ -25,20 +29,23 @@ pub(super) fn header(xml: &str, start: SystemTime) -> Vec<u8> {
     [MAGIC, &[FORMAT_VERSION], &length, xml.as_bytes(), &start].concat()
 }
 
-/// Reads the bytes after [`MAGIC`]. It also tells whether it had to stop before their end.
-pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Line>, bool), String> {
+/// Reads what follows [`MAGIC`]: the tree, and its lines. One that is cut off or damaged is `None`.
+pub(super) fn read<R: BufRead>(
+    mut input: R,
+) -> Result<(Shape, impl Iterator<Item = Option<Line>> + use<R>), String> {
     let cut = || "it ends before its tree is complete".to_string();
-    let ([version], bytes) = bytes.split_first_chunk().ok_or_else(cut)?;
-    if *version != FORMAT_VERSION {
+    let [version] = next_bytes(&mut input).ok_or_else(cut)?;
+    if version != FORMAT_VERSION {
         return Err(format!(
             "it has version {version}, and only {FORMAT_VERSION} can be read"
         ));
     }
-    let (length, bytes) = bytes.split_first_chunk().ok_or_else(cut)?;
-    let length = u32::from_le_bytes(*length) as usize;
-    let (xml, bytes) = bytes.split_at_checked(length).ok_or_else(cut)?;
-    let (start, bytes) = bytes.split_first_chunk().ok_or_else(cut)?;
-    let document = Source::new("its tree", String::from_utf8_lossy(xml))
+    let length = u32::from_le_bytes(next_bytes(&mut input).ok_or_else(cut)?);
+    let mut xml = Vec::new();
+    let read = input.by_ref().take(length.into()).read_to_end(&mut xml);
+    read.map_err(|error| error.to_string())?;
+    let unix_us = u64::from_le_bytes(next_bytes(&mut input).ok_or_else(cut)?);
+    let document = Source::new("its tree", String::from_utf8_lossy(&xml))
         .and_then(Document::parse)
         .map_err(|problem| format!("its tree cannot be read: {}", problem.message()))?;
     let (shape, by_uid) = read_tree(document.root());
@@ -46,18 +53,25 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Line>, bool), String> {
         return Err("its tree has no nodes".into());
     }
     let mut replay = Replay::new(&shape);
-    let (records, rest) = bytes.as_chunks();
-    let is_whole = records
-        .iter()
-        .all(|record| replay.add(record, &by_uid).is_some());
-    let (ticks, end) = (replay.ticks, replay.end);
-    let tree = Line::Tree {
-        version: VERSION,
-        shape,
-    };
-    let unix_us = u64::from_le_bytes(*start);
-    let lines = [tree, Line::Start { unix_us }].into_iter().chain(ticks);
-    Ok((lines.chain(end).collect(), !is_whole || !rest.is_empty()))
+    replay.ready.push_back(Some(Line::Start { unix_us }));
+    let mut is_over = false;
+    let lines = std::iter::from_fn(move || {
+        while replay.ready.is_empty() && !is_over {
+            let is_whole = input.fill_buf().is_ok_and(<[u8]>::is_empty);
+            let record = next_bytes(&mut input);
+            if record.and_then(|it| replay.add(&it, &by_uid)).is_none() {
+                replay.finish(is_whole);
+                is_over = true;
+            }
+        }
+        replay.ready.pop_front()
+    });
+    Ok((shape, lines))
+}
+
+fn next_bytes<const N: usize>(input: &mut impl Read) -> Option<[u8; N]> {
+    let mut bytes = [0; N];
+    input.read_exact(&mut bytes).ok().map(|()| bytes)
 }
 
 /// The tree, and the position in it of each uid.
@@ -150,7 +164,9 @@ struct Replay {
     states: Vec<State>,
     is_leaf: Vec<bool>,
     last_failed_leaf: Option<usize>,
-    ticks: Vec<Line>,
+    /// The tick that the next transition may belong to.
+    tick: Option<Line>,
+    ready: VecDeque<Option<Line>>,
     end: Option<Line>,
 }
 
@@ -164,7 +180,8 @@ impl Replay {
             states: vec![State::Idle; is_leaf.len()],
             is_leaf,
             last_failed_leaf: None,
-            ticks: Vec::new(),
+            tick: None,
+            ready: VecDeque::new(),
             end: None,
         }
     }
@@ -184,19 +201,17 @@ impl Replay {
         ];
         let to = *by_number.get(usize::from(status))?;
         let from = std::mem::replace(&mut self.states[node], to);
-        let change = Change::Status {
-            node,
-            from,
-            to,
+        let change = Change::Status(StatusChange {
             skipped: status == 4,
-            reason: None,
-        };
-        match self.ticks.last_mut() {
+            ..StatusChange::new(node, from, to)
+        });
+        match &mut self.tick {
             Some(Line::Tick { time, events }) if *time == now => events.push(change),
-            _ => self.ticks.push(Line::Tick {
-                time: now,
-                events: vec![change],
-            }),
+            _ => {
+                let events = vec![change];
+                let finished = self.tick.replace(Line::Tick { time: now, events });
+                self.ready.extend(finished.map(Some));
+            }
         }
         if to == State::Failure && self.is_leaf[node] {
             self.last_failed_leaf = Some(node);
@@ -205,6 +220,12 @@ impl Replay {
             self.note_root(from, to, now);
         }
         Some(())
+    }
+
+    fn finish(&mut self, is_whole: bool) {
+        let last = self.tick.take().into_iter().chain(self.end.take());
+        self.ready.extend(last.map(Some));
+        self.ready.extend((!is_whole).then_some(None));
     }
 
     fn note_root(&mut self, from: State, to: State, time: f64) {

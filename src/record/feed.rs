@@ -9,17 +9,20 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use foldhash::HashMap;
+
+use super::size::{address, size_up_to};
 use crate::{
-    engine::{Event, NodeId, Outline, State, Tree},
+    engine::{Event, Key, NodeId, Outline, State, Tree},
     runtime::{Ending, Moment, Observer, lock},
     value::Value,
 };
 
 /// How many plain events may wait. A tick is never split, so one more tick may be added to that.
 const CAPACITY: usize = 1 << 17;
-/// An event that holds a message keeps it alive, so far fewer of those may wait.
-const MESSAGE_WEIGHT: usize = 32;
-/// So may few trees.
+/// What an event holds counts as one more event for each so many bytes, so 32 MiB may wait.
+const BYTES_PER_EVENT: usize = 256;
+/// An outline is kept alive too.
 const TREE_WEIGHT: usize = 256;
 
 /// One step in the life of a tree. Times count from the start of the run.
@@ -59,6 +62,7 @@ pub(crate) fn feed() -> (Tap, Feed) {
     let tap = Tap {
         shared: shared.clone(),
         unsent: Queue::default(),
+        scales: Scales::default(),
         waiting: 0,
         lost: 0,
         time: Duration::ZERO,
@@ -88,17 +92,34 @@ impl Queue {
     }
 }
 
-fn weight(event: &Event) -> usize {
-    match event {
-        Event::Write { value, .. }
-        | Event::Goal {
-            feedback: value, ..
-        } => match value {
-            Some(Value::Text(text)) if text.len() < 256 => 1,
-            Some(value) if !value.is_number() => MESSAGE_WEIGHT,
-            _ => 1,
-        },
-        _ => 1,
+/// Tells how much of the capacity events take.
+#[derive(Default)]
+struct Scales {
+    /// Where each key's latest value is. Writing that one again takes no more memory, or time here.
+    weighed: HashMap<Key, usize>,
+}
+
+impl Scales {
+    fn total(&mut self, events: &[Event]) -> usize {
+        let weights = events
+            .iter()
+            .map(|event| self.bytes(event) / BYTES_PER_EVENT);
+        events.len() + weights.sum::<usize>()
+    }
+
+    fn bytes(&mut self, event: &Event) -> usize {
+        let size = |value: &Value| size_up_to(value, CAPACITY * BYTES_PER_EVENT);
+        match event {
+            Event::Write { key, value, .. } => {
+                let is_new = |value: &&Value| {
+                    address(value).is_some_and(|at| self.weighed.insert(*key, at) != Some(at))
+                };
+                value.iter().find(is_new).map_or(0, size)
+            }
+            Event::Goal { feedback, .. } => feedback.as_ref().map_or(0, size),
+            Event::Transition { reason, .. } => reason.as_deref().map_or(0, str::len),
+            Event::Fault { message, .. } => message.len(),
+        }
     }
 }
 
@@ -107,6 +128,7 @@ pub(crate) struct Tap {
     shared: Arc<Mutex<Queue>>,
     /// What could not be handed over yet, because the reader held the lock.
     unsent: Queue,
+    scales: Scales,
     /// The weight of the shared queue when it was last seen.
     waiting: usize,
     lost: u64,
@@ -138,12 +160,14 @@ impl Tap {
             self.lost += take(&mut *shared).events.len() as u64;
         }
         self.time = Duration::ZERO;
-        self.unsent.push(Update::Tree(outline.clone()), TREE_WEIGHT);
+        self.scales.weighed.clear();
+        let weight = TREE_WEIGHT.max(outline.nodes.len() / 2);
+        self.unsent.push(Update::Tree(outline.clone()), weight);
     }
 
     fn push_sync(&mut self, tree: &Tree) {
         let (states, blackboard) = (tree.states(), Vec::from_iter(tree.blackboard_as_events()));
-        let total = 1 + states.len() / 16 + blackboard.iter().map(weight).sum::<usize>();
+        let total = 1 + states.len() / 16 + self.scales.total(&blackboard);
         let sync = Update::Sync {
             time: self.time,
             lost: take(&mut self.lost),
@@ -187,7 +211,7 @@ impl Observer for Tap {
             };
             self.unsent.updates.push((tick, events.len()));
             self.unsent.events.extend_from_slice(events);
-            self.unsent.weight += events.iter().map(weight).sum::<usize>();
+            self.unsent.weight += self.scales.total(events);
         }
         self.lost += moment.lost;
         // A run's final state is sent even if there is no room, since no later tick could.
@@ -339,6 +363,38 @@ mod tests {
         assert!(mirror.states.iter().all(|state| *state == State::Idle));
         assert_eq!(count_in(&mirror), Some(200.0));
         assert!(feed.take().is_none());
+    }
+
+    #[test]
+    fn large_messages_wait_only_up_to_a_number_of_bytes() {
+        let (mut runner, mut feed) = running();
+        let frame = || Value::List([Value::Bytes(vec![0; 6 << 20].into())].into());
+        for _ in 0..40 {
+            runner.tree().unwrap().set("image", frame());
+            tick(&mut runner, 1);
+        }
+        let is_frame =
+            |event: &&Event| matches!(event, Event::Write { name, .. } if &**name == "image");
+        let waiting = feed.take().unwrap().into_iter().map(|update| match update {
+            Update::Tick { events, .. } => events.iter().filter(is_frame).count(),
+            _ => 0,
+        });
+        assert_eq!(waiting.sum::<usize>(), 6);
+    }
+
+    #[test]
+    fn one_message_larger_than_the_queue_does_not_block_it_for_good() {
+        let ((mut runner, mut feed), mut mirror) = (running(), Mirror::default());
+        let map = Value::Bytes(vec![0; 40 << 20].into());
+        let mut lost = Vec::new();
+        for _ in 0..3 {
+            for _ in 0..2 {
+                runner.tree().unwrap().set("map", map.clone());
+                tick(&mut runner, 1);
+            }
+            lost.push(read(&mut feed, &mut mirror).1 > 0);
+        }
+        assert_eq!(lost, [false, true, false]);
     }
 
     #[test]

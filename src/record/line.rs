@@ -3,12 +3,12 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 use uuid::Uuid;
 
 use super::{
     Shape, Update,
-    bounded_json::{bounded_json, bounded_text},
+    bounded_json::{Allowance, bounded_json, bounded_reason, bounded_text},
 };
 use crate::{
     engine::{Event, State},
@@ -59,15 +59,7 @@ pub(crate) enum Line {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Change {
-    Status {
-        node: usize,
-        from: State,
-        to: State,
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        skipped: bool,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        reason: Option<String>,
-    },
+    Status(StatusChange),
     Write {
         key: usize,
         scope: usize,
@@ -75,17 +67,80 @@ pub(crate) enum Change {
         /// Null if the entry was removed.
         value: Json,
     },
-    Goal {
-        node: usize,
-        id: String,
-        state: String,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        feedback: Option<Json>,
-    },
+    Goal(GoalChange),
     Fault {
         node: usize,
         reason: String,
     },
+}
+
+impl Change {
+    /// The node that it is about.
+    pub fn node(&self) -> Option<usize> {
+        match self {
+            Self::Status(StatusChange { node, .. })
+            | Self::Goal(GoalChange { node, .. })
+            | Self::Fault { node, .. } => Some(*node),
+            Self::Write { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StatusChange {
+    pub node: usize,
+    pub from: State,
+    pub to: State,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skipped: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The node below it that decided this failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Box<Guard>>,
+}
+
+impl StatusChange {
+    pub fn new(node: usize, from: State, to: State) -> Self {
+        Self {
+            node,
+            from,
+            to,
+            skipped: false,
+            reason: None,
+            cause: None,
+            guard: None,
+        }
+    }
+
+    pub fn is_halt(&self) -> bool {
+        (self.from, self.to) == (State::Running, State::Idle) && !self.skipped
+    }
+}
+
+/// The node that caused a halt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Guard {
+    pub node: usize,
+    /// The entries that it read, by name.
+    #[serde(default)]
+    pub read: Map<String, Json>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GoalChange {
+    pub node: usize,
+    pub id: String,
+    pub state: String,
+    /// The message that is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Box<Json>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<Box<Json>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Box<Json>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +151,19 @@ pub(crate) enum Verdict {
     Skipped,
     Fault,
     Halted,
+}
+
+impl Line {
+    /// It is 0 before the first tick.
+    pub fn time(&self) -> f64 {
+        match self {
+            Self::Tree { .. } | Self::Start { .. } => 0.0,
+            Self::Tick { time, .. }
+            | Self::Sync { time, .. }
+            | Self::Pause { time, .. }
+            | Self::End { time, .. } => *time,
+        }
+    }
 }
 
 impl From<&Update> for Line {
@@ -122,7 +190,7 @@ impl From<&Update> for Line {
                 time: time.as_secs_f64(),
                 lost: *lost,
                 states: states.clone(),
-                blackboard: changes(blackboard),
+                blackboard: whole_entries(blackboard, *lost),
             },
             Update::Pause { time, is_paused } => Self::Pause {
                 time: time.as_secs_f64(),
@@ -140,7 +208,7 @@ impl From<&Update> for Line {
                     time: time.as_secs_f64(),
                     verdict,
                     node: cause.map(|cause| cause.node.index()),
-                    reason: cause.map(|cause| bounded_text(cause.reason())),
+                    reason: cause.map(|cause| bounded_reason(cause.reason())),
                 }
             }
         }
@@ -156,13 +224,11 @@ impl From<&Event> for Change {
                 to,
                 skipped,
                 reason,
-            } => Self::Status {
-                node: node.index(),
-                from: *from,
-                to: *to,
+            } => Self::Status(StatusChange {
                 skipped: *skipped,
-                reason: reason.as_deref().map(bounded_text),
-            },
+                reason: reason.as_deref().map(bounded_reason),
+                ..StatusChange::new(node.index(), *from, *to)
+            }),
             Event::Write {
                 key,
                 scope,
@@ -179,18 +245,45 @@ impl From<&Event> for Change {
                 id,
                 state,
                 feedback,
-            } => Self::Goal {
+            } => Self::Goal(GoalChange {
                 node: node.index(),
                 id: Uuid::from_bytes(*id).to_string(),
                 state: state.to_string(),
-                feedback: feedback.as_ref().map(bounded_json),
-            },
+                goal: None,
+                feedback: feedback.as_ref().map(bounded_json).map(Box::new),
+                result: None,
+            }),
             Event::Fault { node, message } => Self::Fault {
                 node: node.index(),
-                reason: bounded_text(message),
+                reason: bounded_reason(message),
             },
         }
     }
+}
+
+/// What a run starts with, such as its `payload`, is whole, unless the reader is falling behind.
+fn whole_entries(entries: &[Event], lost: u64) -> Vec<Change> {
+    let mut allowance = Allowance::default();
+    let whole = |entry: &Event| match (entry, Change::from(entry)) {
+        (
+            Event::Write {
+                value: Some(value), ..
+            },
+            Change::Write {
+                key, scope, name, ..
+            },
+        ) if lost == 0 => {
+            let value = allowance.whole_json(value);
+            Change::Write {
+                key,
+                scope,
+                name,
+                value,
+            }
+        }
+        (_, change) => change,
+    };
+    entries.iter().map(whole).collect()
 }
 
 pub(crate) fn unix_micros(time: SystemTime) -> u64 {

@@ -1,138 +1,175 @@
-//! Reads a recording back, as far as it is whole.
+//! Reads a recording back, line by line and as far as it is whole.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    collections::VecDeque,
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    iter::Peekable,
+    path::{Path, PathBuf},
+};
 
-use serde::Deserialize;
-
-use super::{Change, Line, Shape, VERSION, btlog, files::companion_of};
+use super::{Line, Shape, btlog, files::companion_of, jsonl};
 use crate::source::{Diagnostic, Diagnostics};
 
 pub(super) const LARGEST_FILE: u64 = 256 << 20;
 
-/// Every node and scope that its lines mention is in its shape.
+/// It gives the lines that follow the start. Every node and scope in them is in its shape.
 pub(crate) struct Recording {
     pub shape: Shape,
-    /// The first is the tree.
-    pub lines: Vec<Line>,
-    /// What the reader should know about what is missing.
+    pub start_unix_us: Option<u64>,
+    /// The tree's time at the first line. It is not zero in the later parts of a long run.
+    pub from: f64,
+    /// Whether some of it comes from a `.btlog` alone.
+    pub has_only_transitions: bool,
+    /// What the reader should know about what is missing. It is complete after the last line.
     pub warnings: Diagnostics,
+    parts: VecDeque<Part>,
+    time: f64,
+}
+
+/// One file. A line is `None` where it is cut off or damaged.
+struct Part {
+    name: String,
+    shape: Shape,
+    start_unix_us: Option<u64>,
+    from: f64,
+    is_btlog: bool,
+    lines: Peekable<Box<dyn Iterator<Item = Option<Line>>>>,
 }
 
 impl Recording {
-    /// Takes the path of either file. A `.btlog` with nothing beside it gives transitions alone.
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let companion = companion_of(path);
-        if !companion.exists() {
-            return Self::read_file(path);
+    /// Takes the path of either file, for one or more parts of a run. A `.btlog` with nothing
+    /// beside it gives transitions alone.
+    pub fn open(paths: &[PathBuf]) -> Result<Self, Diagnostic> {
+        let (mut parts, mut warnings) = (Vec::<Part>::new(), Diagnostics::default());
+        for path in paths {
+            let part = Part::open(path, &mut warnings)?;
+            if let Some(first) = parts.first()
+                && (first.start_unix_us != part.start_unix_us
+                    || first.shape.nodes.len() != part.shape.nodes.len()
+                    || first.shape.scopes.len() != part.shape.scopes.len())
+            {
+                let message = format!("{} and {} are not parts of one run", first.name, part.name);
+                let help = "give one run at a time";
+                return Err(Diagnostic::error("unreadable-recording", message).help(help));
+            }
+            // A pattern may name both files of a part.
+            if parts.iter().all(|other| other.name != part.name) {
+                parts.push(part);
+            }
         }
-        Self::read_file(&companion).or_else(|problem| {
-            let warning = Diagnostic::warning(problem.code(), problem.message());
-            let mut recording = Self::read_file(path).map_err(|_| problem)?;
-            recording.warnings.push(warning);
-            Ok(recording)
+        parts.sort_by(|a, b| a.from.total_cmp(&b.from));
+        let first = parts.first().ok_or_else(|| refusal("it", jsonl::NO_TREE))?;
+        Ok(Self {
+            shape: first.shape.clone(),
+            start_unix_us: first.start_unix_us,
+            from: first.from,
+            time: first.from,
+            has_only_transitions: parts.iter().any(|part| part.is_btlog),
+            warnings,
+            parts: parts.into(),
         })
     }
 
-    fn read_file(path: &Path) -> Result<Self, Diagnostic> {
-        let name = path.display();
-        let refusal = |reason: String| {
-            Diagnostic::error(
-                "unreadable-recording",
-                format!("cannot read {name}: {reason}"),
-            )
-            .help("give a .btlog file from `record_dir` or `btx sim --record`")
+    fn warn(&mut self, message: String) {
+        self.warnings
+            .push(Diagnostic::warning("cut-recording", message));
+    }
+}
+
+impl Iterator for Recording {
+    type Item = Line;
+
+    fn next(&mut self) -> Option<Line> {
+        loop {
+            let part = self.parts.front_mut()?;
+            match part.lines.next() {
+                Some(Some(line)) => {
+                    self.time = line.time();
+                    return Some(line);
+                }
+                Some(None) => {
+                    let message = format!(
+                        "{} is cut off or damaged, and was read up to that point, at {:.3} s",
+                        part.name, self.time
+                    );
+                    self.warn(message);
+                }
+                None => {}
+            }
+            self.parts.pop_front();
+            if let Some(next) = self.parts.front().filter(|next| next.from > self.time) {
+                let (from, until) = (self.time, next.from);
+                self.warn(format!("no part covers {from:.3} s to {until:.3} s"));
+            }
+        }
+    }
+}
+
+impl Part {
+    fn open(path: &Path, warnings: &mut Diagnostics) -> Result<Self, Diagnostic> {
+        let companion = companion_of(path);
+        let part = match companion.exists().then(|| Self::open_file(&companion)) {
+            None => Self::open_file(path)?,
+            Some(Ok(part)) => part,
+            Some(Err(problem)) => {
+                warnings.push(Diagnostic::warning(problem.code(), problem.message()));
+                Self::open_file(path).map_err(|_| problem)?
+            }
         };
-        let bytes = read_bytes(path).map_err(|error| refusal(error.to_string()))?;
-        let btlog = bytes.strip_prefix(btlog::MAGIC);
-        let (lines, is_cut) = btlog
-            .map_or_else(|| read_lines(&bytes), btlog::read)
-            .map_err(refusal)?;
-        let Some(Line::Tree { shape, .. }) = lines.first() else {
-            return Err(refusal(NO_TREE.into()));
-        };
-        let mut warnings = Diagnostics::default();
-        if btlog.is_some() {
+        if part.is_btlog {
             let message = "a .btlog alone has no reasons, goals or blackboard";
-            let help = format!("keep {} beside it", companion_of(path).display());
+            let help = format!("keep {} beside it", companion.display());
             warnings.push(Diagnostic::warning("no-reasons", message).help(help));
         }
-        if is_cut {
-            let message = format!("{name} is cut off or damaged, and was read up to that point");
-            warnings.push(Diagnostic::warning("cut-recording", message));
-        }
+        Ok(part)
+    }
+
+    fn open_file(path: &Path) -> Result<Self, Diagnostic> {
+        let name = path.display().to_string();
+        let (is_btlog, mut input) = input(path).map_err(|why| refusal(&name, &why.to_string()))?;
+        let opened = if is_btlog {
+            input.consume(btlog::MAGIC.len());
+            btlog::read(input).map(|(shape, lines)| (shape, Box::new(lines) as Box<_>))
+        } else {
+            jsonl::read(input).map(|(shape, lines)| (shape, Box::new(lines) as Box<_>))
+        };
+        let (shape, lines): (_, Box<dyn Iterator<Item = _>>) =
+            opened.map_err(|why| refusal(&name, &why))?;
+        let mut lines = lines.peekable();
+        let start_unix_us = match lines.next_if(|line| matches!(line, Some(Line::Start { .. }))) {
+            Some(Some(Line::Start { unix_us })) => Some(unix_us),
+            _ => None,
+        };
+        // A first tick can come late, so only a full state tells where a recording begins.
+        let from = match lines.peek() {
+            Some(Some(Line::Sync { time, .. })) => *time,
+            _ => 0.0,
+        };
         Ok(Self {
-            shape: shape.clone(),
+            name,
+            shape,
+            start_unix_us,
+            from,
+            is_btlog,
             lines,
-            warnings,
         })
     }
 }
 
-const NO_TREE: &str = "it is not a recording, or it ends before its tree is complete";
+fn refusal(name: &str, reason: &str) -> Diagnostic {
+    let message = format!("cannot read {name}: {reason}");
+    Diagnostic::error("unreadable-recording", message)
+        .help("give a .btlog file from `record_dir` or `btx sim --record`")
+}
 
-fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
-    if file.metadata()?.len() > LARGEST_FILE
-        || file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE
-    {
+/// It also tells whether the file is a `.btlog`.
+fn input(path: &Path) -> std::io::Result<(bool, impl BufRead + use<>)> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > LARGEST_FILE {
         let message = format!("it is larger than the limit of {} MiB", LARGEST_FILE >> 20);
         return Err(std::io::Error::other(message));
     }
-    Ok(bytes)
-}
-
-/// It also tells whether it had to stop before the end.
-fn read_lines(bytes: &[u8]) -> Result<(Vec<Line>, bool), String> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let stream = || serde_json::Deserializer::from_slice(bytes);
-    let Versioned { version } = Versioned::deserialize(&mut stream()).map_err(|_| NO_TREE)?;
-    if version != VERSION {
-        return Err(format!(
-            "it has version {version}, and this btx reads version {VERSION}"
-        ));
-    }
-    let mut parsed = stream().into_iter::<Line>();
-    let shape = match parsed.next() {
-        Some(Ok(Line::Tree { shape, .. })) if is_tree(&shape) => shape,
-        _ => return Err("its tree is damaged".into()),
-    };
-    let mut lines = Vec::new();
-    let is_whole = parsed.all(|line| {
-        let line = line.ok().filter(|line| fits(line, &shape));
-        line.map(|line| lines.push(line)).is_some()
-    });
-    lines.insert(0, Line::Tree { version, shape });
-    Ok((lines, !is_whole))
-}
-
-fn is_tree(Shape { nodes, scopes }: &Shape) -> bool {
-    let mut callers = scopes.iter().filter_map(|scope| scope.caller);
-    !nodes.is_empty()
-        && callers.all(|caller| caller < nodes.len())
-        && nodes.iter().enumerate().all(|(index, node)| {
-            node.scope < scopes.len() && node.parent.map_or(index == 0, |parent| parent < index)
-        })
-}
-
-fn fits(line: &Line, shape: &Shape) -> bool {
-    let count = shape.nodes.len();
-    let is_known = |change: &Change| match change {
-        Change::Status { node, .. } | Change::Goal { node, .. } | Change::Fault { node, .. } => {
-            *node < count
-        }
-        Change::Write { scope, .. } => *scope < shape.scopes.len(),
-    };
-    match line {
-        Line::Tree { .. } => false,
-        Line::Start { .. } | Line::Pause { .. } => true,
-        Line::Tick { events, .. } => events.iter().all(is_known),
-        Line::Sync {
-            states, blackboard, ..
-        } => states.len() == count && blackboard.iter().all(is_known),
-        Line::End { node, .. } => node.is_none_or(|node| node < count),
-    }
+    let mut input = BufReader::with_capacity(1 << 16, file.take(LARGEST_FILE));
+    Ok((input.fill_buf()?.starts_with(btlog::MAGIC), input))
 }

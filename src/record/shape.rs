@@ -1,5 +1,6 @@
 //! The JSON form of an [`Outline`].
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Direction, Kind, NodeView, Outline};
@@ -72,6 +73,26 @@ impl Shape {
             nodes: nodes.collect(),
             scopes: scopes.collect(),
         }
+    }
+
+    /// What each node is called. Calls that one tree makes under the same name are numbered.
+    pub fn titles(&self) -> Vec<String> {
+        let mut titles = Vec::from_iter(self.nodes.iter().map(|node| node.name.clone()));
+        let mut namesakes = HashMap::<_, Vec<usize>>::default();
+        for (index, node) in self.nodes.iter().enumerate() {
+            if node.kind == Kind::SubTree {
+                namesakes
+                    .entry((node.scope, &node.name))
+                    .or_default()
+                    .push(index);
+            }
+        }
+        for calls in namesakes.values().filter(|calls| calls.len() > 1) {
+            for (&call, number) in calls.iter().zip(1..) {
+                titles[call] += &format!(" #{number}");
+            }
+        }
+        titles
     }
 }
 

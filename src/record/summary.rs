@@ -2,20 +2,17 @@
 
 use serde::Serialize;
 
-use super::{Change, Line, Recording, Verdict};
+use super::{Change, Line, Recording, StatusChange, Verdict};
 use crate::engine::State;
 
 #[derive(Default)]
-pub(crate) struct Summary<'a> {
-    pub start_unix_us: Option<u64>,
-    /// The tree's time at the first line. It is not zero in the later parts of a long run.
-    pub from: f64,
+pub(crate) struct Summary {
     pub until: f64,
     pub lost: u64,
     pub tallies: Vec<Tally>,
     /// The nodes that are RUNNING at the last line, or that the final halt stopped.
     pub unfinished: Vec<usize>,
-    pub ending: Option<End<'a>>,
+    pub ending: Option<End>,
 }
 
 /// How one node fared.
@@ -31,10 +28,11 @@ pub(crate) struct Tally {
     running_since: Option<f64>,
 }
 
-pub(crate) struct End<'a> {
+#[derive(Serialize)]
+pub(crate) struct End {
     pub verdict: Verdict,
     pub node: Option<usize>,
-    pub reason: Option<&'a str>,
+    pub reason: Option<String>,
 }
 
 impl Tally {
@@ -48,48 +46,44 @@ impl Tally {
     }
 }
 
-impl<'a> Summary<'a> {
-    pub fn of(recording: &'a Recording) -> Self {
-        let mut summary = Self {
+impl Summary {
+    pub fn new(recording: &Recording) -> Self {
+        Self {
             tallies: vec![Tally::default(); recording.shape.nodes.len()],
             ..Self::default()
-        };
-        // A first tick can come late, so only a full state tells where a recording begins.
-        if let Some(Line::Sync { time, .. }) = recording.lines.get(2) {
-            summary.from = *time;
         }
-        let mut last_halted = Vec::new();
-        for line in &recording.lines {
-            summary.add(line, &mut last_halted);
-        }
-        let was_halted = summary
-            .ending
-            .as_ref()
-            .is_some_and(|end| end.verdict == Verdict::Halted);
-        summary.unfinished = if was_halted { last_halted } else { Vec::new() };
-        for (node, tally) in summary.tallies.iter_mut().enumerate() {
-            summary.unfinished.extend(tally.running_since.map(|_| node));
-            tally.enter(State::Idle, summary.until);
-        }
-        summary
     }
 
-    fn add(&mut self, line: &'a Line, last_halted: &mut Vec<usize>) {
+    /// Completes the figures, after the last line.
+    pub fn finish(&mut self) {
+        if (self.ending.as_ref()).is_none_or(|end| end.verdict != Verdict::Halted) {
+            self.unfinished.clear();
+        }
+        for (node, tally) in self.tallies.iter_mut().enumerate() {
+            self.unfinished.extend(tally.running_since.map(|_| node));
+            tally.enter(State::Idle, self.until);
+        }
+    }
+
+    pub fn add(&mut self, line: &Line) {
         match line {
-            Line::Tree { .. } => {}
-            Line::Start { unix_us } => self.start_unix_us = Some(*unix_us),
+            // A goal may be heard of after the end.
+            Line::Tick { .. } if self.ending.is_some() => {}
+            Line::Tree { .. } | Line::Start { .. } => {}
             Line::Tick { time, events } => {
                 self.until = *time;
-                last_halted.clear();
+                self.unfinished.clear();
                 for event in events {
-                    last_halted.extend(self.count(event));
+                    if let Change::Status(change) = event {
+                        self.count(change);
+                    }
                 }
             }
             Line::Sync {
                 time, lost, states, ..
             } => {
                 (self.until, self.lost) = (*time, self.lost.saturating_add(*lost));
-                last_halted.clear();
+                self.unfinished.clear();
                 for (tally, state) in self.tallies.iter_mut().zip(states) {
                     tally.enter(*state, *time);
                 }
@@ -105,30 +99,20 @@ impl<'a> Summary<'a> {
                 self.ending = Some(End {
                     verdict: *verdict,
                     node: *node,
-                    reason: reason.as_deref(),
+                    reason: reason.clone(),
                 });
             }
         }
     }
 
-    /// Gives the node, if this halts it.
-    fn count(&mut self, event: &Change) -> Option<usize> {
-        let Change::Status {
-            node,
-            from,
-            to,
-            skipped,
-            ..
-        } = *event
-        else {
-            return None;
-        };
-        let is_halt = (from, to) == (State::Running, State::Idle) && !skipped;
-        let tally = &mut self.tallies[node];
-        tally.enter(to, self.until);
-        tally.successes += u64::from(to == State::Success);
-        tally.failures += u64::from(to == State::Failure);
-        tally.halts += u64::from(is_halt);
-        is_halt.then_some(node)
+    fn count(&mut self, change: &StatusChange) {
+        let tally = &mut self.tallies[change.node];
+        tally.enter(change.to, self.until);
+        tally.successes += u64::from(change.to == State::Success);
+        tally.failures += u64::from(change.to == State::Failure);
+        if change.is_halt() {
+            tally.halts += 1;
+            self.unfinished.push(change.node);
+        }
     }
 }

@@ -14,6 +14,7 @@ use std::{
 };
 
 use rclrs::QoSProfile;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::program::Refusal;
@@ -43,6 +44,8 @@ impl EventTopic {
             owes_end: owes_end.clone(),
             string,
             outline: None,
+            names: Vec::new(),
+            last_length: 0,
             runs: 0,
             messages: 0,
         };
@@ -116,6 +119,9 @@ struct Teller {
     owes_end: Arc<AtomicBool>,
     string: &'static MessageType,
     outline: Option<Arc<Outline>>,
+    /// By node: its `name` and `type` as fields of an object, once they have been needed.
+    names: Vec<Option<String>>,
+    last_length: usize,
     runs: u64,
     messages: u64,
 }
@@ -131,7 +137,10 @@ impl Teller {
             let has_end = self.owes_end.load(SeqCst);
             for update in feed.take().into_iter().flatten() {
                 match &update {
-                    Update::Tree(outline) => self.outline = Some(outline.clone()),
+                    Update::Tree(outline) => {
+                        self.names = vec![None; outline.nodes.len()];
+                        self.outline = Some(outline.clone());
+                    }
                     Update::Start(_) => self.runs += 1,
                     _ => {}
                 }
@@ -149,64 +158,85 @@ impl Teller {
     }
 
     fn publish(&mut self, update: &Update) {
-        let (Some(outline), Some((time, mut events))) = (&self.outline, events_of(update)) else {
+        // Saves converting a whole tree.
+        let (Some(outline), false) = (&self.outline, matches!(update, Update::Tree(_))) else {
             return;
         };
-        for event in &mut events {
-            if let Some(index) = event["node"].as_u64() {
-                let node = outline.node(NodeId(index as u32));
-                event["name"] = node.name().into();
-                event["type"] = node.manifest().id.as_str().into();
-            }
-        }
+        let line = Line::from(update);
         self.messages += 1;
-        let message = json!({
+        let head = json!({
             "version": VERSION,
             "sequence": self.messages,
             "tree": outline.tree_id(),
             "run": self.runs,
-            "time": time,
-            "events": events,
+            "time": line.time(),
         });
-        let message = self
-            .string
-            .record([("data", message.to_string().as_str().into())]);
+        let mut text = Vec::with_capacity(self.last_length);
+        write_open(&mut text, &head);
+        text.extend(b",\"events\":[");
+        let mut separator = &b""[..];
+        let mut end_event = |text: &mut Vec<u8>, node: Option<usize>| {
+            if let Some(node) = node {
+                text.extend(
+                    self.names[node]
+                        .get_or_insert_with(|| name_fields(outline, node))
+                        .as_bytes(),
+                );
+            }
+            text.push(b'}');
+        };
+        if let Line::Tick { events, .. } = &line {
+            for event in events {
+                text.extend(std::mem::replace(&mut separator, b","));
+                write_open(&mut text, event);
+                end_event(&mut text, event.node());
+            }
+        } else {
+            let event = event_between_ticks(line);
+            write_open(&mut text, &event);
+            end_event(&mut text, event["node"].as_u64().map(|node| node as usize));
+        }
+        text.extend(b"]}");
+        self.last_length = text.len();
+        let text = str::from_utf8(&text).unwrap_or_default();
+        let message = self.string.record([("data", text.into())]);
         // Subscribers see a message that could not be sent as a jump in `sequence`.
         let _ = self.publisher.publish(&message);
     }
 }
 
-/// An update's time and events. What happens between ticks is an event too.
-fn events_of(update: &Update) -> Option<(f64, Vec<Json>)> {
-    // Saves converting a whole tree.
-    if let Update::Tree(_) = update {
-        return None;
-    }
-    let (time, event) = match Line::from(update) {
-        Line::Tree { .. } => return None,
-        Line::Tick { time, events } => {
-            return Some((time, events.iter().map(|event| json!(event)).collect()));
-        }
-        Line::Start { unix_us } => (0.0, json!({"event": "start", "unix_us": unix_us})),
+/// Writes an object without its closing brace. Building it as a map first costs ten times as much.
+fn write_open(text: &mut Vec<u8>, object: &impl Serialize) {
+    // These have only text keys, and a vector takes any number of bytes.
+    let _ = serde_json::to_writer(&mut *text, object);
+    text.pop();
+}
+
+fn name_fields(outline: &Outline, node: usize) -> String {
+    let node = outline.node(NodeId(node as u32));
+    format!(
+        ",\"name\":{},\"type\":{}",
+        json!(node.name()),
+        json!(node.manifest().id)
+    )
+}
+
+fn event_between_ticks(line: Line) -> Json {
+    match line {
+        Line::Tree { .. } | Line::Tick { .. } => json!({}),
+        Line::Start { unix_us } => json!({"event": "start", "unix_us": unix_us}),
         Line::Sync {
-            time,
             lost,
             states,
             blackboard,
-        } => (
-            time,
-            json!({"event": "sync", "lost": lost, "states": states, "blackboard": blackboard}),
-        ),
-        Line::Pause { time, paused } => (time, json!({"event": "pause", "paused": paused})),
+            ..
+        } => json!({"event": "sync", "lost": lost, "states": states, "blackboard": blackboard}),
+        Line::Pause { paused, .. } => json!({"event": "pause", "paused": paused}),
         Line::End {
-            time,
             verdict,
             node,
             reason,
-        } => (
-            time,
-            json!({"event": "end", "verdict": verdict, "node": node, "reason": reason}),
-        ),
-    };
-    Some((time, vec![event]))
+            ..
+        } => json!({"event": "end", "verdict": verdict, "node": node, "reason": reason}),
+    }
 }

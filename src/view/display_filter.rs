@@ -4,88 +4,39 @@
 //! here, so a timeline of bounded size reaches back to the failure that someone is looking for.
 
 use foldhash::{HashMap, HashSet};
-use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::note::{Blame, Look, Note};
 use crate::{
-    engine::State,
-    record::{Change, Line, Shape, Verdict},
+    engine::{Kind, State},
+    record::{Change, GoalChange, Guard, Line, Shape, StatusChange},
 };
-
-/// What a node shows. It keeps its last result after a reset.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(super) enum Look {
-    #[default]
-    Idle,
-    Running,
-    Success,
-    Failure,
-    Halted,
-    Fault,
-}
-
-/// The node that decided a failure, and what it said.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub(super) struct Blame {
-    cause: usize,
-    reason: Option<String>,
-}
-
-/// One change to what the page shows. `page/history.js` reads these.
-#[derive(Debug, Serialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
-pub(super) enum Note {
-    Start {
-        run: u64,
-        unix_ms: u64,
-    },
-    Status {
-        node: usize,
-        status: Look,
-        #[serde(flatten)]
-        blame: Option<Blame>,
-    },
-    /// A node that shows FAILURE has failed again, for another reason.
-    Again {
-        node: usize,
-        #[serde(flatten)]
-        blame: Blame,
-    },
-    Write {
-        key: usize,
-        scope: usize,
-        name: String,
-        value: Json,
-    },
-    Goal {
-        node: usize,
-        id: String,
-        state: String,
-        feedback: Option<Json>,
-    },
-    Pause {
-        paused: bool,
-    },
-    /// Events were lost. The notes after it put the state right.
-    Gap,
-    End {
-        status: Verdict,
-        #[serde(flatten)]
-        blame: Option<Blame>,
-    },
-}
 
 #[derive(Clone, Default)]
 struct Shown {
     parent: Option<usize>,
-    /// The position after that of its last descendant.
-    end: usize,
+    is_leaf: bool,
+    is_condition: bool,
     look: Look,
-    blame: Option<Blame>,
     /// When its look was set and when it last started, counted in starts of any node.
     set_at: u64,
     started_at: u64,
+    /// The position of its last change among the present tick's events.
+    last_change: usize,
+    failure: Option<Failure>,
+    /// The child that failed last since it started. Older recordings name no cause.
+    failed_child: Option<usize>,
+}
+
+/// A node's latest failure.
+#[derive(Clone)]
+struct Failure {
+    blame: Blame,
+    /// How often it has come in a row.
+    times: u64,
+    /// How many notes came before its own.
+    position: u64,
+    is_counted: bool,
 }
 
 #[derive(Default)]
@@ -93,11 +44,12 @@ pub(super) struct DisplayFilter {
     nodes: Vec<Shown>,
     starts: u64,
     runs: u64,
-    latest_blame: Option<Blame>,
     values: HashMap<usize, Json>,
-    /// Each node's goal and its latest feedback.
-    feedback: HashMap<usize, (String, Json)>,
+    /// Each node's newest goal and its latest feedback.
+    goals: HashMap<usize, (String, Option<Box<Json>>)>,
     notes: Vec<Note>,
+    /// How many notes came before those.
+    given: u64,
 }
 
 impl DisplayFilter {
@@ -117,7 +69,8 @@ impl DisplayFilter {
                 blackboard,
                 ..
             } => {
-                self.notes.extend((*lost > 0).then_some(Note::Gap));
+                self.notes
+                    .extend((*lost > 0).then_some(Note::Gap { lost: *lost }));
                 self.sync(states, blackboard);
             }
             Line::Pause { paused, .. } => self.notes.push(Note::Pause { paused: *paused }),
@@ -126,98 +79,158 @@ impl DisplayFilter {
                 node,
                 reason,
                 ..
-            } => self.notes.push(Note::End {
-                status: *verdict,
-                blame: node.filter(|&node| node < self.nodes.len()).map(|cause| {
-                    let reason = reason.clone();
-                    Blame { cause, reason }
-                }),
-            }),
+            } => {
+                let blame = node.and_then(|cause| match reason.clone() {
+                    // A .btlog alone only knows which leaf failed last.
+                    None => self.blame_of(0),
+                    reason => Some(Blame { cause, reason }),
+                });
+                let status = *verdict;
+                self.notes.push(Note::End { status, blame });
+            }
         }
+        self.given += self.notes.len() as u64;
         std::mem::take(&mut self.notes)
     }
 
     fn reset(&mut self, shape: &Shape) {
-        let mut nodes = vec![Shown::default(); shape.nodes.len()];
-        for (index, node) in shape.nodes.iter().enumerate().rev() {
-            nodes[index].parent = node.parent.filter(|&parent| parent < index);
-            nodes[index].end = nodes[index].end.max(index + 1);
-            if let Some(parent) = nodes[index].parent {
-                nodes[parent].end = nodes[parent].end.max(nodes[index].end);
-            }
-        }
+        let shown = shape.nodes.iter().enumerate().map(|(index, node)| Shown {
+            parent: node.parent,
+            is_leaf: (shape.nodes.get(index + 1)).is_none_or(|next| next.parent != Some(index)),
+            is_condition: node.kind == Kind::Condition,
+            ..Shown::default()
+        });
         *self = Self {
-            nodes,
+            nodes: shown.collect(),
             runs: self.runs,
+            given: self.given,
             ..Self::default()
         };
     }
 
     fn tick(&mut self, events: &[Change]) {
-        let last_changes: HashMap<usize, usize> = (events.iter().enumerate())
-            .filter_map(|(at, event)| match event {
-                Change::Status { node, .. } => Some((*node, at)),
-                _ => None,
-            })
-            .collect();
+        for (at, event) in events.iter().enumerate() {
+            if let Change::Status(change) = event {
+                self.nodes[change.node].last_change = at;
+            }
+        }
         for (at, event) in events.iter().enumerate() {
             match event {
                 Change::Write { .. } => self.write(event),
-                Change::Status { node, .. }
-                | Change::Goal { node, .. }
-                | Change::Fault { node, .. }
-                    if *node >= self.nodes.len() => {}
-                Change::Status {
-                    node, to, reason, ..
-                } => self.transition(*node, *to, reason, last_changes[node] == at),
-                Change::Goal {
-                    node,
-                    id,
-                    state,
-                    feedback,
-                } => self.goal(*node, id, state, feedback.as_ref()),
+                Change::Status(change) => {
+                    self.transition(change, self.nodes[change.node].last_change == at);
+                }
+                Change::Goal(change) => self.goal(change),
                 Change::Fault { node, reason } => {
                     let (cause, reason) = (*node, Some(reason.clone()));
-                    self.show(cause, Look::Fault, Some(Blame { cause, reason }));
+                    self.show(
+                        cause,
+                        Look::Fault,
+                        Some(Blame { cause, reason }),
+                        None,
+                        true,
+                    );
                 }
             }
         }
     }
 
-    fn transition(&mut self, node: usize, to: State, reason: &Option<String>, is_last: bool) {
-        let Shown { end, look, .. } = self.nodes[node];
-        let is_leaf = end == node + 1;
-        match to {
-            // Every parent is RUNNING while it ticks its children.
-            State::Running if is_leaf || is_last => self.show(node, Look::Running, None),
-            State::Idle if look == Look::Running => self.show(node, Look::Halted, None),
-            State::Running | State::Idle => {}
-            State::Success if self.still_shows(node, Look::Success) => {}
-            State::Success => self.show(node, Look::Success, None),
-            State::Failure => {
-                let below = self.latest_blame.take();
-                let blame = below
-                    .filter(|below| reason.is_none() && (node + 1..end).contains(&below.cause))
-                    .unwrap_or_else(|| Blame {
-                        cause: node,
-                        reason: reason.clone(),
-                    });
-                self.latest_blame = Some(blame.clone());
-                self.fail(node, blame);
+    fn transition(&mut self, change: &StatusChange, is_last: bool) {
+        let node = change.node;
+        let Shown {
+            parent,
+            is_leaf,
+            look,
+            ..
+        } = self.nodes[node];
+        if let Some(parent) = parent {
+            let failed_child = &mut self.nodes[parent].failed_child;
+            match change.to {
+                State::Failure => *failed_child = Some(node),
+                State::Idle => {}
+                _ => _ = failed_child.take_if(|child| *child == node),
             }
         }
+        match change.to {
+            // A `_while` that turns false halts the node before it is skipped.
+            _ if change.skipped && look == Look::Halted && self.still_shows(node, look) => {}
+            _ if change.skipped => self.show_once(node, Look::Skipped),
+            State::Running => {
+                self.nodes[node].failed_child = None;
+                // Every parent is RUNNING while it ticks its children.
+                if is_leaf || is_last {
+                    self.show(node, Look::Running, None, None, false);
+                }
+            }
+            State::Idle if look == Look::Running => {
+                self.show(node, Look::Halted, None, change.guard.clone(), is_leaf);
+            }
+            State::Idle => {}
+            State::Success => self.show_once(node, Look::Success),
+            State::Failure => self.fail(node, self.blame_for(change)),
+        }
+    }
+
+    fn blame_for(&self, change: &StatusChange) -> Blame {
+        let failed_child = self.nodes[change.node].failed_child;
+        let below = change
+            .cause
+            .or(failed_child.filter(|_| change.reason.is_none()));
+        let own = || Blame {
+            cause: change.cause.unwrap_or(change.node),
+            reason: change.reason.clone(),
+        };
+        below
+            .and_then(|below| self.blame_of(below))
+            .unwrap_or_else(own)
+    }
+
+    fn blame_of(&self, node: usize) -> Option<Blame> {
+        Some(self.nodes[node].failure.as_ref()?.blame.clone())
     }
 
     fn fail(&mut self, node: usize, blame: Blame) {
         let is_repeat = self.still_shows(node, Look::Failure);
-        match &mut self.nodes[node].blame {
-            Some(known) if is_repeat && *known == blame => {}
-            Some(known) if is_repeat && known.cause == blame.cause => {
-                known.clone_from(&blame);
-                self.notes.push(Note::Again { node, blame });
-            }
-            _ => self.show(node, Look::Failure, Some(blame)),
+        if let Some(known) = &mut self.nodes[node].failure
+            && is_repeat
+            && known.blame.cause == blame.cause
+        {
+            known.times += 1;
+            known.blame.clone_from(&blame);
+            let times = known.times;
+            return self.notes.push(Note::Again { node, times, blame });
         }
+        // A condition's FAILURE is only an answer, until it makes the node above it fail.
+        let Shown {
+            is_condition,
+            parent,
+            ..
+        } = self.nodes[node];
+        let is_incident = match blame.cause == node {
+            true => !is_condition || parent.is_none(),
+            false => !self.count(blame.cause),
+        };
+        self.nodes[node].failure = Some(Failure {
+            blame: blame.clone(),
+            times: 1,
+            position: self.given + self.notes.len() as u64,
+            is_counted: is_incident,
+        });
+        self.show(node, Look::Failure, Some(blame), None, is_incident);
+    }
+
+    /// Makes a node's failure an incident. False if its note has been given out without that.
+    fn count(&mut self, node: usize) -> bool {
+        let Some(failure) = &mut self.nodes[node].failure else {
+            return false;
+        };
+        let was_counted = std::mem::replace(&mut failure.is_counted, true);
+        let at = failure.position.checked_sub(self.given);
+        let Some(Note::Status { incident, .. }) = at.map(|at| &mut self.notes[at as usize]) else {
+            return was_counted;
+        };
+        *incident = true;
+        true
     }
 
     /// Whether it has this look, and no node above it has started since it got it.
@@ -229,17 +242,32 @@ impl DisplayFilter {
                 || above.all(|parent| self.nodes[parent].started_at <= shown.set_at))
     }
 
-    fn show(&mut self, node: usize, look: Look, blame: Option<Blame>) {
+    fn show_once(&mut self, node: usize, look: Look) {
+        if !self.still_shows(node, look) {
+            self.show(node, look, None, None, false);
+        }
+    }
+
+    fn show(
+        &mut self,
+        node: usize,
+        status: Look,
+        blame: Option<Blame>,
+        guard: Option<Box<Guard>>,
+        incident: bool,
+    ) {
         let shown = &mut self.nodes[node];
-        if look == Look::Running {
+        if status == Look::Running {
             self.starts += 1;
             shown.started_at = self.starts;
         }
-        (shown.look, shown.set_at, shown.blame) = (look, self.starts, blame.clone());
+        (shown.look, shown.set_at) = (status, self.starts);
         self.notes.push(Note::Status {
             node,
-            status: look,
+            status,
             blame,
+            guard,
+            incident,
         });
     }
 
@@ -262,16 +290,21 @@ impl DisplayFilter {
         }
     }
 
-    fn goal(&mut self, node: usize, id: &str, state: &str, feedback: Option<&Json>) {
-        if let Some(feedback) = feedback {
-            self.feedback.insert(node, (id.into(), feedback.clone()));
+    fn goal(&mut self, change: &GoalChange) {
+        let mut change = change.clone();
+        if change.state == "requested" {
+            self.goals.insert(change.node, (change.id.clone(), None));
+            return self.notes.push(Note::Sent(change));
         }
-        let latest = self.feedback.get(&node).filter(|(goal, _)| goal == id);
-        self.notes.push(Note::Goal {
-            node,
-            id: id.into(),
-            state: state.into(),
-            feedback: latest.map(|(_, feedback)| feedback.clone()),
+        let newest = self.goals.entry(change.node);
+        let (id, feedback) = newest.or_insert_with(|| (change.id.clone(), None));
+        if *id == change.id {
+            *feedback = change.feedback.take().or(feedback.take());
+            change.feedback.clone_from(feedback);
+        }
+        self.notes.push(match change.state.as_str() {
+            "accepted" | "executing" => Note::Progress(change),
+            _ => Note::Goal(change),
         });
     }
 
@@ -291,13 +324,19 @@ impl DisplayFilter {
                 value: Json::Null,
             });
         }
-        for (node, &state) in states.iter().enumerate().take(self.nodes.len()) {
+        for (node, &state) in states.iter().enumerate() {
             match (self.nodes[node].look, state) {
                 // Whether it ended or was halted is among what was lost.
-                (Look::Running, State::Idle) => self.show(node, Look::Idle, None),
+                (Look::Running, State::Idle) => self.show(node, Look::Idle, None, None, false),
                 (Look::Running, State::Running) | (Look::Failure, State::Failure) => {}
-                _ => self.transition(node, state, &None, true),
+                _ => {
+                    let mut change = StatusChange::new(node, State::Idle, state);
+                    change.reason = (state == State::Failure).then(|| UNKNOWN_REASON.into());
+                    self.transition(&change, true);
+                }
             }
         }
     }
 }
+
+const UNKNOWN_REASON: &str = "it had failed by then, and the reason is among the missing events";

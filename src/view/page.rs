@@ -1,11 +1,11 @@
 //! The viewer's one page, put together from the files in `page/`.
 
-use std::borrow::Borrow;
+use serde_json::json;
 
 use super::history::History;
-use crate::record::Line;
+use crate::record::{Line, Recording, Summary, VERSION};
 
-/// How much of a recording's timeline a page holds. It is the end that is kept.
+/// How much of a recording's timeline a page holds.
 const RECORDING_BYTES: usize = 32 << 20;
 
 /// The policy lets the page reach only its own server, and makes the browser refuse to turn any
@@ -28,14 +28,17 @@ const HEAD: &str = concat!(
 const SCRIPT: &str = concat!(
     "<script>\n\"use strict\";\n",
     include_str!("page/dom.js"),
+    include_str!("page/tree.js"),
     include_str!("page/history.js"),
     include_str!("page/layout.js"),
     include_str!("page/paint.js"),
     include_str!("page/stage.js"),
+    include_str!("page/values.js"),
     include_str!("page/panels.js"),
     include_str!("page/timeline.js"),
     include_str!("page/link.js"),
     include_str!("page/main.js"),
+    include_str!("page/controls.js"),
     "</script>\n</html>\n",
 );
 
@@ -46,12 +49,56 @@ pub(super) fn live_page() -> String {
 }
 
 /// The viewer with a recorded run in it, as one HTML file.
-pub(crate) fn standalone_page(lines: impl IntoIterator<Item = impl Borrow<Line>>) -> String {
-    let mut history = History::new(RECORDING_BYTES);
-    for line in lines {
-        history.add(line.borrow());
+pub(crate) struct SavedPage(History);
+
+impl SavedPage {
+    pub fn new(recording: &Recording) -> Self {
+        let mut history = History::new(RECORDING_BYTES);
+        history.add(&Line::Tree {
+            version: VERSION,
+            shape: recording.shape.clone(),
+        });
+        let unix_us = recording.start_unix_us.unwrap_or_default();
+        history.add(&Line::Start { unix_us });
+        Self(history)
     }
-    // JSON has `<` only inside strings. Without it, nothing can end the element.
-    let data = history.news(&mut None).replace('<', "\\u003c");
-    format!("{HEAD}<script id=\"recording\" type=\"application/json\">{data}</script>\n{SCRIPT}")
+
+    pub fn add(&mut self, line: &Line) {
+        self.0.add(line);
+    }
+
+    /// `recording` has been read to its end.
+    pub fn to_html(&self, recording: &Recording, summary: &Summary) -> String {
+        let data = format!(
+            r#"{{"lacks":{},"only_transitions":{},"news":{}}}"#,
+            json!(lacks(recording, summary)),
+            recording.has_only_transitions,
+            self.0.news(&mut None),
+        );
+        // JSON has `<` only inside strings. Without it, nothing can end the element.
+        let data = data.replace('<', "\\u003c");
+        format!(
+            "{HEAD}<script id=\"recording\" type=\"application/json\">{data}</script>\n{SCRIPT}"
+        )
+    }
+}
+
+/// A sentence for each way in which a recording is less than the whole run.
+fn lacks(recording: &Recording, summary: &Summary) -> Vec<String> {
+    let warnings = recording.warnings.iter();
+    let mut lacks = Vec::from_iter(warnings.map(|it| format!("Incomplete: {}.", it.message())));
+    if recording.from > 0.0 {
+        lacks.push(format!(
+            "This is a later part of the run. What happened before {:.3} s is in earlier parts.",
+            recording.from
+        ));
+    }
+    if summary.ending.is_none() {
+        lacks.push(format!(
+            "No ending is recorded after {:.3} s. The run was still going, goes on in a later part, or was killed.",
+            summary.until
+        ));
+    }
+    lacks.dedup();
+    lacks
 }

@@ -26,7 +26,7 @@ use crate::{
     runtime::lock,
 };
 
-const TIMELINE_BYTES: usize = 2 << 20;
+const TIMELINE_BYTES: usize = 8 << 20;
 const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_BYTES: usize = 32 << 10;
 /// How long a client may take to send its request, or to accept the next piece of the answer.
@@ -48,6 +48,7 @@ impl Viewer {
             history: Mutex::new(History::new(TIMELINE_BYTES)),
             is_closing: watch::Sender::new(false),
             pages: Arc::new(Semaphore::new(MAX_PAGES)),
+            session: uuid::Uuid::new_v4().to_string(),
             is_on_loopback: address.ip().to_canonical().is_loopback(),
         });
         let (tap, feed) = feed();
@@ -67,10 +68,12 @@ async fn serve(
         let mut is_last = false;
         while !is_last {
             is_last = timeout(Feed::PERIOD, &mut stop).await.is_ok();
-            for update in feed.take().into_iter().flatten() {
+            for (count, update) in (1..).zip(feed.take().into_iter().flatten()) {
                 lock(&site.history).add(&Line::from(&update));
                 // A long backlog must not starve the pages.
-                yield_now().await;
+                if count % 8_u64 == 0 {
+                    yield_now().await;
+                }
             }
         }
     };
@@ -102,12 +105,11 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinS
     }
 }
 
-/// Answers one request, and hangs up on a client that stalls.
+/// Answers requests, and hangs up on a client that stalls.
 async fn converse(stream: TcpStream, site: Arc<Site>) {
     let progress = Arc::new(Notify::new());
     let service = TowerToHyperService::new(routes::router(site, progress.clone()));
     let connection = http1::Builder::new()
-        .keep_alive(false)
         .max_buf_size(MAX_REQUEST_BYTES)
         .header_read_timeout(None)
         .serve_connection(TokioIo::new(stream), service);

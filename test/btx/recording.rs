@@ -1,10 +1,17 @@
 //! `btx sim --record` and `btx log`.
 
-use std::fs;
+use std::{
+    fs,
+    io::{Read, Write},
+    process::Stdio,
+};
 
 use serde_json::{Value, json};
 
-use crate::folder::{Folder, Run};
+use crate::{
+    folder::{Folder, Run},
+    support::PATIENCE,
+};
 
 const DELIVERY: &str = r#"<root BTCPP_format="4" main_tree_to_execute="Deliver">
   <BehaviorTree ID="Deliver">
@@ -263,6 +270,54 @@ fn a_file_that_is_missing_or_too_large_is_refused() {
     assert_has(
         &log(&folder, &[]).stderr,
         &["larger than the limit of 256 MiB"],
+    );
+}
+
+#[test]
+fn json_is_written_while_the_recording_is_still_being_read() {
+    let lines = fs::read(delivery().path("run.btlog.jsonl")).unwrap();
+    let mut command = Folder::new().command(&["log", "/dev/stdin", "--format", "json"]);
+    let command = command.current_dir("/").stdin(Stdio::piped());
+    let mut btx = command.stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (btx.stdin.take().unwrap(), btx.stdout.take().unwrap());
+    let (heard, has_heard) = std::sync::mpsc::channel();
+    // The input stays open until some output has come.
+    let writer = std::thread::spawn(move || {
+        input.write_all(&lines).unwrap();
+        has_heard.recv_timeout(PATIENCE)
+    });
+    let mut text = vec![0; 1000];
+    output.read_exact(&mut text).unwrap();
+    heard.send(()).unwrap();
+    output.read_to_end(&mut text).unwrap();
+    assert!(writer.join().unwrap().is_ok() && btx.wait().unwrap().success());
+    let report: Value = serde_json::from_slice(&text).unwrap();
+    assert_eq!(report["ending"]["verdict"], "FAILURE");
+}
+
+#[test]
+fn what_a_run_starts_with_is_recorded_whole() {
+    let (payload, stops) = ("p".repeat(50_000), Vec::from_iter(0..500));
+    let scenario = json!({"blackboard": {"payload": payload, "stops": stops}});
+    let tree = r#"<Script code="n := len(payload) + len(stops)"/>"#;
+    let folder = Folder::with_tree(tree).file("s.yaml", scenario.to_string());
+    let report = log_json(&recorded(folder, 0, &["--scenario", "s.yaml"])).to_string();
+    assert!(report.contains(&payload) && report.contains(&json!(stops).to_string()));
+}
+
+#[test]
+fn unnamed_calls_of_one_subtree_are_told_apart() {
+    let tree = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+        <BehaviorTree ID="Main"><Sequence><SubTree ID="Visit"/><SubTree ID="Visit"/></Sequence></BehaviorTree>
+        <BehaviorTree ID="Visit"><Script code="x := 1"/></BehaviorTree></root>"#;
+    assert_has(
+        &log(&recorded(Folder::with_tree(tree), 0, &[]), &[]).stdout,
+        &[
+            "set      Visit #1/x = 1",
+            "set      Visit #2/x = 1",
+            "SUCCESS  Script (tree.xml:3) in Visit #2\n",
+            "SUCCESS  SubTree \"Visit #2\" (tree.xml:2)\n",
+        ],
     );
 }
 

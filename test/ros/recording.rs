@@ -129,6 +129,16 @@ fn a_long_run_keeps_its_newest_parts_within_the_limit() {
     let parts = Vec::from_iter(btlogs(&folder).iter().map(|path| log(path)));
     assert_eq!(parts.last().unwrap()["ending"]["verdict"], "SUCCESS");
     assert!(parts[0]["timeline"][0]["blackboard"][0]["value"].as_f64() > Some(1.0));
+    let mut together = Command::new(binary("btx"));
+    together.args(["log", "--summary", "--format", "json"]);
+    let together = together
+        .args(btlogs(&folder).iter().rev())
+        .output()
+        .unwrap();
+    assert_eq!(String::from_utf8(together.stderr).unwrap(), "");
+    let together: Value = serde_json::from_slice(&together.stdout).unwrap();
+    assert_eq!(together["from"], parts[0]["from"]);
+    assert_eq!(together["ending"]["verdict"], "SUCCESS");
     for pair in parts.windows(2) {
         assert_eq!(pair[0]["until"], pair[1]["from"]);
         assert_eq!(pair[0]["start_unix_us"], pair[1]["start_unix_us"]);

@@ -2,6 +2,7 @@
 
 mod events;
 mod http;
+mod link;
 mod page;
 
 use std::net::{SocketAddr, TcpListener};

@@ -9,13 +9,14 @@ use tempfile::TempDir;
 
 use super::{PATIENCE, program, wait_until};
 
-/// A browser with one tab. It can reach nothing but this machine.
+/// A browser. It can reach nothing but this machine.
 pub struct Browser {
     child: Child,
     messages: Receiver<Value>,
     session: Option<Value>,
+    tabs: Vec<Value>,
     calls: u64,
-    /// Every address that the tab has asked for.
+    /// Every address that its tabs have asked for.
     pub requests: Vec<String>,
     _profile: TempDir,
 }
@@ -51,22 +52,51 @@ impl Browser {
             child,
             messages,
             session: None,
+            tabs: Vec::new(),
             calls: 0,
             requests: Vec::new(),
             _profile: profile,
         };
-        let tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
-        let target = json!({"targetId": tab["targetId"], "flatten": true});
-        browser.session = Some(browser.call("Target.attachToTarget", target)["sessionId"].take());
-        browser.call("Runtime.enable", json!({}));
-        browser.call("Network.enable", json!({}));
-        let window = json!({"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false});
-        browser.call("Emulation.setDeviceMetricsOverride", window);
-        browser.call("Page.navigate", json!({"url": url}));
-        wait_until("the page to load", || {
-            browser.evaluate("location.href !== 'about:blank' && document.readyState") == "complete"
-        });
+        browser.open_tab(url);
         Some(browser)
+    }
+
+    /// Opens another tab, in a window of its own so that all stay visible, and turns to it.
+    #[track_caller]
+    pub fn open_tab(&mut self, url: &str) {
+        self.session = None;
+        let window = json!({"url": "about:blank", "newWindow": true});
+        let tab = self.call("Target.createTarget", window);
+        let target = json!({"targetId": tab["targetId"], "flatten": true});
+        self.session = Some(self.call("Target.attachToTarget", target)["sessionId"].take());
+        self.tabs.extend(self.session.clone());
+        self.call("Runtime.enable", json!({}));
+        self.call("Network.enable", json!({}));
+        self.set_screen(1280, 800, false);
+        self.load(url);
+    }
+
+    pub fn turn_to_tab(&mut self, index: usize) {
+        self.session = Some(self.tabs[index].clone());
+    }
+
+    #[track_caller]
+    pub fn load(&mut self, url: &str) {
+        self.evaluate("window.isOld = true");
+        self.call("Page.navigate", json!({"url": url}));
+        wait_until("the page to load", || {
+            self.evaluate("!window.isOld && document.readyState") == "complete"
+        });
+    }
+
+    pub fn set_screen(&mut self, width: u32, height: u32, is_phone: bool) {
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": is_phone});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        self.call(
+            "Emulation.setTouchEmulationEnabled",
+            json!({"enabled": is_phone}),
+        );
     }
 
     /// The value of a JavaScript expression or promise.
@@ -104,16 +134,45 @@ impl Browser {
         }
     }
 
-    /// Clicks the middle of an element.
+    /// The middle of an element, once it has been scrolled into view.
     #[track_caller]
-    pub fn click(&mut self, selector: &str) {
+    pub fn middle_of(&mut self, selector: &str) -> [f64; 2] {
         let point = self.evaluate(&format!(
-            "{{ const box = document.querySelector({}).getBoundingClientRect();
-                [box.x + box.width / 2, box.y + box.height / 2] }}",
+            "new Promise(requestAnimationFrame).then(() => {{
+                const element = document.querySelector({});
+                element.scrollIntoView({{ block: 'nearest' }});
+                const box = element.getBoundingClientRect();
+                return [box.x + box.width / 2, box.y + box.height / 2] }})",
             json!(selector)
         ));
-        let point = serde_json::from_value(point).unwrap();
+        serde_json::from_value(point).unwrap()
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, selector: &str) {
+        let point = self.middle_of(selector);
         self.drag(point, point);
+    }
+
+    #[track_caller]
+    pub fn tap(&mut self, selector: &str) {
+        let point = self.middle_of(selector);
+        self.touch(&[&[point]]);
+    }
+
+    /// Puts fingers on the first points, moves them through the others, and lifts them.
+    pub fn touch(&mut self, steps: &[&[[f64; 2]]]) {
+        for (step, fingers) in steps.iter().enumerate() {
+            let points = fingers.iter().zip(0..);
+            let points = points.map(|([x, y], id)| json!({"x": x, "y": y, "id": id}));
+            let kind = if step == 0 { "touchStart" } else { "touchMove" };
+            let event = json!({"type": kind, "touchPoints": Vec::from_iter(points)});
+            self.call("Input.dispatchTouchEvent", event);
+        }
+        self.call(
+            "Input.dispatchTouchEvent",
+            json!({"type": "touchEnd", "touchPoints": []}),
+        );
     }
 
     /// Presses the mouse button at one point of the window, and releases it at another.
@@ -128,15 +187,35 @@ impl Browser {
         }
     }
 
-    /// Replaces the text of an input, and presses Enter.
+    /// Types over the text of an input, and presses Enter.
     pub fn enter(&mut self, selector: &str, text: &str) {
         self.click(selector);
         self.evaluate("document.activeElement.select()");
-        self.call("Input.insertText", json!({"text": text}));
-        self.call(
-            "Input.dispatchKeyEvent",
-            json!({"type": "keyDown", "key": "Enter"}),
-        );
+        self.type_text(text);
+        self.press("Enter");
+    }
+
+    pub fn type_text(&mut self, text: &str) {
+        text.chars().for_each(|key| self.press(&key.to_string()));
+    }
+
+    /// Presses a character's key or a named one, such as `Tab` or `Shift+ArrowUp`.
+    pub fn press(&mut self, key: &str) {
+        let (key, modifiers) = key.strip_prefix("Shift+").map_or((key, 0), |key| (key, 8));
+        let (code, text) = match key {
+            "Tab" => (9, ""),
+            "Enter" => (13, "\r"),
+            "Escape" => (27, ""),
+            "ArrowLeft" => (37, ""),
+            "ArrowUp" => (38, ""),
+            "ArrowRight" => (39, ""),
+            "ArrowDown" => (40, ""),
+            character => (0, character),
+        };
+        for kind in ["keyDown", "keyUp"] {
+            let event = json!({"type": kind, "key": key, "text": text, "modifiers": modifiers, "windowsVirtualKeyCode": code});
+            self.call("Input.dispatchKeyEvent", event);
+        }
     }
 
     /// Calls a method of the protocol. An error in the page's script fails the test.

@@ -5,9 +5,9 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use super::{Log, timeline::Timeline};
+use super::labels::Labels;
 use crate::{
-    record::{Recording, Summary, Verdict},
+    record::{Recording, Shape, Summary, Verdict},
     source::{clipped, printable},
 };
 
@@ -15,64 +15,55 @@ const DEEPEST_INDENT: usize = 30;
 /// The start of the year 10000, which RFC 3339 cannot write.
 const END_OF_TIME_US: u64 = 253_402_300_800_000_000;
 
+pub(super) fn heading(f: &mut Formatter, recording: &Recording) -> fmt::Result {
+    write!(
+        f,
+        "Tree {}",
+        clipped(&recording.shape.scopes[0].tree_id, 80)
+    )?;
+    if let Some(start) = recording
+        .start_unix_us
+        .filter(|start| *start < END_OF_TIME_US)
+    {
+        let start = UNIX_EPOCH + Duration::from_micros(start);
+        write!(f, ", started {}", humantime::format_rfc3339_millis(start))?;
+    }
+    if recording.from > 0.0 {
+        write!(
+            f,
+            ". This part of the run begins at {:.3} s",
+            recording.from
+        )?;
+    }
+    writeln!(f)
+}
+
+/// What follows the timeline.
 pub(super) struct Report<'a> {
-    options: &'a Log,
-    recording: &'a Recording,
-    summary: &'a Summary<'a>,
-    /// How each node is named.
-    labels: Vec<String>,
+    shape: &'a Shape,
+    summary: &'a Summary,
+    labels: &'a Labels,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(options: &'a Log, recording: &'a Recording, summary: &'a Summary) -> Self {
-        let labels = recording.shape.nodes.iter().map(|node| {
-            let mut label = clipped(&node.type_id, 80);
-            if node.name != node.type_id {
-                label += &format!(" \"{}\"", clipped(&node.name, 80));
-            }
-            let file = node.file.rsplit('/').next().unwrap_or_default();
-            if !file.is_empty() {
-                label += &format!(" ({}:{})", clipped(file, 80), node.line);
-            }
-            label
-        });
+    pub fn new(shape: &'a Shape, summary: &'a Summary, labels: &'a Labels) -> Self {
         Self {
-            options,
-            recording,
+            shape,
             summary,
-            labels: labels.collect(),
+            labels,
         }
     }
 
-    fn heading(&self, f: &mut Formatter) -> fmt::Result {
-        write!(
-            f,
-            "Tree {}",
-            clipped(&self.recording.shape.scopes[0].tree_id, 80)
-        )?;
-        if let Some(start) = self
-            .summary
-            .start_unix_us
-            .filter(|start| *start < END_OF_TIME_US)
-        {
-            let start = UNIX_EPOCH + Duration::from_micros(start);
-            write!(f, ", started {}", humantime::format_rfc3339_millis(start))?;
-        }
-        if self.summary.from > 0.0 {
-            write!(
-                f,
-                ". This part of the run begins at {:.3} s",
-                self.summary.from
-            )?;
-        }
-        writeln!(f)
+    pub fn write(&self, f: &mut Formatter) -> fmt::Result {
+        self.table(f)?;
+        self.ending(f)
     }
 
     fn table(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "\nTime per node")?;
         writeln!(f, "   running    longest  success  failure  halted  node")?;
         let mut depths = Vec::<usize>::new();
-        for (node, tally) in self.recording.shape.nodes.iter().zip(&self.summary.tallies) {
+        for (node, tally) in self.shape.nodes.iter().zip(&self.summary.tallies) {
             let depth = node.parent.map_or(0, |parent| depths[parent] + 1);
             write!(f, "{:10.3} {:10.3}", tally.seconds, tally.longest_seconds)?;
             write!(
@@ -81,7 +72,7 @@ impl<'a> Report<'a> {
                 tally.successes, tally.failures, tally.halts
             )?;
             let indent = 2 + 2 * depth.min(DEEPEST_INDENT);
-            writeln!(f, "{:indent$}{}", "", self.labels[depths.len()])?;
+            writeln!(f, "{:indent$}{}", "", self.labels.nodes[depths.len()])?;
             depths.push(depth);
         }
         if self.summary.lost > 0 {
@@ -122,13 +113,14 @@ impl<'a> Report<'a> {
             } else {
                 "Last leaf to fail"
             };
-            writeln!(f, "  {role}: {}", self.labels[node])?;
-            if let Some(reason) = end.reason {
-                writeln!(f, "  Reason: {}", printable(reason))?;
+            writeln!(f, "  {role}: {}", self.labels.nodes[node])?;
+            if let Some(reason) = &end.reason {
+                let lines = Vec::from_iter(reason.lines().map(printable));
+                writeln!(f, "  Reason: {}", lines.join("\n    "))?;
             }
-            let nodes = &self.recording.shape.nodes;
+            let nodes = &self.shape.nodes;
             let upwards = std::iter::successors(Some(node), |&node| nodes[node].parent);
-            let mut path = Vec::from_iter(upwards.map(|node| clipped(&nodes[node].name, 80)));
+            let mut path = Vec::from_iter(upwards.map(|node| &*self.labels.titles[node]));
             path.reverse();
             writeln!(f, "  Path: {}", path.join(" > "))?;
         }
@@ -137,23 +129,10 @@ impl<'a> Report<'a> {
 
     /// Names the deepest of them, since their parents only wait.
     fn unfinished(&self, f: &mut Formatter, role: &str) -> fmt::Result {
-        let (nodes, unfinished) = (&self.recording.shape.nodes, &self.summary.unfinished);
+        let (nodes, unfinished) = (&self.shape.nodes, &self.summary.unfinished);
         let parents = unfinished.iter().filter_map(|&node| nodes[node].parent);
         let parents = foldhash::HashSet::from_iter(parents);
         let mut deepest = unfinished.iter().filter(|node| !parents.contains(node));
-        deepest.try_for_each(|&node| writeln!(f, "  {role}: {}", self.labels[node]))
-    }
-}
-
-impl fmt::Display for Report<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        self.heading(f)?;
-        if !self.options.summary {
-            writeln!(f, "\nTimeline")?;
-            Timeline::new(&self.recording.shape, &self.labels, self.options.all)
-                .write(f, &self.recording.lines)?;
-        }
-        self.table(f)?;
-        self.ending(f)
+        deepest.try_for_each(|&node| writeln!(f, "  {role}: {}", self.labels.nodes[node]))
     }
 }

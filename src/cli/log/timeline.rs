@@ -3,10 +3,12 @@
 use std::fmt::{self, Formatter};
 
 use foldhash::{HashMap, HashSet};
+use serde_json::Value as Json;
 
+use super::labels::Labels;
 use crate::{
     engine::State,
-    record::{Change, Line, Shape},
+    record::{Change, Line, StatusChange},
     source::{clipped, printable},
 };
 
@@ -21,17 +23,15 @@ enum Subject {
 }
 
 pub(super) struct Timeline<'a> {
-    shape: &'a Shape,
-    labels: &'a [String],
+    labels: &'a Labels,
     shows_all: bool,
-    latest: HashMap<Subject, &'a Change>,
+    latest: HashMap<Subject, Change>,
     repeats: u64,
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(shape: &'a Shape, labels: &'a [String], shows_all: bool) -> Self {
+    pub fn new(labels: &'a Labels, shows_all: bool) -> Self {
         Self {
-            shape,
             labels,
             shows_all,
             latest: HashMap::default(),
@@ -39,135 +39,141 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    pub fn write(mut self, f: &mut Formatter, lines: &'a [Line]) -> fmt::Result {
-        for line in lines {
-            match line {
-                Line::Tick { time, events } => self.tick(f, *time, events)?,
-                Line::Sync {
-                    time,
-                    lost,
-                    states,
-                    blackboard,
-                } => {
-                    if *lost > 0 {
-                        row(
-                            f,
-                            *time,
-                            "gap",
-                            format_args!("{lost} events were lost before this"),
-                        )?;
-                        self.latest.clear();
-                    }
-                    let nodes = self.labels.iter().zip(states);
-                    for (label, _) in nodes.filter(|(_, state)| **state == State::Running) {
-                        row(f, *time, "RUNNING", label)?;
-                    }
-                    self.tick(f, *time, blackboard)?;
+    pub fn add(&mut self, f: &mut Formatter, line: &Line) -> fmt::Result {
+        match line {
+            Line::Tick { time, events } => self.tick(f, *time, events),
+            Line::Sync {
+                time,
+                lost,
+                states,
+                blackboard,
+            } => {
+                if *lost > 0 {
+                    row(
+                        f,
+                        *time,
+                        "gap",
+                        format_args!("{lost} events were lost before this"),
+                    )?;
+                    self.latest.clear();
                 }
-                Line::Pause { time, paused: true } => row(f, *time, "paused", "the run")?,
-                Line::Pause { time, .. } => row(f, *time, "resumed", "the run")?,
-                Line::Tree { .. } | Line::Start { .. } | Line::End { .. } => {}
+                let nodes = self.labels.nodes.iter().zip(states);
+                for (label, _) in nodes.filter(|(_, state)| **state == State::Running) {
+                    row(f, *time, "RUNNING", label)?;
+                }
+                self.tick(f, *time, blackboard)
             }
+            Line::Pause { time, paused: true } => row(f, *time, "paused", "the run"),
+            Line::Pause { time, .. } => row(f, *time, "resumed", "the run"),
+            Line::Tree { .. } | Line::Start { .. } | Line::End { .. } => Ok(()),
         }
+    }
+
+    pub fn finish(&self, f: &mut Formatter) -> fmt::Result {
         match self.repeats {
             0 => Ok(()),
             count => writeln!(f, "Repeats left out: {count}. Use --all to see them."),
         }
     }
 
-    fn tick(&mut self, f: &mut Formatter, time: f64, events: &'a [Change]) -> fmt::Result {
+    fn tick(&mut self, f: &mut Formatter, time: f64, events: &[Change]) -> fmt::Result {
         let passing = passing_starts(events);
         for (position, event) in events.iter().enumerate() {
             if self.shows_all || (!passing.contains(&position) && self.is_news(event)) {
-                self.event(f, time, event)?;
+                let (what, text) = self.describe(event);
+                row(f, time, what, text)?;
             }
         }
         Ok(())
     }
 
-    fn is_news(&mut self, event: &'a Change) -> bool {
-        let subject = match *event {
-            Change::Status {
-                from,
-                to: State::Idle,
-                ..
-            } if from != State::Running => return false,
-            Change::Status { node, .. } => Subject::Node(node),
-            Change::Goal { node, .. } => Subject::Goal(node),
-            Change::Write { key, .. } => Subject::Key(key),
+    fn is_news(&mut self, event: &Change) -> bool {
+        let subject = match event {
+            Change::Status(change)
+                if change.to == State::Idle && !change.is_halt() && !change.skipped =>
+            {
+                return false;
+            }
+            Change::Status(change) => Subject::Node(change.node),
+            Change::Goal(change) => Subject::Goal(change.node),
+            Change::Write { key, .. } => Subject::Key(*key),
             Change::Fault { .. } => return true,
         };
-        let is_repeat = match (self.latest.insert(subject, event), event) {
-            (
-                Some(Change::Goal {
-                    id: old_id,
-                    state: old_state,
-                    ..
-                }),
-                Change::Goal { id, state, .. },
-            ) => (old_id, old_state) == (id, state),
-            (old, _) => old == Some(event),
+        let is_repeat = match (self.latest.insert(subject, event.clone()), event) {
+            (Some(Change::Goal(old)), Change::Goal(new)) => {
+                old.id == new.id && old.state == new.state
+            }
+            (old, _) => old.as_ref() == Some(event),
         };
         self.repeats += u64::from(is_repeat);
         !is_repeat
     }
 
-    fn event(&self, f: &mut Formatter, time: f64, event: &Change) -> fmt::Result {
-        let most = if self.shows_all {
-            usize::MAX
-        } else {
-            VALUE_CHARACTERS
-        };
-        let with = |node: &usize, detail: Option<&str>| match detail {
-            Some(detail) => format!("{}: {}", self.labels[*node], printable(detail)),
-            None => self.labels[*node].clone(),
-        };
+    fn describe(&self, event: &Change) -> (&'static str, String) {
+        let labels = &self.labels.nodes;
         match event {
-            Change::Status {
-                node,
-                skipped: true,
-                ..
-            } => row(f, time, "SKIPPED", with(node, None)),
-            Change::Status {
-                node,
-                from: State::Running,
-                to: State::Idle,
-                ..
-            } => row(f, time, "halted", with(node, None)),
-            Change::Status {
-                node, to, reason, ..
-            } => row(f, time, to.name(), with(node, reason.as_deref())),
-            Change::Fault { node, reason } => row(f, time, "fault", with(node, Some(reason))),
-            Change::Goal {
-                node,
-                id,
-                state,
-                feedback,
-            } => {
-                let detail = match feedback.as_ref().filter(|_| self.shows_all) {
-                    Some(feedback) => format!("{id} {state}, feedback {feedback}"),
-                    None => format!("{id} {state}"),
-                };
-                row(f, time, "goal", with(node, Some(&detail)))
+            Change::Status(change) => self.describe_status(change),
+            Change::Fault { node, reason } => {
+                ("fault", format!("{}: {}", labels[*node], printable(reason)))
+            }
+            Change::Goal(change) => {
+                let (id, state) = (printable(&change.id), printable(&change.state));
+                let mut text = format!("{}: {id} {state}", labels[change.node]);
+                let feedback = change.feedback.as_ref().filter(|_| self.shows_all);
+                let messages = [
+                    ("goal", change.goal.as_ref()),
+                    ("feedback", feedback),
+                    ("result", change.result.as_ref()),
+                ];
+                for (name, message) in messages {
+                    text.extend(message.map(|it| format!("\n{:21}{name} {}", "", self.value(it))));
+                }
+                ("goal", text)
             }
             Change::Write {
                 scope, name, value, ..
             } => {
-                let mut key = clipped(name, most);
-                if let Some(caller) = self.shape.scopes[*scope].caller {
-                    key = format!("{}/{key}", clipped(&self.shape.nodes[caller].name, 80));
-                }
+                let key = self.labels.scopes[*scope].clone() + &self.shortened(name);
                 match value.is_null() {
-                    true => row(f, time, "unset", key),
-                    false => row(
-                        f,
-                        time,
-                        "set",
-                        format_args!("{key} = {}", clipped(&value.to_string(), most)),
-                    ),
+                    true => ("unset", key),
+                    false => ("set", format!("{key} = {}", self.value(value))),
                 }
             }
         }
+    }
+
+    fn describe_status(&self, change: &StatusChange) -> (&'static str, String) {
+        let labels = &self.labels.nodes;
+        let mut text = labels[change.node].clone();
+        text.extend((change.reason.as_deref()).map(|reason| format!(": {}", printable(reason))));
+        text.extend((change.cause).map(|cause| format!(", because of {}", labels[cause])));
+        if let Some(guard) = &change.guard {
+            text += &format!(", by {}", labels[guard.node]);
+            for (at, (name, value)) in guard.read.iter().enumerate() {
+                let joint = if at == 0 { " with" } else { "," };
+                text += &format!("{joint} {} = {}", self.shortened(name), self.value(value));
+            }
+        }
+        match change {
+            _ if change.skipped => ("SKIPPED", text),
+            _ if change.is_halt() => ("halted", text),
+            _ => (change.to.name(), text),
+        }
+    }
+
+    fn value(&self, value: &Json) -> String {
+        self.shortened(&value.to_string())
+    }
+
+    fn shortened(&self, text: &str) -> String {
+        clipped(
+            text,
+            if self.shows_all {
+                usize::MAX
+            } else {
+                VALUE_CHARACTERS
+            },
+        )
     }
 }
 
@@ -179,18 +185,14 @@ fn row(f: &mut Formatter, time: f64, what: &str, text: impl fmt::Display) -> fmt
 fn passing_starts(events: &[Change]) -> HashSet<usize> {
     let (mut started, mut passing) = (HashMap::default(), HashSet::default());
     for (position, event) in events.iter().enumerate() {
-        match event {
-            Change::Status {
-                node,
-                to: State::Running,
-                ..
-            } => _ = started.insert(node, position),
-            Change::Status {
-                node, to, skipped, ..
-            } => {
-                passing.extend(started.remove(node).filter(|_| to.is_done() || *skipped));
-            }
-            _ => {}
+        let Change::Status(change) = event else {
+            continue;
+        };
+        if change.to == State::Running {
+            started.insert(change.node, position);
+        } else {
+            let start = started.remove(&change.node);
+            passing.extend(start.filter(|_| change.to.is_done() || change.skipped));
         }
     }
     passing

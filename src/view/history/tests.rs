@@ -123,6 +123,58 @@ fn a_reader_that_falls_behind_is_told_and_gets_the_whole_state() {
 }
 
 #[test]
+fn a_full_history_keeps_its_first_and_last_failure_and_counts_the_rest() {
+    let body = r#"<Sequence>
+        <Script code="n := 0"/><Repeat num_cycles="100"><Sleep msec="10"/></Repeat>
+        <Repeat num_cycles="200"><ForceSuccess><Sequence>
+          <Script code="n += 1"/><Sleep msec="10"/><AlwaysFailure/>
+        </Sequence></ForceSuccess></Repeat>
+        <Repeat num_cycles="300"><ForceSuccess>
+          <ParallelAll><Parallel success_count="1"><Sleep msec="900"/><Sleep msec="10"/></Parallel></ParallelAll>
+        </ForceSuccess></Repeat>
+      </Sequence>"#;
+    let all_of = |byte_limit| {
+        let mut watch = Watch::new(byte_limit, body);
+        watch.tick(2000);
+        let news = watch.news(&mut None);
+        assert!(news.to_string().len() < byte_limit + 5000);
+        ["earlier", "changes"]
+            .map(|part| news[part].as_array().unwrap().clone())
+            .concat()
+    };
+    let (whole, short) = (all_of(1 << 30), all_of(20_000));
+    let omitted = Vec::from_iter(short.iter().filter(|note| note["is"] == "omitted"));
+    let is_kept = |note: &&Json| {
+        let serial = note["serial"].as_u64();
+        !omitted
+            .iter()
+            .any(|gap| (gap["first"].as_u64()..=gap["serial"].as_u64()).contains(&serial))
+    };
+    let incidents = |notes: &[Json], status: &str| {
+        let of_kind = |note: &&Json| note["incident"] == true && note["status"] == status;
+        Vec::from_iter(notes.iter().filter(of_kind).cloned())
+    };
+    for (status, total, count) in [("FAILURE", "failures", 200), ("HALTED", "halts", 300)] {
+        let kept = incidents(&short, status).iter().filter(is_kept).count() as u64;
+        let left_out: u64 = omitted.iter().map(|gap| gap[total].as_u64().unwrap()).sum();
+        assert!(
+            left_out > 0 && kept + left_out == count,
+            "{kept} {left_out}"
+        );
+    }
+    let failures = incidents(&whole, "FAILURE");
+    for (failure, n) in [(&failures[0], 1.0), (&failures[199], 200.0)] {
+        let at = short.iter().position(|note| note == failure).unwrap();
+        assert!(is_kept(&failure));
+        let written = short[..at]
+            .iter()
+            .rfind(|note| note["name"] == "n")
+            .unwrap();
+        assert_eq!(written["value"].as_f64(), Some(n));
+    }
+}
+
+#[test]
 fn lost_events_leave_a_gap_and_then_the_true_state() {
     let body = r#"<Sequence>
         <Repeat num_cycles="50000"><Sleep msec="10"/></Repeat>

@@ -69,6 +69,7 @@ const LOOKS = {
   FAILURE: { colour: "failure", sign: "M2.5 2.5l7 7m0-7l-7 7" },
   HALTED: { colour: "halted", sign: "M3 3h6v6H3zM5 5h2v2H5z" },
   FAULT: { colour: "failure", sign: "M6 1.5v5m0 3.5v.5" },
+  SKIPPED: { colour: "skipped", sign: "M2 3l3.5 3L2 9m4.5-6L10 6 6.5 9" },
   PAUSED: { colour: "halted", sign: "M4 2.5v7m4-7v7" },
 };
 
@@ -79,4 +80,7 @@ function badge(status) {
 }
 
 const seconds = (time) => `${time.toFixed(3)} s`;
+const number = (value) => value.toLocaleString("en");
+const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const oneLine = (text) => text.replace(/\r?\n/g, "↵");
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

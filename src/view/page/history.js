@@ -1,10 +1,11 @@
 // What has happened to one tree, and its state at any point of that.
 
 /** Changes of these kinds are rows of the timeline. The others only give values. */
-const ROW_KINDS = new Set(["start", "status", "pause", "gap", "end"]);
+const ROW_KINDS = new Set(["start", "status", "sent", "goal", "pause", "gap", "omitted", "restart", "end"]);
+/** Going back in time replays at most this many rows. */
+const ROWS_PER_CHECKPOINT = 2000;
+
 const isFailure = (change) => change.status === "FAILURE" || change.status === "FAULT";
-/** A condition's FAILURE is only an answer, until it makes the node above it fail. */
-const isSetback = (change) => isFailure(change) && !(change.isOfCondition && change.status === "FAILURE");
 
 /** The latest change of each sort, by node or by key. */
 class State {
@@ -12,10 +13,13 @@ class State {
   ending = null;
   isPaused = false;
   time = 0;
+  /** It outlasts its run, or a tree that repeats would hide it. */
   lastFailure = null;
   statuses = new Map();
   starts = new Map();
   failures = new Map();
+  repeats = new Map();
+  sent = new Map();
   goals = new Map();
   entries = new Map();
 
@@ -28,20 +32,29 @@ class State {
   apply(change) {
     switch (change.is) {
       case "start":
-        Object.assign(this, new State(), { run: change });
+      case "restart":
+        Object.assign(this, new State(), { run: change.is === "start" ? change : null, lastFailure: this.lastFailure });
         break;
       case "status":
         this.statuses.set(change.node, change);
         if (change.status === "RUNNING") this.starts.set(change.node, change);
-        if (isFailure(change)) this.failures.set(change.node, change);
-        if (isSetback(change)) this.lastFailure = change;
+        if (isFailure(change)) {
+          this.failures.set(change.node, change);
+          this.repeats.delete(change.node);
+        }
+        if (isFailure(change) && (change.incident || change.cause !== change.node)) this.lastFailure = change;
         break;
       case "again":
-        this.failures.set(change.node, change);
-        if (this.lastFailure?.node === change.node) this.lastFailure = change;
+        this.repeats.set(change.node, change);
+        break;
+      case "sent":
+        this.sent.set(change.node, change);
+        this.goals.delete(change.node);
         break;
       case "goal":
-        this.goals.set(change.node, change);
+      case "progress":
+        // A goal that is still stopping may end after its leaf has sent the next.
+        if (change.id === (this.sent.get(change.node) ?? change).id) this.goals.set(change.node, change);
         break;
       case "write":
         if (change.value == null) this.entries.delete(change.key);
@@ -61,50 +74,93 @@ class State {
   statusOf(node) {
     return this.statuses.get(node.id)?.status ?? "IDLE";
   }
+
+  /** The entries of these keys that have a value, by key. */
+  entriesOf(keys) {
+    return new Map(keys.filter((key) => this.entries.has(key)).map((key) => [key, this.entries.get(key)]));
+  }
 }
 
 class History {
-  /** Before the first row. */
-  #base = new State();
   latest = new State();
-  /** Each is a change, with the `values` that changed since the row before. */
+  /** Each is a change, with its place `at` and the `values` that changed since the row before. */
   rows = [];
-  #values = new Map();
-  #size = 0;
+  /** The rows of failures and halts. */
+  incidents = [];
+  /** The rows that stand for something missing. */
+  gaps = [];
+  /** The last news of each goal, by its ID. */
+  goalEnds = new Map();
   /** The row that is being looked at, or null for the latest state. */
   cursor = null;
-  #seen = { row: null, state: null };
+  /** That of the newest change, and the name of the process that it came from. */
+  serial = 0;
+  session = null;
+  #nodes;
+  #values = new Map();
+  #checkpoints = [new State()];
+  #seen = { at: null, state: null };
 
-  constructor(earlier) {
-    for (const change of earlier) this.#base.apply(change);
-    this.latest = this.#base.copy();
+  constructor(nodes) {
+    this.#nodes = nodes;
   }
 
-  add(change) {
-    this.latest.apply(change);
-    if (ROW_KINDS.has(change.is)) {
-      change.values = [...this.#values.values()];
-      this.#values.clear();
-      this.#size += 1 + change.values.length;
-      this.rows.push(change);
-    } else {
-      const slot = `${change.is} ${change.key ?? change.node}`;
+  /** Takes what `History::news` of src/view/history.rs wrote. */
+  receive({ earlier = [], changes }, session) {
+    if (session != null && session !== this.session) {
+      if (this.rows.length) this.#add({ is: "restart", time: 0 }, true);
+      [this.session, this.serial] = [session, 0];
+    }
+    // The changes within an omitted stretch only bring the state up to date.
+    let first = Infinity;
+    for (const change of earlier.toReversed()) {
+      if (change.is === "omitted") first = change.first;
+      else change.isLeftOver = change.serial >= first;
+    }
+    const known = this.serial;
+    for (const change of earlier.concat(changes).filter(({ serial }) => serial > known)) {
+      if (change.is === "omitted") change.isPartlyKnown = change.first <= known;
+      this.#add(change, ROW_KINDS.has(change.is) && !change.isLeftOver);
+      this.serial = change.serial;
+    }
+  }
+
+  #add(change, isRow) {
+    const { latest } = this;
+    change.run ??= latest.run?.run;
+    change.session = this.session;
+    this.#link(change, isRow);
+    latest.apply(change);
+    if (!isRow) {
+      const slot = change.isLeftOver ? change.serial : `${change.is} ${change.key ?? change.node}`;
       this.#values.delete(slot);
       this.#values.set(slot, change);
+      return;
     }
+    change.values = [...this.#values.values()];
+    change.at = this.rows.length;
+    this.#values.clear();
+    this.rows.push(change);
+    if (change.incident) this.incidents.push(change);
+    if (change.is === "gap" || change.is === "omitted") this.gaps.push(change);
   }
 
-  /** Forgets the oldest rows. It keeps more while someone is looking back. */
-  trim() {
-    const limit = this.cursor === null ? 20_000 : 100_000;
-    let count = 0;
-    while (this.#size > limit && count < this.rows.length - 1) {
-      const row = this.rows[count++];
-      replay(row, this.#base);
-      this.#size -= 1 + row.values.length;
+  /** Ties a change to the rows that explain it, and to the values of its moment. */
+  #link(change, isRow) {
+    const { latest } = this;
+    if (change.is === "goal") this.goalEnds.set(change.id, change);
+    if (change.is === "again") {
+      const failure = latest.failures.get(change.node);
+      if (failure) failure.repeat = change;
     }
-    this.rows.splice(0, count);
-    if (this.cursor !== null) this.cursor = Math.max(0, this.cursor - count);
+    if (change.cause != null && change.is !== "again") {
+      change.origin = change.cause === change.node ? change : latest.failures.get(change.cause) ?? change;
+      change.origin.reached = change;
+    }
+    if (change.is === "status" && change.status !== "RUNNING" && isRow) {
+      const { keys } = this.#nodes[change.node];
+      if (keys.length) change.entries = latest.entriesOf(keys);
+    }
   }
 
   get position() {
@@ -117,17 +173,18 @@ class History {
 
   /** The state at the cursor. */
   get state() {
-    if (this.cursor === null) return this.latest;
-    const row = this.rows[this.cursor];
-    if (this.#seen.row !== row) {
-      this.#seen = { row, state: this.#base.copy() };
-      for (let at = 0; at <= this.cursor; at++) replay(this.rows[at], this.#seen.state);
+    const { cursor, rows } = this;
+    if (cursor === null) return this.latest;
+    if (this.#seen.at !== cursor) {
+      const nearest = Math.min(Math.floor(cursor / ROWS_PER_CHECKPOINT), this.#checkpoints.length - 1);
+      const state = this.#checkpoints[nearest].copy();
+      for (let at = nearest * ROWS_PER_CHECKPOINT; at <= cursor; at++) {
+        if (at === this.#checkpoints.length * ROWS_PER_CHECKPOINT) this.#checkpoints.push(state.copy());
+        for (const change of rows[at].values) state.apply(change);
+        state.apply(rows[at]);
+      }
+      this.#seen = { at: cursor, state };
     }
     return this.#seen.state;
   }
-}
-
-function replay(row, state) {
-  for (const change of row.values) state.apply(change);
-  state.apply(row);
 }

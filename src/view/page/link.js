@@ -1,41 +1,65 @@
-// The connection to the executor, which is made again whenever it breaks.
+// The link to the executor, which is made again whenever it breaks.
+//
+// The page asks for news, and asks again as soon as it has them. A stream would hold one of the six
+// connections that a browser allows for a server, and a seventh tab would wait for ever.
 
-/** The server speaks at least every two seconds. After this much silence, the link is dead. */
-const SILENCE_MS = 10_000;
+/** The server answers within a quarter of a second, with news or without. */
+const STALE_MS = 2000;
+const GIVE_UP_MS = 10_000;
 const RETRY_MS = 1000;
 
-async function stayConnected(onUpdate, onTrouble) {
-  for (;;) {
-    const hangUp = new AbortController();
-    let watchdog;
-    const heard = () => {
-      clearTimeout(watchdog);
-      watchdog = setTimeout(() => hangUp.abort(), SILENCE_MS);
-    };
-    let trouble = "Reconnecting";
-    try {
-      heard();
-      const response = await fetch("updates", { signal: hangUp.signal });
-      if (response.ok) await readLines(response.body, heard, (line) => onUpdate(JSON.parse(line)));
-      else trouble = `Waiting: ${await response.text()}`;
-    } catch (error) {
-      console.info(error);
-    }
-    clearTimeout(watchdog);
-    hangUp.abort();
-    onTrouble(trouble);
-    await new Promise((resume) => setTimeout(resume, RETRY_MS));
-  }
-}
+class Link {
+  #heard = null;
+  #trouble = "Connecting";
 
-async function readLines(body, onPiece, onLine) {
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let piece; !(piece = await reader.read()).done; ) {
-    onPiece();
-    const lines = piece.value.split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop();
-    lines.forEach(onLine);
+  /** `question` gives the query for the next request, and `onNews` takes the answer and its size. */
+  async follow(question, onNews) {
+    for (;;) {
+      try {
+        const { isOk, text } = await this.#ask(question());
+        if (!isOk) throw new Error(text, { cause: "refused" });
+        const news = JSON.parse(text);
+        [this.#heard, this.#trouble] = [Date.now(), null];
+        onNews(news, text.length);
+        if (!news.closing) continue;
+        this.#trouble = "Reconnecting";
+      } catch (error) {
+        console.info(error);
+        this.#trouble = error.cause === "refused" ? `Waiting: ${error.message}` : "Reconnecting";
+      }
+      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    }
+  }
+
+  /** It gives up on silence, but not on an answer that is only long. */
+  async #ask(query) {
+    const hangUp = new AbortController();
+    const watch = () => setTimeout(() => hangUp.abort(), GIVE_UP_MS);
+    let watchdog = watch();
+    try {
+      const response = await fetch(`updates?${query}`, { signal: hangUp.signal });
+      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+      let text = "";
+      for (let piece; !(piece = await reader.read()).done; text += piece.value) {
+        clearTimeout(watchdog);
+        watchdog = watch();
+      }
+      return { isOk: response.ok, text };
+    } finally {
+      clearTimeout(watchdog);
+    }
+  }
+
+  /** Its status and words for the header, and a warning if what the page shows may be old. */
+  get report() {
+    if (this.#heard === null) return { status: "IDLE", words: this.#trouble };
+    const silence = Date.now() - this.#heard;
+    if (!this.#trouble && silence < STALE_MS) return { status: "SUCCESS", words: "Live" };
+    const since = new Date(this.#heard).toLocaleTimeString();
+    return {
+      status: "FAILURE",
+      words: this.#trouble ?? "No answer",
+      warning: `Not live: the node last answered at ${since}, ${Math.round(silence / 1000)} s ago.`,
+    };
   }
 }

@@ -1,15 +1,22 @@
-// Joins the parts: takes updates from the executor or from the file, and answers the controls.
+// Joins the parts: takes news from the executor or from the file, and shows the chosen moment.
 
-const NO_TREE = { id: "", nodes: [], scopes: [] };
+/** After this much news, an open page takes the node's shorter history in place of its own. */
+const MOST_BYTES = 32 << 20;
+const MOST_BYTES_LOOKING_BACK = 128 << 20;
 
+const recording = $("recording") && JSON.parse($("recording").textContent);
+const link = recording ? null : new Link();
 const page = {
   tree: NO_TREE,
   history: new History([]),
+  /** How much news it has had, and the query that asks for what follows. */
+  bytes: 0,
+  place: null,
+  hasOnlyTransitions: Boolean(recording?.only_transitions),
   selected: null,
   query: "",
   found: [],
   isFollowing: false,
-  link: ["IDLE", "Connecting"],
 };
 const stage = new Stage($("tree"), {
   onChange: repaint,
@@ -32,85 +39,92 @@ function refresh() {
 function draw() {
   const { tree, history: { state }, selected } = page;
   if (arePanelsStale) {
-    const leaf = page.isFollowing && runningLeaf(state);
+    const leaf = page.isFollowing && runningLeaf(tree, state);
     if (leaf) stage.reveal(leaf);
     showPanels(state);
   }
-  const blamed = new Set(pathTo(tree.nodes[state.lastFailure?.cause]));
+  const failure = state.lastFailure?.run === state.run?.run ? state.lastFailure : null;
+  const blamed = new Set(pathTo(tree.nodes[failure?.cause]));
   paint($("tree"), stage.layout, stage.camera, { state, selected, blamed, found: new Set(page.found) });
   [nextFrame, arePanelsStale] = [null, false];
 }
 
 function showPanels(state) {
-  const { tree, history, selected, found, query, link } = page;
-  const status = state.ending?.status ?? (!state.run ? "IDLE" : state.isPaused ? "PAUSED" : "RUNNING");
+  const { tree, history, selected, found, query } = page;
   const facts = [
-    `${tree.nodes.length.toLocaleString("en")} ${tree.nodes.length === 1 ? "node" : "nodes"}`,
+    count(tree.nodes.length, "node"),
     state.run && `run ${state.run.run}`,
     history.cursor !== null && `looking back at ${seconds(state.time)}`,
   ];
   render($("heading"), h("h1", {}, tree.id || "bt_executor"), tree.nodes.length > 0 && [
-    badge(status), h("span", { class: "faint" }, facts.filter(Boolean).join(" · ")),
+    badge(statusOfRun(state)), h("span", { class: "faint" }, facts.filter(Boolean).join(" · ")),
   ]);
   const match = found.includes(selected) ? `${found.indexOf(selected) + 1}/` : "";
   render($("matches"), query && `${match}${found.length}`);
-  $("link").className = link[0];
-  render($("link"), link[1]);
   $("empty").hidden = tree.nodes.length > 0;
+  showLink();
   render($("failure"), failurePanel(tree, state));
-  render($("node"), nodePanel(tree, state, selected ?? runningLeaf(state)));
+  render($("node"), nodePanel(tree, history, selected ?? runningLeaf(tree, state)));
   render($("blackboard"), blackboardPanel(tree, state, query));
-  showTimeline(history, tree.nodes);
+  showTimeline(history, tree.nodes, query);
 }
 
-/** Follows the running child that started last, from the root down. */
-function runningLeaf(state) {
-  const serialOf = (node) => state.statuses.get(node.id).serial;
-  let leaf = null;
-  for (let nodes = page.tree.nodes.slice(0, 1); ; nodes = leaf.children) {
-    const running = nodes.filter((node) => state.statusOf(node) === "RUNNING");
-    if (!running.length) return leaf;
-    leaf = running.reduce((a, b) => (serialOf(a) > serialOf(b) ? a : b));
-  }
+function statusOfRun(state) {
+  if (state.ending || !state.run) return state.ending?.status ?? "IDLE";
+  if (recording && page.history.cursor === null) return "NO ENDING";
+  return state.isPaused ? "PAUSED" : "RUNNING";
 }
 
-function receive({ tree, missed, earlier, changes }) {
-  if (earlier) adopt(tree ?? NO_TREE);
-  for (const change of changes.concat(earlier ?? [])) {
-    change.isOfCondition = page.tree.nodes[change.node]?.kind === "Condition";
-  }
-  if (earlier) page.history = new History(earlier);
-  for (const change of changes) page.history.add(change);
-  if (missed) page.history.add({ is: "gap", time: page.history.latest.time });
-  if (earlier || changes.length) refresh();
+/** Says where the page's knowledge comes from, and what it lacks. */
+function showLink() {
+  const { status, words, warning } = link?.report ?? { status: "IDLE", words: "Recording" };
+  $("link").className = status;
+  document.body.classList.toggle("stale", Boolean(warning));
+  render($("link"), words);
+  const notices = [warning, ...(recording?.lacks ?? []), ...gapNotices(page.history)];
+  render($("notices"), notices.filter(Boolean).map((notice) => h("p", {}, notice)));
 }
 
-/** Shows a tree. Nodes that are where they were in the one before stay collapsed or selected. */
+function receive(news, session = null) {
+  const tree = news.earlier && (news.tree ?? NO_TREE);
+  const isNew = tree && (tree === NO_TREE ? page.tree !== tree : JSON.stringify(tree) !== page.tree.signature);
+  if (isNew) adopt(tree === NO_TREE ? tree : prepare(tree, news.titles, page.tree));
+  page.history.receive(news, session);
+  if (isNew) showWhatMatters();
+  if (tree || news.changes.length) refresh();
+}
+
+/** Shows another tree, from its start. A node that is where it was stays selected. */
 function adopt(tree) {
-  const before = page.tree;
-  const twins = new Map();
-  tree.nodes.forEach((node, id) => {
-    const parent = tree.nodes[node.parent];
-    const twin = parent ? twins.get(parent)?.children[parent.children.length] : before.nodes[0];
-    if (twin?.name === node.name) twins.set(node, twin);
-    Object.assign(node, { id, parent, children: [], end: id + 1 });
-    parent?.children.push(node);
-  });
-  for (const node of tree.nodes.toReversed()) {
-    node.end = node.children.at(-1)?.end ?? node.end;
-    node.isCollapsed = node.children.length > 0 && Boolean(twins.get(node)?.isCollapsed);
-  }
-  page.selected = page.selected && tree.nodes.find((node) => twins.get(node) === page.selected);
-  page.tree = tree;
-  tree.id = tree.scopes[0]?.tree_id ?? "";
+  page.selected = page.selected && tree.nodes.find((node) => node.twin === page.selected);
+  const isLaidOutAlike = tree.nodes.length === page.tree.nodes.length && tree.nodes.every((node) => node.twin);
+  Object.assign(page, { tree, history: new History(tree.nodes), bytes: 0 });
   document.title = [tree.id, "bt_executor"].filter(Boolean).join(" · ");
-  stage.show(tree.nodes, tree.id === before.id);
+  stage.show(tree.nodes, isLaidOutAlike);
   search();
 }
 
-function setLink(status, words) {
-  if (page.link[1] !== words) refresh();
-  page.link = [status, words];
+/** A phone cannot show much of a tree legibly, so it begins at the failure or the running leaf. */
+function showWhatMatters() {
+  const { tree, history: { state } } = page;
+  const node = runningLeaf(tree, state) ?? tree.nodes[state.lastFailure?.cause];
+  if (node && innerWidth < 600 && stage.camera.scale < NAME_SCALE) stage.reveal(node);
+}
+
+const isFull = () => page.bytes > (page.history.cursor === null ? MOST_BYTES : MOST_BYTES_LOOKING_BACK);
+
+function receiveLive({ news, session, serial }, bytes) {
+  const { history: before, tree } = page;
+  const startsOver = isFull();
+  if (startsOver) Object.assign(page, { history: new History(tree.nodes), bytes: 0 });
+  if (news.earlier || news.changes.length) page.bytes += bytes;
+  receive(news, session);
+  const place = before.rows[before.cursor];
+  if (startsOver && place && page.tree === tree) {
+    page.history.seek(page.history.rows.findIndex((row) => row.serial >= place.serial));
+  }
+  page.place = `session=${session}&after=${serial}`;
+  showLink();
 }
 
 function select(node, reveals) {
@@ -120,6 +134,12 @@ function select(node, reveals) {
     stage.reveal(node);
   }
   refresh();
+}
+
+/** Selects a node, at the moment of a row if one is given. */
+function visit(node, row) {
+  if (row?.at != null && page.history.rows[row.at] === row) seek(row.at);
+  if (node) select(node, true);
 }
 
 function follow(isOn) {
@@ -136,91 +156,21 @@ function seek(position) {
 function search() {
   const query = (page.query = $("search").value.trim().toLowerCase());
   const has = (text) => text.toLowerCase().includes(query);
-  page.found = !query ? [] : page.tree.nodes.filter((node) =>
-    has(node.name) || has(node.type) || node.ports.some((port) => !port.is_default && has(port.text)));
+  for (const node of page.tree.nodes) {
+    node.isFound = Boolean(query)
+      && (has(node.title) || has(node.type) || node.ports.some((port) => !port.is_default && has(port.text)));
+  }
+  page.found = page.tree.nodes.filter((node) => node.isFound);
   refresh();
 }
 
-function selectMatch(step) {
-  const { found, selected } = page;
-  const at = found.indexOf(selected);
-  if (found.length) select(found.at((at < 0 ? Math.min(step, 0) : at + step) % found.length), true);
-}
-
-/** Goes back to the previous failure, and there to the row of the node that decided it. */
-function seekFailure() {
-  const { rows, cursor } = page.history;
-  const last = rows.findLastIndex((row, at) => at < (cursor ?? rows.length) && isSetback(row) && row.cause != null);
-  if (last < 0) return;
-  const { cause, time } = rows[last];
-  const origin = rows.findLastIndex((row, at) => at <= last && row.node === cause && isFailure(row));
-  seek(rows[origin]?.time === time ? origin : last);
-  select(page.tree.nodes[cause], true);
-}
-
-/** Moves the selection to the node that `next` gives for the present one. */
-function walk(next) {
-  const node = page.selected ? next(page.selected) : page.tree.nodes[0];
-  if (node) select(node, true);
-}
-
-const sibling = (node, step) => node.parent?.children[node.parent.children.indexOf(node) + step];
-const step = (rows) => seek(page.history.position + rows);
-
-const BUTTONS = {
-  "zoom-in": () => stage.zoom(1.3),
-  "zoom-out": () => stage.zoom(1 / 1.3),
-  fit: () => (follow(false), stage.fit()),
-  follow: () => follow(!page.isFollowing),
-  collapse: () => (follow(false), stage.collapseAll()),
-  expand: () => stage.expandAll(),
-  back: () => step(-1),
-  forward: () => step(1),
-  "back-to-failure": seekFailure,
-  latest: () => seek(null),
-};
-const KEYS = {
-  "+": BUTTONS["zoom-in"],
-  "-": BUTTONS["zoom-out"],
-  f: BUTTONS.fit,
-  ",": BUTTONS.back,
-  ".": BUTTONS.forward,
-  l: BUTTONS.latest,
-  c: () => page.selected?.children.length && stage.toggle(page.selected),
-  "/": () => $("search").select(),
-  Escape: () => select(null, false),
-  ArrowLeft: () => walk((node) => node.parent),
-  ArrowRight: () => walk((node) => node.children[0]),
-  ArrowUp: () => walk((node) => sibling(node, -1)),
-  ArrowDown: () => walk((node) => sibling(node, 1)),
-};
-
-for (const [id, action] of Object.entries(BUTTONS)) $(id).onclick = action;
-document.onkeydown = (event) => {
-  const isForInput = event.target === $("search")
-    || (event.target === $("scrub") && event.key.startsWith("Arrow"));
-  if (isForInput || event.ctrlKey || event.metaKey || event.altKey || !KEYS[event.key]) return;
-  event.preventDefault();
-  KEYS[event.key]();
-};
-$("search").oninput = search;
-$("search").onkeydown = (event) => event.key === "Enter" && selectMatch(event.shiftKey ? -1 : 1);
-$("scrub").oninput = () => seek($("scrub").valueAsNumber);
-$("transitions").onwheel = (event) => step(Math.sign(event.deltaY));
 matchMedia("(prefers-color-scheme: dark)").onchange = refresh;
 addEventListener("resize", refresh);
-render($("legend"), ["RUNNING", "SUCCESS", "FAILURE", "HALTED"].map(badge));
-
-const recording = $("recording");
+render($("legend"), ["RUNNING", "SUCCESS", "FAILURE", "HALTED", "SKIPPED"].map(badge));
 if (recording) {
-  setLink("IDLE", "Recording");
-  receive(JSON.parse(recording.textContent));
+  receive(recording.news);
 } else {
-  const onUpdate = (update) => {
-    receive(update);
-    page.history.trim();
-    setLink("SUCCESS", "Live");
-  };
-  stayConnected(onUpdate, (trouble) => setLink("FAILURE", trouble));
+  link.follow(() => (isFull() || !page.place ? "after=0" : page.place), receiveLive);
+  setInterval(showLink, 500);
 }
 refresh();

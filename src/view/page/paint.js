@@ -37,7 +37,7 @@ function label(nodes) {
   };
   const [fitName, fitDetail] = [fitter(NAME_FONT), fitter(DETAIL_FONT)];
   for (const node of nodes) {
-    const [name, detail] = [fitName(node.name), fitDetail(detailOf(node))];
+    const [name, detail] = [fitName(oneLine(node.title)), fitDetail(oneLine(detailOf(node)))];
     node.lines = [name.text, detail.text];
     node.textWidth = Math.ceil(Math.max(name.width, detail.width)) + TEXT_LEFT + TEXT_RIGHT;
   }
@@ -150,7 +150,7 @@ function paintRing(pen, node, colour, scale, isDashed) {
 /** From afar there is no room for signs, so the statuses also differ in lightness. */
 function paintChip(pen, node, status, colour) {
   const look = LOOKS[status];
-  pen.globalAlpha = (!look || status === "SUCCESS" ? 0.45 : 1) * (node.isOld ? 0.6 : 1);
+  pen.globalAlpha = (!look || status === "SUCCESS" || status === "SKIPPED" ? 0.45 : 1) * (node.isOld ? 0.6 : 1);
   pen.fillStyle = colour(look?.colour ?? "edge");
   pen.fillRect(node.x, node.y - CARD_HEIGHT / 2 + 2, node.width, CARD_HEIGHT - 4);
   pen.globalAlpha = 1;

@@ -64,10 +64,10 @@ class Stage {
     const smallest = Math.min(0.2, this.#room.height / this.layout.height / 2, camera.scale);
     const change = clamp(camera.scale * factor, smallest, 3) / camera.scale;
     camera.scale *= change;
-    this.#pan((x - camera.x) * (1 - change), (y - camera.y) * (1 - change));
+    this.pan((x - camera.x) * (1 - change), (y - camera.y) * (1 - change));
   }
 
-  #pan(x, y) {
+  pan(x, y) {
     this.camera.x += x;
     this.camera.y += y;
     this.#isFitted = false;
@@ -79,7 +79,7 @@ class Stage {
     const { x, y } = node;
     node.isCollapsed = !node.isCollapsed;
     this.#arrange();
-    this.#pan((x - node.x) * this.camera.scale, (y - node.y) * this.camera.scale);
+    this.pan((x - node.x) * this.camera.scale, (y - node.y) * this.camera.scale);
   }
 
   /** Collapses the calls of subtrees or, in a tree that has none, the root's children. */
@@ -108,7 +108,7 @@ class Stage {
     const y = camera.y + node.y * camera.scale - room.y - room.height / 2;
     const isOutside = 2 * Math.abs(x) > room.width - node.width * camera.scale + 1
       || 2 * Math.abs(y) > room.height - CARD_HEIGHT * camera.scale + 1;
-    if (isTooSmall || isOutside) this.#pan(-x, -y);
+    if (isTooSmall || isOutside) this.pan(-x, -y);
   }
 
   #hit([screenX, screenY]) {
@@ -131,7 +131,7 @@ class Stage {
     if (!from) {
       const { node } = this.#hit(to);
       this.canvas.style.cursor = node ? "pointer" : "";
-      this.canvas.title = node?.name ?? "";
+      this.canvas.title = node?.title ?? "";
       return;
     }
     const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
@@ -140,16 +140,9 @@ class Stage {
     this.#pointers.set(event.pointerId, to);
     if (this.#travel <= 4) return;
     if (other) this.zoom(distance(to, other) / (distance(from, other) || 1), other);
-    else this.#pan(to[0] - from[0], to[1] - from[1]);
+    else this.pan(to[0] - from[0], to[1] - from[1]);
     this.onPan();
   }
 }
 
 const pointOf = (event) => [event.offsetX, event.offsetY];
-
-/** The nodes from the root down to `node`. */
-function pathTo(node) {
-  const path = [];
-  for (; node; node = node.parent) path.push(node);
-  return path.reverse();
-}

@@ -1,4 +1,4 @@
-//! The two things that can be asked for: the page, and the stream that keeps it up to date.
+//! The two things that can be asked for: the page, and the news that keep it up to date.
 
 use std::{
     convert::Infallible,
@@ -11,7 +11,7 @@ use axum::{
     Router,
     body::{Body, Bytes},
     extract::{Request, State},
-    http::{HeaderValue, StatusCode, header, uri::Authority},
+    http::{HeaderValue, StatusCode, Uri, header, uri::Authority},
     middleware::{Next, from_fn_with_state},
     response::{Html, IntoResponse, Response},
     routing::get,
@@ -31,24 +31,32 @@ pub(super) const MAX_PAGES: usize = 16;
 const UPDATE_PERIOD: Duration = Duration::from_millis(50);
 /// An empty update after this long lets both ends notice a dead link.
 const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A browser shares six connections among its tabs, so none may be held for long.
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
 /// Updates go out in pieces, so that a slow link is not taken for a stalled one.
 const PIECE_BYTES: usize = 16 << 10;
-
-type Pieces = mpsc::Sender<Result<Bytes, Infallible>>;
 
 /// What the connections share.
 pub(super) struct Site {
     pub history: Mutex<History>,
     pub is_closing: watch::Sender<bool>,
     pub pages: Arc<Semaphore>,
+    /// Tells this process from the one that had the port before.
+    pub session: String,
     pub is_on_loopback: bool,
 }
 
 /// `progress` is notified whenever the client has taken a piece of the stream.
 pub(super) fn router(site: Arc<Site>, progress: Arc<Notify>) -> Router {
     Router::new()
-        .route("/", get(async || Html(live_page())))
-        .route("/updates", get(async |State(site)| updates(site, progress)))
+        .route(
+            "/",
+            get(async || ([(header::CONNECTION, "close")], Html(live_page()))),
+        )
+        .route(
+            "/updates",
+            get(async |State(site), uri: Uri| updates(site, uri.query(), progress)),
+        )
         .fallback(async || (StatusCode::NOT_FOUND, "The viewer is at /.\n"))
         .layer(from_fn_with_state(site.clone(), guard))
         .with_state(site)
@@ -78,41 +86,80 @@ fn names_loopback(host: &HeaderValue) -> bool {
     })
 }
 
-fn updates(site: Arc<Site>, progress: Arc<Notify>) -> Response {
+/// Without a query it is a stream of lines. With `after`, it is one answer.
+fn updates(site: Arc<Site>, query: Option<&str>, progress: Arc<Notify>) -> Response {
     let Ok(seat) = site.pages.clone().try_acquire_owned() else {
         let why = format!("{MAX_PAGES} pages are watching already\n");
         return (StatusCode::SERVICE_UNAVAILABLE, why).into_response();
     };
+    let field = |name| query?.split('&').find_map(|field| field.strip_prefix(name));
+    let after = field("after=");
+    // A place in another process's history means nothing here.
+    let place = after.filter(|_| field("session=") == Some(&site.session));
+    let (place, is_stream) = (place.and_then(|it| it.parse().ok()), after.is_none());
     let (pieces, stream) = mpsc::channel(1);
     tokio::spawn(async move {
+        let out = Outlet { pieces, progress };
         tokio::select! {
-            () = pieces.closed() => {}
-            () = tell(&site, &pieces, &progress) => {}
+            () = out.pieces.closed() => {}
+            _ = follow(&site, &out), if is_stream => {}
+            _ = answer(&site, place, &out), if !is_stream => {}
         }
         drop(seat);
     });
     let body = Body::from_stream(ReceiverStream::new(stream));
-    ([(header::CONTENT_TYPE, "application/x-ndjson")], body).into_response()
+    let headers = [
+        (header::CONTENT_TYPE, "application/x-ndjson"),
+        (
+            header::CONNECTION,
+            if is_stream { "close" } else { "keep-alive" },
+        ),
+    ];
+    (headers, body).into_response()
 }
 
-async fn tell(site: &Site, pieces: &Pieces, progress: &Notify) {
-    let mut closing = site.is_closing.subscribe();
-    let (mut place, mut last_told) = (None, Instant::now());
-    loop {
-        let is_last = *closing.borrow_and_update();
-        if lock(&site.history).has_news(place) || last_told.elapsed() >= HEARTBEAT {
-            let news = Bytes::from(lock(&site.history).news(&mut place));
-            for piece in news.chunks(PIECE_BYTES) {
-                if pieces.send(Ok(news.slice_ref(piece))).await.is_err() {
-                    return;
-                }
-                progress.notify_one();
-            }
-            last_told = Instant::now();
+struct Outlet {
+    pieces: mpsc::Sender<Result<Bytes, Infallible>>,
+    progress: Arc<Notify>,
+}
+
+impl Outlet {
+    /// Gives `None` if the client has left.
+    async fn send(&self, text: String) -> Option<()> {
+        let bytes = Bytes::from(text);
+        for piece in bytes.chunks(PIECE_BYTES) {
+            self.pieces.send(Ok(bytes.slice_ref(piece))).await.ok()?;
+            self.progress.notify_one();
         }
-        if is_last {
-            return;
-        }
-        let _ = timeout(UPDATE_PERIOD, closing.changed()).await;
+        Some(())
     }
+}
+
+async fn follow(site: &Site, out: &Outlet) -> Option<()> {
+    let mut place = None;
+    loop {
+        let is_last = wait_for_news(site, place, HEARTBEAT).await;
+        let news = lock(&site.history).news(&mut place);
+        out.send(news).await.filter(|()| !is_last)?;
+    }
+}
+
+async fn answer(site: &Site, mut place: Option<u64>, out: &Outlet) -> Option<()> {
+    let closing = wait_for_news(site, place, LONGEST_WAIT).await;
+    let news = lock(&site.history).news(&mut place);
+    let (session, serial, news) = (&site.session, place?, news.trim_end());
+    let fields = format!(r#""session":"{session}","serial":{serial},"closing":{closing}"#);
+    out.send(format!("{{{fields},\"news\":{news}}}\n")).await
+}
+
+/// It tells whether the server is closing. A reader that has a place waits at least one period.
+async fn wait_for_news(site: &Site, place: Option<u64>, longest: Duration) -> bool {
+    let (mut closing, began) = (site.is_closing.subscribe(), Instant::now());
+    while place.is_some() && !*closing.borrow_and_update() {
+        let _ = timeout(UPDATE_PERIOD, closing.changed()).await;
+        if lock(&site.history).has_news(place) || began.elapsed() >= longest {
+            break;
+        }
+    }
+    *closing.borrow()
 }

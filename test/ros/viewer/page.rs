@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::{free_address, watched};
 use crate::support::{Browser, Graph, Process, Signal, has_packages, tree_xml, wait_until};
 
-const GUARDED: &str = r#"<ReactiveSequence name="guarded">
+pub const GUARDED: &str = r#"<ReactiveSequence name="guarded">
     <ScriptCondition name="door shut" code="shut"/>
     <Sleep name="long job" msec="{wait}"/>
   </ReactiveSequence>"#;
 
-fn open(graph: &Graph, body: &str, parameters: Value) -> Option<(Process, Browser)> {
+pub fn open(graph: &Graph, body: &str, parameters: Value) -> Option<(Process, Browser)> {
     let (executor, address) = watched(graph, body, parameters);
     let mut browser = Browser::open(&format!("http://{address}/"))?;
     browser.wait_for_text("#link", "Live");
@@ -20,7 +20,7 @@ fn open(graph: &Graph, body: &str, parameters: Value) -> Option<(Process, Browse
 }
 
 /// Where in the window a node is drawn, as a part of its width from its left edge.
-fn place_of(browser: &mut Browser, name: &str, part: f64) -> [f64; 2] {
+pub fn place_of(browser: &mut Browser, name: &str, part: f64) -> [f64; 2] {
     let place = browser.evaluate(&format!(
         "{{ const node = page.tree.nodes.find((node) => node.name === {}), {{ x, y, scale }} = stage.camera;
             [x + (node.x + node.width * {part}) * scale, y + node.y * scale + $('tree').getBoundingClientRect().y] }}",
@@ -157,6 +157,33 @@ fn a_guard_of_the_recovery_does_not_hide_the_failure_that_led_to_it() {
     browser.wait_for_text("#node", "recover RUNNING");
     browser.wait_for_text("#transitions", "FAILURE called off");
     assert_eq!(browser.text("#failure .path"), "Fallback › in time");
+}
+
+#[test]
+fn the_failures_of_repeated_runs_stay_and_are_counted() {
+    let graph = Graph::new();
+    let parameters = json!({"blackboard.shut": false, "blackboard.wait": 9_000_000});
+    let Some((executor, mut browser)) = open(&graph, GUARDED, parameters) else {
+        return;
+    };
+    let probe = graph.probe();
+    executor.wait_for_line("ended with FAILURE");
+    wait_until("a second run", || {
+        probe.trigger("/bt_executor/start").is_ok()
+    });
+    browser.wait_for_text("#heading", "FAILURE 3 nodes · run 2");
+    let shut = probe.set_parameter("/bt_executor", "blackboard.shut", json!(true));
+    shut.unwrap();
+    wait_until("a third run", || {
+        probe.trigger("/bt_executor/start").is_ok()
+    });
+    browser.wait_for_text("#heading", "RUNNING 3 nodes · run 3");
+    browser.wait_for_text("#failure", "run 2, 0.0");
+    browser.wait_for_text("#failure", "door shut its script is false shut = false");
+    assert_eq!(browser.text("#count"), "2");
+    browser.type_text("pp");
+    browser.wait_for_text("#count", "1 of 2");
+    browser.wait_for_text("#heading", "run 1");
 }
 
 #[test]

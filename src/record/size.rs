@@ -1,0 +1,42 @@
+//! How much memory a value keeps alive.
+
+use std::borrow::Cow;
+
+use crate::value::{Items, Value};
+
+/// About how many bytes it takes. Counting stops once that is over `limit`.
+pub(super) fn size_up_to(value: &Value, limit: usize) -> usize {
+    let contents = match value {
+        Value::Text(text) => text.len(),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::Record(record) => size_of_items(Items::Values(record.values()), limit),
+        other => other.items().map_or(0, |items| size_of_items(items, limit)),
+    };
+    size_of::<Value>() + contents
+}
+
+fn size_of_items(items: Items, limit: usize) -> usize {
+    let mut total = 0;
+    for item in items.iter() {
+        match item {
+            // They are numbers in one block.
+            Cow::Owned(_) => return items.len() * size_of::<f64>(),
+            Cow::Borrowed(_) if total > limit => break,
+            Cow::Borrowed(item) => total += size_up_to(item, limit - total),
+        }
+    }
+    total
+}
+
+/// Where its contents are, which tells a value that is written again from a new one.
+pub(super) fn address(value: &Value) -> Option<usize> {
+    match value {
+        Value::Text(text) => Some(text.as_ptr().addr()),
+        Value::Record(record) => Some(record.values().as_ptr().addr()),
+        other => other.items().map(|items| match items {
+            Items::Values(items) => items.as_ptr().addr(),
+            Items::Bytes(bytes) => bytes.as_ptr().addr(),
+            Items::Slots(slots) => slots.as_ptr().addr(),
+        }),
+    }
+}

@@ -1,0 +1,71 @@
+//! Failures and halts: each is there, with the values of its moment.
+
+use super::{FIVE_FAILURES, page_of};
+use crate::folder::Folder;
+
+#[test]
+fn failures_are_counted_and_stepped_through_in_both_directions() {
+    let Some(mut browser) = page_of(Folder::with_tree(FIVE_FAILURES)) else {
+        return;
+    };
+    assert_eq!(browser.text("#count"), "5");
+    for (key, place) in "ppppppnn".chars().zip([5, 4, 3, 2, 1, 1, 2, 3]) {
+        browser.press(&key.to_string());
+        assert_eq!(browser.text("#count"), format!("{place} of 5"));
+        assert_eq!(browser.text("#blackboard .value"), format!("n{place}"));
+        assert!(browser.text("#node").contains("enough FAILURE"));
+    }
+    browser.click("#list");
+    assert_eq!(browser.text("#transitions").matches("enough").count(), 5);
+    browser.click(".row");
+    assert_eq!(browser.text("#count"), "1 of 5");
+    browser.enter("#search", "rest");
+    assert_eq!(browser.text("#count"), "0 found");
+}
+
+#[test]
+fn a_past_failure_shows_the_ports_of_its_moment() {
+    let tree = r#"<Sequence>
+        <Script code="charge := 12"/>
+        <ForceSuccess><ScriptCondition name="charged" code="charge > 20"/></ForceSuccess>
+        <Sleep msec="1000"/><Script code="charge := 95"/>
+      </Sequence>"#;
+    let Some(mut browser) = page_of(Folder::with_tree(tree)) else {
+        return;
+    };
+    browser.enter("#search", "charged");
+    let panel = browser.text("#node");
+    let ports = "PORTS AT 0.000 S codecharge > 20 charge12 since changed: charge = 95";
+    assert!(panel.contains(ports), "{panel}");
+    assert_eq!(browser.text("#blackboard .value"), "charge95");
+    browser.click("#node .spread button");
+    assert_eq!(browser.text("#blackboard .value"), "charge12");
+}
+
+#[test]
+fn a_guard_that_fails_many_times_in_a_row_says_how_often() {
+    let tree = r#"<RetryUntilSuccessful num_attempts="7">
+        <Sequence><ScriptCondition name="ready" code="false"/></Sequence>
+      </RetryUntilSuccessful>"#;
+    let Some(mut browser) = page_of(Folder::with_tree(tree)) else {
+        return;
+    };
+    browser.wait_for_text("#failure", "7 times in a row");
+    browser.wait_for_text("#transitions", "FAILURE ready 7 times, until");
+}
+
+#[test]
+fn things_that_look_alike_are_told_apart() {
+    let tree = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+        <BehaviorTree ID="Main"><Sequence>
+          <Script code="a := 1; b := '1'; c := 'x   y'"/><SubTree ID="Visit"/><SubTree ID="Visit"/>
+        </Sequence></BehaviorTree>
+        <BehaviorTree ID="Visit"><Script code="here := true"/></BehaviorTree></root>"#;
+    let Some(mut browser) = page_of(Folder::with_tree(tree)) else {
+        return;
+    };
+    browser.wait_for_text("#blackboard", r#"a1 b"1" c"x y" Visit #1 here"#);
+    browser.wait_for_text("#transitions", "SUCCESS Visit #2");
+    let shown = browser.evaluate("$('blackboard').innerText");
+    assert!(shown.as_str().unwrap().contains("x   y"), "{shown}");
+}
