@@ -7,11 +7,13 @@
     tree_id: ""       # overrides main_tree_to_execute
     tree_dirs: [""]   # folders whose trees can be called by ID
     leaf_files: [""]  # YAML files that define named leaves
+    plugins: [""]     # BehaviorTree.CPP plugins: files, folders, package://PKG/PATH or PKG/FOLDER
 
     # Read once, at start-up.
     node_sets: [""]            # [nav2] adds Nav2's nodes
     autostart: true            # run the tree at start-up
     action_name: bt_execution  # the ExecuteTree action; "" turns it off
+    ros_plugins_timeout: 1000  # milliseconds for which BehaviorTree.ROS2's plugins wait for servers
 
     # These can be changed while a tree runs.
     tick_rate: 100           # Hz; follows /clock with use_sim_time
@@ -20,6 +22,7 @@
     server_wait_timeout: 10  # how long a leaf stays RUNNING for an absent server
     goal_ack_timeout: 2      # how long it waits for its goal to be accepted
     cancel_timeout: 5        # how long the end of a run waits for cancelled goals to end
+    host_timeout: 10         # how long a hosted node may hold a tick
     # blackboard:            # values for keys that the main tree mentions
     #   speed: 0.5
 

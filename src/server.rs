@@ -5,6 +5,7 @@ mod diagnostics;
 mod driver;
 mod events;
 mod executor;
+mod hosts;
 mod library;
 mod navigator;
 mod parameter;

@@ -3,7 +3,7 @@
 //! rclrs ignores wildcard sections such as `/**/name`, lets a file outrank a later `-p`, and
 //! panics at `[]`. So each parameter file is replaced by one that holds only this node's values.
 
-use std::{collections::HashSet, io::Write, path::Path};
+use std::{collections::HashSet, io::Write, path::Path, sync::OnceLock};
 
 use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
@@ -13,7 +13,9 @@ use crate::source::{Diagnostic, Source, yaml};
 
 const SECTION: &str = "ros__parameters";
 
-/// The files must be kept until rcl has read them.
+static FOR_HOSTS: OnceLock<Vec<String>> = OnceLock::new();
+
+/// The files must be kept while the node runs, since its hosts read them too.
 pub(super) struct Arguments {
     pub words: Vec<String>,
     files: Vec<NamedTempFile>,
@@ -44,8 +46,34 @@ impl Arguments {
                 }
             }
         }
+        FOR_HOSTS.get_or_init(|| for_any_node(&arguments.words, default_name, &node));
         Ok(arguments)
     }
+}
+
+/// Arguments that give a node of any name this process's namespace, remappings and parameters.
+pub(super) fn for_hosts() -> Vec<String> {
+    FOR_HOSTS.get().cloned().unwrap_or_default()
+}
+
+fn for_any_node(words: &[String], default_name: &str, node: &[String]) -> Vec<String> {
+    let (name, namespace) = node.split_last().unzip();
+    let namespace = format!("__ns:=/{}", namespace.unwrap_or_default().join("/"));
+    let mut passed = vec!["--ros-args".into(), "-r".into(), namespace];
+    for pair in words.windows(2) {
+        let (flag, word) = (&*pair[0], &*pair[1]);
+        let mut ours = name.map(String::as_str).into_iter().chain([default_name]);
+        let rule = ours.find_map(|name| word.strip_prefix(name)?.strip_prefix(':'));
+        let rule = rule.filter(|rule| !rule.starts_with('=')).unwrap_or(word);
+        let kept = match flag {
+            "-r" | "--remap" if rule.starts_with("__") => continue,
+            "-r" | "--remap" | "-p" | "--param" => rule,
+            "--params-file" | "--log-level" | "-e" | "--enclave" => word,
+            _ => continue,
+        };
+        passed.extend([flag.into(), kept.into()]);
+    }
+    passed
 }
 
 /// The node's name after remapping, as its parts.
@@ -199,6 +227,18 @@ mod tests {
         let words: Vec<String> = remaps.split(' ').map(Into::into).collect();
         let file = yaml::parse_as_ros_does(&Source::new("p.yaml", file).unwrap()).unwrap();
         values_for(&full_name("node", &words), &file).map(Value::Object)
+    }
+
+    #[test]
+    fn a_host_gets_our_namespace_remappings_and_parameters_but_not_our_name() {
+        let line = "x --ros-args -r __node:=bt -r x:__ns:=/a/b -r bt:scan:=s -r other:map:=m \
+            -r bt:=topic -p bt:speed:=1 --disable-rosout-logs --params-file p.yaml";
+        let words: Vec<_> = line.split(' ').map(String::from).collect();
+        assert_eq!(
+            for_any_node(&words, "x", &full_name("x", &words)).join(" "),
+            "--ros-args -r __ns:=/a/b -r scan:=s -r other:map:=m -r bt:=topic -p speed:=1 \
+            --params-file p.yaml"
+        );
     }
 
     #[test]

@@ -18,6 +18,7 @@ use self::{
 };
 use super::{
     driver::{Driver, FirstTick, LOG_PERIOD, Program, discard},
+    hosts,
     library::Library,
     program::{Refusal, run_program},
     views::Views,
@@ -27,6 +28,7 @@ use crate::{
     extensions::Extensions,
     ros::{Reply, Ros, ServiceServer},
     runtime::Ending,
+    source::Diagnostics,
 };
 
 /// Runs the `bt_executor` node with your own nodes added, and gives its exit status.
@@ -116,6 +118,7 @@ impl Executor {
         let registry = Arc::new(registry);
         let order = Order {
             sources: parameters.sources(),
+            host_settings: parameters.host_settings(),
             tree_id: parameters.configured_tree(),
             known: None,
             replaced: None,
@@ -138,6 +141,7 @@ impl Executor {
         executor.present(runs, tree.as_ref());
         match tree {
             Some(tree) if executor.parameters.autostart.value => {
+                let tree = executor.prepare(runs, tree, &mut Origin::Autostart)?;
                 executor.begin(runs, tree, Origin::Autostart, FirstTick::AtOnce)
             }
             Some(_) => log_info!(runs.logger(), "ready; ~/start runs the tree"),
@@ -182,17 +186,19 @@ impl Executor {
         self.requested = Some((number, origin));
         let order = Order {
             sources: self.parameters.sources(),
+            host_settings: self.parameters.host_settings(),
             tree_id: Some(tree_id),
             known: Some(self.library.clone()),
             replaced: None,
         };
         runs.build(self.loading(runs, order), move |executor, runs, loaded| {
             let built = loaded.map(|loaded| executor.take_loaded(runs, loaded));
-            let Some((_, origin)) = executor.requested.take_if(|(wanted, _)| *wanted == number)
+            let Some((_, mut origin)) = executor.requested.take_if(|(wanted, _)| *wanted == number)
             else {
                 return discard(built);
             };
-            match built {
+            let prepare = |tree| executor.prepare(runs, tree, &mut origin);
+            match built.and_then(|tree| tree.map(prepare).transpose()) {
                 Ok(Some(tree)) => executor.begin(runs, tree, origin, first_tick),
                 Ok(None) => origin.refuse(runs, "there is no tree to run"),
                 Err(problems) => origin.refuse(runs, &problems.to_string()),
@@ -200,17 +206,27 @@ impl Executor {
         });
     }
 
-    fn begin(&mut self, runs: &mut Runs, mut tree: Tree, mut origin: Origin, when: FirstTick) {
+    /// Fills the blackboard, and then has the hosted nodes created, which may read it.
+    fn prepare(
+        &mut self,
+        runs: &Runs,
+        mut tree: Tree,
+        origin: &mut Origin,
+    ) -> Result<Tree, Diagnostics> {
         self.blackboard.declare_keys_of(&tree, runs);
         self.blackboard.fill(&mut tree);
+        if let Origin::Goal(goal) = origin {
+            self.blackboard.restore_globals(&mut tree);
+            goal.give_payload(&mut tree);
+        }
+        hosts::prepare(&mut tree)?;
+        Ok(tree)
+    }
+
+    fn begin(&mut self, runs: &mut Runs, tree: Tree, mut origin: Origin, when: FirstTick) {
         let started = format!("started {:?}", tree.outline().tree_id());
-        match &mut origin {
-            Origin::Goal(goal) => {
-                self.blackboard.restore_globals(&mut tree);
-                goal.give_payload(&mut tree);
-            }
-            Origin::Service(reply) => services::answer(runs, reply.take(), Ok(started.clone())),
-            Origin::Autostart => {}
+        if let Origin::Service(reply) = &mut origin {
+            services::answer(runs, reply.take(), Ok(started.clone()));
         }
         if when == FirstTick::AtOnce {
             log_info!(runs.logger(), "{started}");

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use crate::{
     engine::{Registry, Tree},
+    host::{Code, HostedNodes},
     load::{Project, resolve_path},
     ros::{self, Ros},
     source::Diagnostics,
@@ -21,11 +22,13 @@ pub(super) struct Sources {
     pub tree_file: String,
     pub tree_dirs: Vec<String>,
     pub leaf_files: Vec<String>,
+    pub code: Code,
 }
 
 /// Builds any number of fresh trees, whatever happens to the files meanwhile.
 pub(super) struct Library {
     pub sources: Sources,
+    pub hosted: HostedNodes,
     project: Project,
     registry: Registry,
     /// The trees that [`Self::try_every_tree`] could not build, and why.
@@ -33,9 +36,14 @@ pub(super) struct Library {
 }
 
 impl Library {
-    /// Reads the files, and adds their leaves to those of `registry`.
-    pub fn read(sources: Sources, registry: &Registry, ros: &Ros) -> Result<Self, Diagnostics> {
-        let registry = with_leaves(registry.clone(), &sources, Some(ros))?;
+    /// Reads the files, and adds their leaves and the hosted nodes to those of `registry`.
+    pub fn read(
+        sources: Sources,
+        hosted: HostedNodes,
+        registry: &Registry,
+        ros: &Ros,
+    ) -> Result<Self, Diagnostics> {
+        let registry = with_leaves(registry.clone(), &sources, &hosted, Some(ros))?;
         let mut project = Project::default();
         for folder in &sources.tree_dirs {
             project.add_folder(&resolve_path(folder)?);
@@ -46,6 +54,7 @@ impl Library {
         Ok(Self {
             project: project.unless_broken()?,
             sources,
+            hosted,
             registry,
             broken: Vec::new(),
         })
@@ -72,7 +81,7 @@ impl Library {
     pub fn try_every_tree(mut self, registry: &Registry) -> Result<Self, Diagnostics> {
         let mut offline = registry.clone();
         ros::register(&mut offline, None);
-        let offline = with_leaves(offline, &self.sources, None)?;
+        let offline = with_leaves(offline, &self.sources, &self.hosted, None)?;
         let checked = self.project.check(&offline, &mut Diagnostics::default());
         let trees = || {
             self.project
@@ -105,10 +114,12 @@ impl Library {
 fn with_leaves(
     mut registry: Registry,
     sources: &Sources,
+    hosted: &HostedNodes,
     ros: Option<&Ros>,
 ) -> Result<Registry, Diagnostics> {
-    for file in &sources.leaf_files {
-        ros::add_leaf_file(&mut registry, &resolve_path(file)?, ros)?;
-    }
+    hosted.register(&mut registry, |registry| {
+        let mut files = sources.leaf_files.iter();
+        files.try_for_each(|file| ros::add_leaf_file(registry, &resolve_path(file)?, ros))
+    })?;
     Ok(registry)
 }

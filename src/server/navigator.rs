@@ -8,6 +8,7 @@ mod lifecycle;
 mod message;
 mod navigation;
 mod parameters;
+mod plugins;
 mod preemption;
 mod relay;
 mod setup;

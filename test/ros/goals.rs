@@ -3,6 +3,7 @@
 
 mod basics;
 mod blocked_ticks;
+mod cpp_host;
 mod halts;
 mod hazards;
 mod journal;

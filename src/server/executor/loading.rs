@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{Executor, Runs};
 use crate::{
     engine::{Registry, Tree},
+    host::{HostedNodes, Settings},
     ros::Ros,
     server::{
         driver::discard,
@@ -19,6 +20,7 @@ const CLOSING: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub(super) struct Order {
     pub sources: Sources,
+    pub host_settings: Settings,
     /// The tree to build, if any. An empty ID means the main tree.
     pub tree_id: Option<String>,
     /// A library that saves reading the files, if it has the same sources.
@@ -36,11 +38,20 @@ pub(super) struct Loaded {
 
 impl Order {
     pub fn fill(self, registry: &Registry, ros: &Ros) -> Result<Loaded, Diagnostics> {
+        let has_same_code = |known: &&Arc<Library>| known.sources.code == self.sources.code;
+        let hosted = self.known.as_ref().filter(has_same_code).cloned();
         let known = self.known.filter(|known| known.sources == self.sources);
         let is_new = known.is_none();
         let library = match known {
             Some(known) => known,
-            None => Arc::new(Library::read(self.sources, registry, ros)?.try_every_tree(registry)?),
+            None => {
+                let hosted = match hosted {
+                    Some(running) => running.hosted.clone(),
+                    None => HostedNodes::load(&self.sources.code, &self.host_settings)?,
+                };
+                let library = Library::read(self.sources, hosted, registry, ros)?;
+                Arc::new(library.try_every_tree(registry)?)
+            }
         };
         let tree = match self.tree_id {
             Some(id) => Some(library.build(&id)?),

@@ -6,25 +6,23 @@ use rclrs::{ParameterValue, log_warn};
 
 use super::Runs;
 use crate::{
+    host::Settings,
     ros::Timeouts,
     server::{
+        hosts::HostParameters,
         library::Sources,
         parameter::{
             Fixed, Live, declare, flag, number_within, seconds, string, strings, text, texts,
         },
         program::Refusal,
     },
+    value::Value,
 };
 
 /// BehaviorTree.ROS2's parameters, and what to set instead.
-const REPLACED: [(&str, &str); 4] = [
+const REPLACED: [(&str, &str); 2] = [
     ("tick_frequency", "tick_rate"),
     ("behavior_trees", "tree_dirs, as package://PKG/FOLDER"),
-    ("plugins", "leaf_files"),
-    (
-        "ros_plugins_timeout",
-        "server_wait_timeout and goal_ack_timeout, in seconds",
-    ),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +37,8 @@ pub(super) struct Parameters {
     pub tree_id: Live<String>,
     tree_dirs: Live<Vec<String>>,
     leaf_files: Live<Vec<String>>,
+    hosts: HostParameters,
+    ros_plugins_timeout: Fixed<f64>,
     pub node_sets: Fixed<Vec<String>>,
     period: Live<Duration>,
     wake_on_events: Live<bool>,
@@ -70,6 +70,14 @@ impl Parameters {
             )?,
             tree_dirs: list("tree_dirs", "Folders whose trees can be called by ID")?,
             leaf_files: list("leaf_files", "YAML files that define named leaves")?,
+            hosts: HostParameters::declare(node)?,
+            ros_plugins_timeout: declare(
+                "ros_plugins_timeout",
+                1000,
+                |time| number_within(time, 0.0, 1e9, "milliseconds"),
+                "Milliseconds for which BehaviorTree.ROS2's plugins wait for their servers",
+            )
+            .fixed(node)?,
             node_sets: declare(
                 "node_sets",
                 strings(&[]),
@@ -158,7 +166,14 @@ impl Parameters {
             tree_file: self.tree_file.get(),
             tree_dirs: self.tree_dirs.get(),
             leaf_files: self.leaf_files.get(),
+            code: self.hosts.code(),
         }
+    }
+
+    pub fn host_settings(&self) -> Settings {
+        let timeout = Value::Int(self.ros_plugins_timeout.value as i64);
+        self.hosts
+            .settings(vec![("ros_plugins_timeout".into(), timeout)])
     }
 
     /// The ID of the tree that the parameters name, if they name one. Empty means the main tree.

@@ -104,6 +104,7 @@ fn begin_reload(executor: &mut Executor, runs: &mut Runs, replies: Vec<Reply>) {
     executor.next_reload = Some(Vec::new());
     let order = Order {
         sources: executor.parameters.sources(),
+        host_settings: executor.parameters.host_settings(),
         tree_id: executor.parameters.configured_tree(),
         known: None,
         replaced: Some(executor.library.clone()),

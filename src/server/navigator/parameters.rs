@@ -9,6 +9,7 @@ use crate::{
     nav2::Settings,
     ros::Timeouts,
     server::{
+        hosts::HostParameters,
         parameter::{
             Fixed, Live, declare, flag, number, number_within, port, seconds, string, strings,
             text, texts,
@@ -37,6 +38,7 @@ pub(super) struct Parameters {
     pub path_blackboard_id: Live<String>,
     pub error_code_names: Live<Vec<String>>,
     pub plugin_lib_names: Live<Vec<String>>,
+    pub hosts: HostParameters,
     pub leaf_files: Live<Vec<String>>,
     pub tree_dirs: Live<Vec<String>>,
     pub servers: Vec<ServerParameters>,
@@ -154,8 +156,9 @@ impl Parameters {
             plugin_lib_names: list(
                 "plugin_lib_names",
                 &[],
-                "C++ libraries, which are not loaded; declare their nodes in leaf_files",
+                "BehaviorTree.CPP plugins, by the names of their libraries; Nav2's own are built in",
             )?,
+            hosts: HostParameters::declare(node)?,
             leaf_files: list("leaf_files", &[], "YAML files that define named leaves")?,
             tree_dirs: list("tree_dirs", &[], "Folders whose trees can be called by ID")?,
             servers: (servers.map(|name| ServerParameters::declare(node, name)))

@@ -14,9 +14,10 @@ use super::{
     goal::{Goal, NavigatorKind},
     lifecycle::State,
     parameters::{Parameters, ServerParameters},
+    plugins,
     relay::SharedObserver,
     tree_log::TreeLog,
-    trees::{Trees, foreign_plugins},
+    trees::Trees,
 };
 use crate::{
     nav2::{self, Feed, Robot},
@@ -50,15 +51,13 @@ impl Setup {
         runs.set_period(parameters.bt_loop_duration.get());
         let ros = runs.ros();
         ros.set_timeouts(parameters.timeouts());
-        if let Some(plugins) = foreign_plugins(parameters) {
-            log_warn!(runs.logger(), "{plugins}");
-        }
         let log: SharedObserver = Arc::new(Mutex::new(TreeLog::new(ros)?));
         let robot = Robot::connect(ros, parameters.robot_settings());
         robot.listen(Feed::Transforms)?;
         robot.listen(Feed::Odometry)?;
         let mut nodes = navigator.registry.clone();
         nav2::register(&mut nodes, &robot)?;
+        let hosted = plugins::load(parameters, &mut nodes, runs.logger())?;
         let nodes = Arc::new(nodes);
         let server = |own: &ServerParameters| {
             let address = (navigator.views.address.value, own.groot_port());
@@ -66,7 +65,7 @@ impl Setup {
             let tap = tap.map(|tap| Arc::new(Mutex::new(tap)) as SharedObserver);
             Ok(Server {
                 kind: own.kind.value,
-                trees: Trees::new(ros, &nodes, parameters, own),
+                trees: Trees::new(ros, &nodes, &hosted, parameters, own),
                 blackboard: Blackboard::new(parameters, own)?,
                 observers: [log.clone()].into_iter().chain(tap).collect(),
                 _groot2,

@@ -7,7 +7,9 @@ use rclrs::{Logger, log_warn};
 use super::parameters::{Parameters, ServerParameters};
 use crate::{
     engine::{Registry, Tree},
+    host::HostedNodes,
     ros::Ros,
+    server::hosts,
     server::library::{Library, Sources},
     source::Diagnostics,
 };
@@ -17,6 +19,7 @@ use crate::{
 pub(super) struct Trees {
     ros: Ros,
     nodes: Arc<Registry>,
+    hosted: HostedNodes,
     /// Those of the default tree.
     sources: Sources,
     always_reload: bool,
@@ -30,14 +33,22 @@ pub(super) struct Loaded {
 }
 
 impl Trees {
-    pub fn new(ros: &Ros, nodes: &Arc<Registry>, all: &Parameters, own: &ServerParameters) -> Self {
+    pub fn new(
+        ros: &Ros,
+        nodes: &Arc<Registry>,
+        hosted: &HostedNodes,
+        all: &Parameters,
+        own: &ServerParameters,
+    ) -> Self {
         Self {
             ros: ros.clone(),
             nodes: nodes.clone(),
+            hosted: hosted.clone(),
             sources: Sources {
                 tree_file: own.default_tree.get(),
                 tree_dirs: all.tree_dirs.get(),
                 leaf_files: all.leaf_files.get(),
+                code: all.hosts.code(),
             },
             always_reload: all.always_reload_bt_xml.get(),
             library: None,
@@ -82,15 +93,21 @@ impl Trees {
     fn build(self) -> Result<Loaded, Diagnostics> {
         let library = match self.library {
             Some(known) if known.sources == self.sources && !self.always_reload => known,
-            _ => Arc::new(Library::read(self.sources, &self.nodes, &self.ros)?),
+            _ => Arc::new(Library::read(
+                self.sources,
+                self.hosted,
+                &self.nodes,
+                &self.ros,
+            )?),
         };
-        let tree = library.build("")?;
+        let mut tree = library.build("")?;
+        hosts::prepare(&mut tree)?;
         Ok(Loaded { library, tree })
     }
 }
 
-const HOW_TO_DECLARE: &str = "Declare each action, service or topic node in a YAML file listed in \
-    the parameter leaf_files, and register any other with bt_executor::run_navigator (docs/nav2.md)";
+const HOW_TO_DECLARE: &str = "Name each one's library in the parameter plugin_lib_names, or \
+    declare it in a YAML file listed in leaf_files (docs/nav2.md)";
 
 /// A node that is unknown here most likely comes from a C++ plugin.
 fn explain(problems: &Diagnostics) -> String {
@@ -108,16 +125,5 @@ fn explain(problems: &Diagnostics) -> String {
         return problems.to_string();
     }
     let ids = Vec::from_iter(ids).join(", ");
-    format!("{problems}\nMissing node IDs: {ids}. No C++ plugin can be loaded. {HOW_TO_DECLARE}")
-}
-
-/// A warning about `plugin_lib_names`. Older files list Nav2's own there, whose nodes are built in.
-pub(super) fn foreign_plugins(parameters: &Parameters) -> Option<String> {
-    let mut names = parameters.plugin_lib_names.get();
-    let built_in = ["nav2_", "opennav_dock", "opennav_undock"];
-    names.retain(|name| !built_in.iter().any(|prefix| name.starts_with(prefix)));
-    let names = names.join(", ");
-    (!names.is_empty()).then(|| {
-        format!("plugin_lib_names: the C++ plugins {names} cannot be loaded. {HOW_TO_DECLARE}")
-    })
+    format!("{problems}\nMissing node IDs: {ids}. {HOW_TO_DECLARE}")
 }
