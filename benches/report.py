@@ -156,10 +156,35 @@ def growth(programs: Programs) -> Rows:
     return [against_itself(programs, kind) for kind in ("nodes", "subtrees")]
 
 
+def over_a_list(programs: Programs, job: str) -> list[str]:
+    def milliseconds(count: int) -> float:
+        xml, ticks = trees.over_a_list(job, count)
+        tree = programs.save("list", xml)
+        ticks *= 1_000_000 // count
+        figures = json.loads(output(programs.btx, "bench", tree, "--ticks", ticks, "--format=json"))
+        return float(figures["ns_per_tick"] * ticks * count / 1e12)
+
+    turns = [(milliseconds(10_000), milliseconds(100_000)) for _ in range(ROUNDS)]
+    small, large = map(min, zip(*turns, strict=True))
+    return [
+        f"{job} over 10 times the items",
+        f"100,000: {large:.2f} ms",
+        f"10,000: {small:.2f} ms",
+        f"{large / small:.1f}x",
+        "at most 15x",
+        verdict(large <= 15 * small),
+    ]
+
+
+def lists(programs: Programs) -> Rows:
+    return [over_a_list(programs, job) for job in trees.LIST_JOBS]
+
+
 # The sections that need no ROS. Any other name is one of benches/ros/main.rs.
 SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "tick": against_peer,
     "growth": growth,
+    "lists": lists,
 }
 
 

@@ -116,3 +116,20 @@ def grown(kind: str, count: int) -> str:
     step = element("Sequence", condition("a > 0"), script("a = a * 0.5 + 1"))
     item = {"nodes": step, "subtrees": element("SubTree", ID="Step", a="{a}")}[kind]
     return document(element("Sequence", script("a := 1.5"), *[item] * count), Step=step)
+
+
+LIST_JOBS = {
+    "`ForEach`": "",
+    "`append` in a `ForEach`": "ys = append(ys, x)",
+    "`filter`": "ys = filter(xs, x, x > 7)",
+    "`sort_by`": "ys = sort_by(xs, x, sin(x))",
+}
+
+
+def over_a_list(job: str, count: int) -> tuple[str, int]:
+    """A tree that makes a list of `count` items and goes through it, and its ticks for that."""
+    start, code = script(f"xs := range({count}); ys := []; sum := 0.0"), LIST_JOBS[job]
+    if "ForEach" not in job:
+        return document(element("Sequence", start, script(code))), 1
+    loop = element("ForEach", script(code or "sum += x"), items="{xs}", item="{x}")
+    return document(element("Sequence", start, loop)), count // 1000

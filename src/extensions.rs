@@ -5,7 +5,7 @@ use std::error::Error;
 use crate::{
     engine::Registry,
     extend::NodeSet,
-    nav2::Nav2,
+    nav2::{Nav2, Tf},
     ros::{self, Ros},
     runtime::Observer,
 };
@@ -19,10 +19,10 @@ pub struct Extensions {
 }
 
 impl Extensions {
-    /// Those of the stock programs: the set `nav2`, and nothing else.
+    /// Those of the stock programs: `TransformPose`, and the set `nav2`.
     pub fn new() -> Self {
         let (sets, observers) = (Vec::new(), Vec::new());
-        Self { sets, observers }.named_nodes("nav2", Nav2)
+        Self { sets, observers }.nodes(Tf).named_nodes("nav2", Nav2)
     }
 
     /// Adds nodes that every tree can use.

@@ -29,9 +29,9 @@ mod view;
 mod xml;
 
 pub use engine::{
-    Cause, Control, Cx, Deadline, Decorator, In, InOut, Input, Node, Optional, OrFail, Out, Output,
-    Ports, Registry, Saveable, Snapshot, SnapshotError, State, StateVisitor, StatefulAction,
-    Status, Stop, Streak, Tick, Tree, fail,
+    Cause, Control, Cx, Deadline, Decorator, In, InOut, Input, LogLevel, LogLine, Node, Optional,
+    OrFail, Out, Output, Ports, Registry, Saveable, Snapshot, SnapshotError, State, StateVisitor,
+    StatefulAction, Status, Stop, Streak, Tick, Tree, fail,
 };
 #[doc(hidden)]
 pub use engine::{Handle, Key, Port};

@@ -163,7 +163,11 @@ fn apply_rules(outline: &Outline, outside: Outside, problems: &mut Diagnostics) 
 /// Its ID, if it is a built-in node. One that a user's node shadows is not.
 fn built_in(node: NodeView<'_>) -> Option<&str> {
     let manifest = node.manifest();
-    matches!(manifest.origin, Origin::BuiltIn | Origin::Format3).then_some(&manifest.id)
+    matches!(
+        manifest.origin,
+        Origin::BuiltIn | Origin::Extension | Origin::Format3
+    )
+    .then_some(&manifest.id)
 }
 
 /// The whole number that a port is set to, unless it comes from a key.

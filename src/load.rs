@@ -6,6 +6,7 @@ mod expansion;
 mod format;
 mod model;
 mod model_xml;
+mod own_nodes;
 mod package;
 mod project;
 mod structure;

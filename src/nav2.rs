@@ -17,6 +17,7 @@ mod action {
     pub mod get_current_pose;
     pub mod get_pose_from_path;
     pub mod remove_passed_goals;
+    pub mod transform_pose;
     pub mod truncate_path;
     pub mod truncate_path_local;
 }
@@ -103,12 +104,7 @@ impl NodeSet for Nav2 {
         nodes: &mut Registry,
         ros: Option<&Ros>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let robot = match ros {
-            #[cfg(feature = "ros")]
-            Some(ros) => Robot::connect(ros, Settings::default()),
-            _ => Robot::offline(),
-        };
-        Ok(register(nodes, &robot)?)
+        Ok(register(nodes, &usual_robot(ros))?)
     }
 
     fn shares_key(&self, key: &str) -> bool {
@@ -122,6 +118,28 @@ impl NodeSet for Nav2 {
             "node",
         ];
         key.ends_with("_error_code") || key.ends_with("_error_msg") || NAVIGATOR_KEYS.contains(&key)
+    }
+}
+
+/// `TransformPose`, which every tree can use.
+pub(crate) struct Tf;
+
+impl NodeSet for Tf {
+    fn register(
+        &self,
+        nodes: &mut Registry,
+        ros: Option<&Ros>,
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        nodes.add(action::transform_pose::node_type(&usual_robot(ros)));
+        Ok(())
+    }
+}
+
+fn usual_robot(ros: Option<&Ros>) -> Robot {
+    match ros {
+        #[cfg(feature = "ros")]
+        Some(ros) => Robot::connect(ros, Settings::default()),
+        _ => Robot::offline(),
     }
 }
 

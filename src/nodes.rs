@@ -1,4 +1,4 @@
-//! The built-in nodes of BehaviorTree.CPP. Each file gives one type, or a family that shares its rules.
+//! The built-in nodes. Each file gives one type, or a family that shares its rules.
 
 mod code;
 mod entry_watch;
@@ -19,6 +19,7 @@ mod control {
 mod decorator {
     pub mod blackboard_check;
     pub mod delay;
+    pub mod for_each;
     pub mod force;
     pub mod inverter;
     pub mod keep_running;
@@ -26,13 +27,16 @@ mod decorator {
     pub mod on_update;
     pub mod precondition;
     pub mod repeat;
+    pub mod retry_with_backoff;
     pub mod run_once;
     pub mod subtree;
     pub mod timeout;
+    pub mod wait_until;
 }
 
 mod leaf {
     pub mod always;
+    pub mod log;
     pub mod script;
     pub mod set_blackboard;
     pub mod sleep;
@@ -54,6 +58,7 @@ const BUILT_IN: &[fn() -> Vec<NodeType>] = &[
     control::while_do_else::types,
     decorator::blackboard_check::types,
     decorator::delay::types,
+    decorator::for_each::types,
     decorator::force::types,
     decorator::inverter::types,
     decorator::keep_running::types,
@@ -61,10 +66,13 @@ const BUILT_IN: &[fn() -> Vec<NodeType>] = &[
     decorator::on_update::types,
     decorator::precondition::types,
     decorator::repeat::types,
+    decorator::retry_with_backoff::types,
     decorator::run_once::types,
     decorator::subtree::types,
     decorator::timeout::types,
+    decorator::wait_until::types,
     leaf::always::types,
+    leaf::log::types,
     leaf::script::types,
     leaf::set_blackboard::types,
     leaf::sleep::types,

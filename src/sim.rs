@@ -2,6 +2,7 @@
 
 mod expect;
 mod journal;
+mod logged;
 mod optional_mapping;
 mod outputs;
 #[cfg(test)]

@@ -76,7 +76,10 @@ impl Check {
     }
 
     fn is_given(&self, key: &str) -> bool {
-        self.given.iter().any(|given| given == key) || self.nodes.is_host_key(key)
+        // `ExecuteTree` writes the one and reads the other.
+        matches!(key, "payload" | "return_message")
+            || self.given.iter().any(|given| given == key)
+            || self.nodes.is_host_key(key)
     }
 
     fn is_allowed(&self, problem: &Diagnostic) -> bool {

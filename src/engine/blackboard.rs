@@ -1,11 +1,13 @@
 //! The entries of a tree and all its subtrees, in one table. Names become indices at load.
 
+mod fields;
 mod rules;
 mod saved;
 mod scope;
 
 use std::sync::Arc;
 
+use fields::FieldInput;
 use foldhash::HashMap;
 pub(crate) use rules::Setter;
 use scope::Scope;
@@ -77,6 +79,7 @@ impl Entry {
 pub(crate) struct Blackboard {
     entries: Vec<Entry>,
     scopes: Vec<Scope>,
+    field_inputs: HashMap<Key, FieldInput>,
     enums: Arc<HashMap<String, f64>>,
 }
 
@@ -88,6 +91,7 @@ impl Blackboard {
         let mut blackboard = Self {
             entries: Vec::new(),
             scopes: vec![Scope::default()],
+            field_inputs: HashMap::default(),
             enums,
         };
         blackboard.add(ScopeId::ROOT, None);
@@ -168,12 +172,7 @@ impl Blackboard {
         self.entries[key.index()]
             .value
             .as_ref()
-            .or_else(|| self.hidden_value(key))
-    }
-
-    #[cold]
-    fn hidden_value(&self, key: Key) -> Option<&Value> {
-        self.entry(key).value.as_ref()
+            .or_else(|| self.inherited_value(key))
     }
 
     pub fn exists(&self, key: Key) -> bool {
@@ -196,10 +195,12 @@ impl Blackboard {
 
     /// The name in the scope that owns the entry. It is empty for a literal.
     pub fn name(&self, key: Key) -> &str {
-        self.entries[key.index()]
+        let entry = &self.entries[key.index()];
+        let name = entry
             .name
-            .as_deref()
-            .unwrap_or_default()
+            .as_ref()
+            .or(self.entries[entry.hidden.index()].name.as_ref());
+        name.map_or("", |name| name)
     }
 
     pub fn enum_value(&self, name: &str) -> Option<f64> {

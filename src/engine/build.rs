@@ -33,7 +33,13 @@ pub(crate) fn pointer<'a>(text: &'a str, port: &'a str, format: Format) -> Optio
     {
         Some("=") => Some(port),
         None if text == "=" => Some(port),
-        name => name.filter(|name| !name.is_empty()),
+        // JSON, YAML and text with places for values have braces too.
+        name => name.filter(|name| {
+            !name.is_empty()
+                && !name.contains(['"', '{', '}'])
+                && !name.contains(": ")
+                && !name.contains(":.")
+        }),
     }
 }
 
@@ -146,6 +152,18 @@ impl<'a> Build<'a> {
         key
     }
 
+    /// The key for an input that names a key, or a field of one.
+    pub(crate) fn input(
+        &mut self,
+        name: &str,
+        attribute: Option<Attribute>,
+        access: Access,
+    ) -> Key {
+        let key = self.workshop.blackboard.resolve_input(self.scope, name);
+        self.note_use(key, attribute, access);
+        key
+    }
+
     fn key_use(&self, key: Key, attribute: Option<Attribute>, access: Access) -> KeyUse {
         KeyUse {
             node: self.node,
@@ -153,6 +171,7 @@ impl<'a> Build<'a> {
             attribute: attribute.map(|attribute| self.element.position_of(attribute)),
             access,
             kinds: Kinds::ANY,
+            is_of_field: false,
         }
     }
 
@@ -160,7 +179,23 @@ impl<'a> Build<'a> {
         self.note(self.key_use(key, attribute, access));
     }
 
-    fn note(&mut self, used: KeyUse) {
+    fn note(&mut self, mut used: KeyUse) {
+        if let Some(input) = self.workshop.blackboard.field_input(used.key) {
+            used.key = input.namesake;
+            let of_holder = KeyUse {
+                key: input.holder,
+                access: Access::Read,
+                is_of_field: true,
+                ..used
+            };
+            let notes = &mut self.workshop.fields;
+            notes
+                .inputs
+                .push((used.key, self.workshop.blackboard.named(input.holder)));
+            notes.reads.push((of_holder, input.path.to_string()));
+            self.note(used);
+            return self.note(of_holder);
+        }
         // Scripts name a key again and again. Looking a short way back keeps this linear.
         if !self
             .workshop

@@ -10,6 +10,7 @@ pub(super) use blame::Blame;
 use super::{
     Blackboard, Event, GoalState, Input, Key, NodeId, Output, ScopeId, Setter, Status, Stop, Tick,
     event::Journal,
+    log::{LogLevel, LogLine, LogLines},
 };
 use crate::value::{PortValue, Type, Value};
 
@@ -27,6 +28,7 @@ pub struct Cx {
     pub(super) blackboard: Blackboard,
     pub(super) journal: Journal,
     pub(super) blame: Blame,
+    log: LogLines,
 }
 
 impl Cx {
@@ -42,6 +44,7 @@ impl Cx {
             blackboard,
             journal: Journal::default(),
             blame: Blame::default(),
+            log: LogLines::default(),
         }
     }
 
@@ -49,7 +52,9 @@ impl Cx {
     #[inline]
     pub fn get<P: Input>(&self, port: P) -> Result<P::Read, Stop> {
         let key = port.key();
-        port.read(self.blackboard.value(key), || self.blackboard.name(key))
+        port.read(self.blackboard.value(key), || {
+            self.blackboard.explain_missing(key)
+        })
     }
 
     /// Writes a port. Nothing happens if the tree does not connect it to a key.
@@ -95,6 +100,14 @@ impl Cx {
         Ok(Status::Running)
     }
 
+    pub(crate) fn log(&mut self, level: LogLevel, text: &str) {
+        self.log.push(level, text);
+    }
+
+    pub(crate) fn take_log(&mut self) -> impl Iterator<Item = LogLine> {
+        self.log.take()
+    }
+
     /// Whether a loop that never yields by its own rules may go round once more in this tick.
     pub fn may_cycle(&mut self) -> bool {
         const CYCLES_PER_TICK: u32 = 1000;
@@ -111,6 +124,11 @@ impl Cx {
     #[inline]
     pub fn value(&self, key: Key) -> Option<&Value> {
         self.blackboard.value(key)
+    }
+
+    /// The fault of a port whose key has no value.
+    pub(crate) fn missing(&self, port: &str, key: Key) -> Stop {
+        super::ports::missing(port, self.blackboard.explain_missing(key))
     }
 
     /// Overwrites an entry, whatever it held.

@@ -61,6 +61,8 @@ impl Kind {
 pub(crate) enum Origin {
     /// It is part of the language.
     BuiltIn,
+    /// It is built in here but not in BehaviorTree.CPP, so it gives way to a user's of the same ID.
+    Extension,
     /// It is part of format 3 alone.
     Format3,
     /// It was added to the registry.

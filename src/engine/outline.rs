@@ -42,7 +42,9 @@ pub struct Outline {
 #[derive(Default)]
 pub(crate) struct FieldNotes {
     pub links: Vec<FieldLink>,
-    /// The field paths that scripts read.
+    /// For each input such as `{order.items}`, the keys `order.items` and `order`.
+    pub inputs: Vec<(Key, Key)>,
+    /// The field paths that scripts and inputs read.
     pub reads: Vec<(KeyUse, String)>,
     /// The keys that scripts pass to functions, each with its position there.
     pub arguments: Vec<(KeyUse, &'static Function, usize)>,
@@ -84,6 +86,8 @@ pub(crate) struct KeyUse {
     pub access: Access,
     /// What a script's assignment can store. Anything, for any other mention.
     pub kinds: Kinds,
+    /// Whether it is only the key of an input that names one of its fields.
+    pub is_of_field: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

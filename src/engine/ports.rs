@@ -95,10 +95,10 @@ pub trait Input: Handle {
     type Read;
 
     #[doc(hidden)]
-    fn read<'a>(
+    fn read(
         self,
         value: Option<&Value>,
-        key_name: impl FnOnce() -> &'a str,
+        explain_missing: impl FnOnce() -> Option<String>,
     ) -> Result<Self::Read, Stop>;
 }
 
@@ -158,14 +158,14 @@ impl<T: PortValue> Input for In<T> {
     type Read = T;
 
     #[inline]
-    fn read<'a>(
+    fn read(
         self,
         value: Option<&Value>,
-        key_name: impl FnOnce() -> &'a str,
+        explain_missing: impl FnOnce() -> Option<String>,
     ) -> Result<T, Stop> {
         match value {
             Some(value) => T::from_value(value).map_err(|why| mismatched(self.name, value, &why)),
-            None => Err(missing(self.name, key_name())),
+            None => Err(missing(self.name, explain_missing())),
         }
     }
 }
@@ -174,12 +174,12 @@ impl<T: PortValue> Input for InOut<T> {
     type Read = T;
 
     #[inline]
-    fn read<'a>(
+    fn read(
         self,
         value: Option<&Value>,
-        key_name: impl FnOnce() -> &'a str,
+        explain_missing: impl FnOnce() -> Option<String>,
     ) -> Result<T, Stop> {
-        In::new(self.name, self.key).read(value, key_name)
+        In::new(self.name, self.key).read(value, explain_missing)
     }
 }
 
@@ -187,13 +187,13 @@ impl<T: PortValue> Input for Optional<T> {
     type Read = Option<T>;
 
     #[inline]
-    fn read<'a>(
+    fn read(
         self,
         value: Option<&Value>,
-        key_name: impl FnOnce() -> &'a str,
+        explain_missing: impl FnOnce() -> Option<String>,
     ) -> Result<Option<T>, Stop> {
         value
-            .map(|_| In::new(self.name, self.key).read(value, key_name))
+            .map(|_| In::new(self.name, self.key).read(value, explain_missing))
             .transpose()
     }
 }
@@ -207,10 +207,10 @@ impl<T: PortValue> Output for InOut<T> {
 }
 
 #[cold]
-fn missing(port: &str, key: &str) -> Stop {
-    Stop::fault(match key {
-        "" => format!("port `{port}` is not set"),
-        _ => format!("port `{port}` reads `{key}` before anything has written it"),
+pub(super) fn missing(port: &str, why: Option<String>) -> Stop {
+    Stop::fault(match why {
+        None => format!("port `{port}` is not set"),
+        Some(why) => format!("port `{port}` reads {why}"),
     })
 }
 

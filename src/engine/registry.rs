@@ -115,6 +115,10 @@ impl NodeType {
         self.edited(|manifest| manifest.is_stateless = true)
     }
 
+    pub(crate) fn extension(self) -> Self {
+        self.edited(|manifest| manifest.origin = Origin::Extension)
+    }
+
     /// Marks a leaf that needs the robot.
     pub fn external(self) -> Self {
         self.edited(|manifest| manifest.is_external = true)
@@ -236,6 +240,10 @@ impl Registry {
     pub fn add(&mut self, node_type: NodeType) -> &mut Self {
         self.types.insert(node_type.manifest.id.clone(), node_type);
         self
+    }
+
+    pub(crate) fn remove(&mut self, id: &str) {
+        self.types.remove(id);
     }
 
     /// The type that `id` means in a file of that format.

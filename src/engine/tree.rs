@@ -154,6 +154,11 @@ impl Tree {
         Some(Cause::new(&self.outline, node, reason))
     }
 
+    /// The lines that `Log` nodes have written since the last call. At most 2,000 are kept.
+    pub fn take_log(&mut self) -> impl Iterator<Item = super::LogLine> {
+        self.cx.take_log()
+    }
+
     /// What the loader warned about.
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings

@@ -1,4 +1,4 @@
-//! Scripts that read a field which the key's message does not have.
+//! Scripts and inputs that read a field which the key's message does not have.
 
 use foldhash::HashMap;
 
@@ -49,7 +49,7 @@ pub(super) fn check(outline: &Outline, links: &Links, problems: &mut Diagnostics
         // A default message's lists are empty, so the way ends at the first of them.
         let route = path.split('[').next().and_then(FieldPath::parse);
         if let Some(route) = route.filter(|route| route.get(blank).is_none()) {
-            let message = format!("this script reads the field `{path}`, which does not exist");
+            let message = format!("this reads the field `{path}`, which does not exist");
             problems.push(
                 Diagnostic::warning("unknown-field", message)
                     .at(place_of(outline, used))

@@ -146,6 +146,12 @@ impl Flows {
                 can_wait: true,
                 ..Flow::default()
             },
+            "WaitUntil" => Flow {
+                failure: Ending::NEVER,
+                can_wait: true,
+                ..child
+            },
+            "RetryWithBackoff" => Flow::ANYTHING,
             "WaitValueUpdate" | "Precondition" | "LoopInt" | "LoopDouble" | "LoopBool"
             | "LoopString" => Flow {
                 can_wait: undecided.can_wait
@@ -237,11 +243,11 @@ pub(super) fn constant_truth(node: NodeView, attribute: &str) -> Option<bool> {
 fn of_leaf(node: NodeView, id: &str) -> Flow {
     let succeeds = Flow::instant(true, false);
     match id {
-        "AlwaysSuccess" | "Script" | "UnsetBlackboard" => succeeds,
+        "AlwaysSuccess" | "Log" | "Script" | "UnsetBlackboard" => succeeds,
         "AlwaysFailure" => succeeds.inverted(),
         "Sleep" if literal_number(node, "msec") == Some(0) => succeeds,
         "Sleep" => succeeds.started_by(node),
-        "SetBlackboard" | "WasEntryUpdated" => Flow::instant(true, true),
+        "SetBlackboard" | "TransformPose" | "WasEntryUpdated" => Flow::instant(true, true),
         "ScriptCondition" => {
             let truth = constant_truth(node, "code");
             Flow::instant(truth != Some(false), truth != Some(true))

@@ -70,6 +70,13 @@ impl<'a> Keys<'a> {
             }
             usage.has_port |= braced_name(node, used).is_some();
         }
+        // An input reads one of the two, and a lack of both is reported for the holder.
+        for (namesake, holder) in &outline.fields.inputs {
+            usages[holder.index()].is_written |= usages[namesake.index()].gets_a_value();
+        }
+        for (namesake, _) in &outline.fields.inputs {
+            usages[namesake.index()].is_written = true;
+        }
         Self { outline, usages }
     }
 
@@ -81,6 +88,7 @@ impl<'a> Keys<'a> {
     fn name(&self, used: &KeyUse) -> &'a str {
         let own = self.outline.keys[used.key.index()].1.as_deref();
         braced_name(self.outline.node(used.node), used)
+            .filter(|_| !used.is_of_field)
             .or(own)
             .unwrap_or_default()
     }

@@ -66,7 +66,7 @@ struct Typed<'a> {
 impl<'a> Typed<'a> {
     fn of(outline: &'a Outline, used: &'a KeyUse, links: &Links<'a>) -> Option<Self> {
         let node = outline.node(used.node);
-        let attribute = node.attribute_of(used)?;
+        let attribute = node.attribute_of(used).filter(|_| !used.is_of_field)?;
         pointer(attribute.value(), attribute.name(), node.format())?;
         let (port, field) = (node.manifest().port(attribute.name())?, links.get(used));
         let type_name = field.map_or(&*port.type_name, |field| &field.type_name);

@@ -104,7 +104,10 @@ fn bind<'a>(
     let bare_key = (is_output && build.format == Format::Three && !text.is_empty()).then_some(text);
     let bound = match pointer(text, name, build.format).or(bare_key) {
         Some(key_name) => {
-            let key = build.key(key_name, attribute, access(port));
+            let key = match port.direction {
+                Direction::Input => build.input(key_name, attribute, access(port)),
+                _ => build.key(key_name, attribute, access(port)),
+            };
             declare(build, port, key, &at);
             Bound::Key(key)
         }
@@ -151,6 +154,7 @@ fn declare(build: &mut Build, port: &Port, key: Key, at: &dyn Fn() -> Location) 
     let declared = blackboard.declared(key);
     if ![Type::Untyped, Type::Text, port.declared].contains(&declared)
         && port.declared != Type::Untyped
+        && blackboard.field_input(key).is_none()
     {
         let message = format!(
             "`{}` is used as {} here, but as {} earlier",

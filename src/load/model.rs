@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{Meaning, Project, format::new_name, meaning};
+use super::{Meaning, Project, format::new_name, meaning, own_nodes};
 use crate::{
     engine::{Direction, Faulty, Format, Kind, Manifest, NodeType, Origin, Port, Registry},
     source::{Diagnostic, Diagnostics, Severity, Source, nearest},
@@ -50,7 +50,10 @@ impl Registry {
     fn covers(&self, described: &Manifest) -> bool {
         self.get(&described.id, Format::Four).is_some_and(|known| {
             let mut ports = described.ports.iter();
-            ports.all(|port| known.manifest.port(&port.name).is_some())
+            match known.manifest.origin {
+                Origin::Extension => own_nodes::describes(described, &known.manifest),
+                _ => ports.all(|port| known.manifest.port(&port.name).is_some()),
+            }
         })
     }
 }
@@ -64,6 +67,12 @@ impl Project {
             .flat_map(entries)
             .filter_map(|(entry, kind)| Some((entry.get("ID")?, (entry, kind))))
             .collect();
+        self.give_way(registry, |_, ours, fits| match described.get(&*ours.id) {
+            Some(&(entry, kind)) => {
+                describe(entry, kind, true).is_ok_and(|model| !own_nodes::describes(&model, ours))
+            }
+            None => on_trust && !fits,
+        });
         let (mut warnings, mut types) = (Diagnostics::default(), Vec::new());
         for (id, uses) in self.unknown_nodes(registry) {
             let found = match described.get(id.as_str()) {

@@ -43,12 +43,19 @@ pub(crate) fn meaning<'a>(
             element.get("ID").map_or(Meaning::Nameless, Meaning::Call)
         }
         Some(id) => match registry.get(id, format) {
+            found if is_old && leaves_room(found) && project.find(id).is_some() => {
+                Meaning::Call(id)
+            }
             Some(node_type) => Meaning::Node(node_type),
-            None if is_old && project.find(id).is_some() => Meaning::Call(id),
             None => Meaning::Unknown(id),
         },
         None => Meaning::Nameless,
     }
+}
+
+/// Whether a tree may have the ID under which this was found.
+fn leaves_room(found: Option<&NodeType>) -> bool {
+    found.is_none_or(|node_type| node_type.manifest.origin == Origin::Extension)
 }
 
 impl Project {
@@ -154,7 +161,7 @@ fn check_id(tree: &TreeDefinition, format: Format, registry: &Registry) -> Optio
     let message = match forbidden {
         _ if format == Format::Three => return None,
         Some(letter) => format!("a tree's ID may not hold `{letter}`"),
-        None if registry.get(id, format).is_some() => {
+        None if !leaves_room(registry.get(id, format)) => {
             format!("`{id}` is already the ID of a node type")
         }
         None => return None,

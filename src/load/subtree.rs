@@ -91,7 +91,7 @@ fn pass(
     // A node's port takes a bare `=` for `{=}`, but a call does not.
     let braced = pointer(text, name, build.format).filter(|_| text != "=");
     if let Some(outer) = braced.or(always_remaps.then_some(text)) {
-        let key = build.key(outer, attribute, Access::Remap);
+        let key = build.input(outer, attribute, Access::Remap);
         build.workshop.blackboard.remap(scope, name, key);
     } else {
         let number = constant_number(text).filter(|_| build.format == Format::Four);

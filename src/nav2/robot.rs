@@ -163,7 +163,10 @@ impl Robot {
 
     /// `pose` in the global frame, by the transform at its own stamp.
     pub fn to_global(&self, pose: &PoseStamped) -> Result<PoseStamped, TfError> {
-        let frame = &self.settings.global_frame;
+        self.to_frame(pose, &self.settings.global_frame)
+    }
+
+    pub(super) fn to_frame(&self, pose: &PoseStamped, frame: &str) -> Result<PoseStamped, TfError> {
         if pose.frame() == frame {
             return Ok(pose.clone());
         }

@@ -82,6 +82,7 @@ impl Rig {
         let log = Arc::new(Mutex::new(String::with_capacity(4096)));
         let mut registry = Registry::new();
         super::register(&mut registry, &robot).unwrap();
+        registry.add(super::action::transform_pose::node_type(&robot));
         for name in ['a', 'b', 'c'] {
             let log = log.clone();
             let make = move |script, _: &mut crate::extend::Build| {

@@ -21,8 +21,8 @@ pub type Outcome = Result<(), Stop>;
 pub struct Job(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
-    /// Each port's key, the key's name, and its value when the job started.
-    pub inputs: Vec<(Key, String, Option<Value>)>,
+    /// Each port's key, and its value when the job started or else why it had none.
+    pub inputs: Vec<(Key, Result<Value, Option<String>>)>,
     pub halted: watch::Sender<bool>,
     pub waker: Waker,
     pub progress: Mutex<Progress>,
@@ -41,9 +41,8 @@ impl Job {
     /// Reads a port as it was when the job started.
     pub fn get<P: Input>(&self, port: P) -> Result<P::Read, Stop> {
         let input = self.0.inputs.iter().find(|(key, ..)| *key == port.key());
-        port.read(input.and_then(|(_, _, value)| value.as_ref()), || {
-            input.map_or("", |(_, name, _)| name)
-        })
+        let read = input.map(|(_, read)| read.as_ref());
+        port.read(read.and_then(Result::ok), || read?.err()?.clone())
     }
 
     /// Writes a port on the next tick, and wakes the tree. After a halt it does nothing.

@@ -174,10 +174,10 @@ impl<P: Ports> JobLeaf<P> {
             _ => {
                 (self.worker, self.patience) = (None, None);
                 let input = |&key| {
+                    let value = cx.value(key).cloned();
                     (
                         key,
-                        cx.blackboard().name(key).to_owned(),
-                        cx.value(key).cloned(),
+                        value.ok_or_else(|| cx.blackboard().explain_missing(key)),
                     )
                 };
                 let job = Job(Arc::new(Shared {

@@ -250,6 +250,11 @@ impl<'a> Parser<'a> {
             return Err(self.error(self.taken_end - 1..self.taken_end, message, help));
         }
         if let Some(key) = self.key_of_part(left.id) {
+            if assignment == Assignment::Create {
+                let bytes = self.taken_end - 2..self.taken_end;
+                let help = "assign to a field or an item with `=`";
+                return Err(self.error(bytes, "`:=` only creates keys", help));
+            }
             let right = self.expression(0)?;
             let expr = Expr::AssignPart(assignment, key, left.id, right.id);
             return self.push(expr, &[left, right]);

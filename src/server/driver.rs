@@ -3,6 +3,7 @@
 mod builds;
 mod failure_log;
 mod handle;
+mod log_line;
 mod timers;
 
 use std::{
@@ -12,7 +13,7 @@ use std::{
 
 use rclrs::{ExecutorCommands, Logger, log_error, log_info};
 
-use self::{builds::Builds, failure_log::FailureLog, timers::Timers};
+use self::{builds::Builds, failure_log::FailureLog, log_line::log_line, timers::Timers};
 use super::diagnostics::Health;
 pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
@@ -258,6 +259,9 @@ impl<H: Program> Driver<H> {
             .flat_map(Tree::take_failures)
         {
             self.failure_log.log(self.loop_handle.logger(), &failure);
+        }
+        for line in self.run_loop.tree().into_iter().flat_map(Tree::take_log) {
+            log_line(self.loop_handle.logger(), &line);
         }
         if self.phase() == Phase::Running {
             program.ticked(self);

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use super::scenario::{Command, Step};
-use crate::{engine::NodeId, value::Record};
+use crate::{
+    engine::{LogLevel, NodeId},
+    value::Record,
+};
 
 /// A run stops once it has this many entries.
 pub const MAX_ENTRIES: usize = 3_000_000;
@@ -28,6 +31,8 @@ pub enum What {
     Leaf(NodeId, Step),
     /// A stub's step, which the trace lists under the stub's ID.
     Stub(NodeId, Step),
+    /// A `Log` node wrote a line, which is the entry's only value.
+    Log(NodeId, LogLevel),
     /// The scenario wrote to the blackboard.
     Set,
     Command(Command),
@@ -47,7 +52,7 @@ impl Entry {
     pub fn step(&self) -> Option<(NodeId, Step)> {
         match self.what {
             What::Leaf(node, step) | What::Stub(node, step) => Some((node, step)),
-            What::Set | What::Command(_) => None,
+            What::Log(..) | What::Set | What::Command(_) => None,
         }
     }
 }

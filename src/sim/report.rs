@@ -121,7 +121,10 @@ impl Events<'_> {
     /// Each as `leaf:event`.
     pub fn words(self) -> impl Iterator<Item = String> {
         self.entries.iter().filter_map(|entry| match entry.what {
-            What::Stub(_, Step::Success | Step::Failure) | What::Set | What::Command(_) => None,
+            What::Stub(_, Step::Success | Step::Failure)
+            | What::Log(..)
+            | What::Set
+            | What::Command(_) => None,
             What::Stub(node, step) => {
                 let id = &self.outline.node(node).manifest().id;
                 Some([id, ":", step.name()].concat())

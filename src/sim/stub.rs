@@ -36,7 +36,8 @@ pub fn register(
             problems.push(scenario.problem(running, message, "write `kind: action`"));
         }
         let replaced = registry.get(&id.value, Format::Four);
-        let replaced = replaced.filter(|known| known.manifest.origin != Origin::BuiltIn);
+        let replaced = replaced
+            .filter(|known| !matches!(known.manifest.origin, Origin::BuiltIn | Origin::Extension));
         let ports = replaced.map_or_else(Vec::new, |known| known.manifest.ports.clone());
         registry.add(node_type(&id.value, stub, world).edited(|manifest| manifest.ports = ports));
     }

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Scenario, outputs,
+    Scenario,
+    logged::Logged,
+    outputs,
     scenario::{Run, Runs},
     scripted_leaf::{ScriptedLeaf, Scripts},
     select::{Leaves, is_leaf},
@@ -31,6 +33,10 @@ pub fn declare_unknown_leaves(scenario: &Scenario, project: &Project, registry: 
         let word = selector.value.rsplit('/').next().unwrap_or_default();
         *is_condition.entry(word).or_default() |= runs.0.iter().any(|run| run.outcome.is_truth);
     }
+    project.give_way(registry, |element, ours, fits| {
+        let mut words = [element.get("name"), Some(&*ours.id)].into_iter().flatten();
+        !fits && words.any(|word| is_condition.contains_key(word))
+    });
     let mut kinds = BTreeMap::new();
     for tree in &project.trees {
         for element in project.element_of(tree).descendants() {
@@ -131,7 +137,11 @@ impl Substitutions {
         source: &Scenario,
     ) -> Result<Box<dyn Behavior>, Diagnostic> {
         let Some(scripts) = self.leaves.get(&build.node) else {
-            return Ok(real);
+            let (node, world) = (build.node, self.scripts.world.clone());
+            return Ok(match (&*build.manifest.id, build.manifest.origin) {
+                ("Log", Origin::Extension) => Box::new(Logged { node, real, world }),
+                _ => real,
+            });
         };
         let runs = || {
             scripts

@@ -70,6 +70,7 @@ impl Report {
         write_ends(text, lines.iter(), lines.len(), |line| {
             let what = match line.first.what {
                 What::Leaf(_, step) | What::Stub(_, step) => step.name(),
+                What::Log(_, level) => level.name(),
                 What::Set => "set",
                 What::Command(Command::Halt) => "halt",
                 What::Command(Command::Pause) => "pause",
@@ -116,9 +117,11 @@ impl Report {
     }
 
     fn who(&self, entry: &Entry) -> String {
-        match entry.step() {
-            Some((node, _)) => printable(&select::path(self.outline.node(node))).into(),
-            None => "(scenario)".into(),
+        match entry.what {
+            What::Leaf(node, _) | What::Stub(node, _) | What::Log(node, _) => {
+                printable(&select::path(self.outline.node(node))).into()
+            }
+            What::Set | What::Command(_) => "(scenario)".into(),
         }
     }
 
@@ -151,7 +154,10 @@ fn write_ends<T>(
 
 fn values(entry: &Entry) -> String {
     let fields = entry.values.iter().flat_map(|record| record.iter());
-    let fields = fields.map(|(name, value)| format!("{}={}", printable(name), brief(value)));
+    let fields = fields.map(|(name, value)| match entry.what {
+        What::Log(..) => value.to_string(),
+        _ => format!("{}={}", printable(name), brief(value)),
+    });
     fields.collect::<Vec<_>>().join(" ")
 }
 

@@ -3,7 +3,10 @@
 use std::{
     borrow::Cow,
     fmt,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
 };
 
 use super::{Record, Value};
@@ -48,6 +51,30 @@ impl FieldPath {
     /// The value at the end of the path. It is only owned for an item that is stored compactly.
     pub fn get<'a>(&self, root: &'a Value) -> Option<Cow<'a, Value>> {
         self.walk(root).ok()
+    }
+
+    /// Like [`Self::get`], for a caller that has nowhere to keep an owned item.
+    pub fn get_in_place<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        static BYTES: LazyLock<[Value; 256]> =
+            LazyLock::new(|| std::array::from_fn(|byte| Value::Int(byte as i64)));
+        let mut value = root;
+        for step in &self.0 {
+            value = match (step, value) {
+                (Step::Field { name, position }, Value::Record(record)) => {
+                    field(record, name, position)?
+                }
+                (Step::Index(index), list) => {
+                    let position = list.items()?.position((*index).into())?;
+                    match (list, list.items()?.get(position)?) {
+                        (_, Cow::Borrowed(item)) => item,
+                        (Value::Bytes(bytes), _) => &BYTES[usize::from(bytes[position])],
+                        _ => list.as_list()?.get(position)?,
+                    }
+                }
+                _ => return None,
+            };
+        }
+        Some(value)
     }
 
     /// Why [`Self::get`] finds nothing.

@@ -172,6 +172,7 @@ fn traits(manifest: &Manifest) -> String {
     let origin = match manifest.origin {
         Origin::Format3 => ", format 3 only",
         Origin::Declared => ", from a model",
+        Origin::Extension => ", not in BehaviorTree.CPP",
         Origin::BuiltIn | Origin::Added => "",
     };
     format!("{}{children}{origin}", manifest.kind.name())

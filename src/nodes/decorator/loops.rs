@@ -5,10 +5,10 @@ use std::{collections::VecDeque, sync::Arc};
 use crate::{
     engine::{
         Cx, Decorator, Handle, In, Key, Kind, Manifest, Need, Node, NodeType, Out, Saveable,
-        Setter, State, Status, Tick, decorator,
+        Setter, State, Status, Stop, Tick, decorator,
     },
     state,
-    value::PortValue,
+    value::{PortValue, Value},
 };
 
 pub fn types() -> Vec<NodeType> {
@@ -51,6 +51,22 @@ struct Loop<T> {
     left: Option<VecDeque<T>>,
 }
 
+impl<T: PortValue> Loop<T> {
+    fn read_queue(&self, cx: &Cx) -> Result<Vec<T>, Stop> {
+        cx.get(self.queue).map_err(|stop| {
+            let items = cx.value(self.queue.key()).and_then(Value::as_list);
+            let is_whole = |item: &&Value| !item.is_number() && item.as_str().is_none();
+            match items.and_then(|items| items.iter().find(is_whole)) {
+                Some(item) => Stop::fault(format!(
+                    "port `queue`: an item is {}; ForEach goes through any list",
+                    item.describe()
+                )),
+                None => stop,
+            }
+        })
+    }
+}
+
 impl<T: PortValue + Saveable + Default + Send> Decorator for Loop<T> {
     state! { saved: left; settings: queue, if_empty, value, setter; }
 
@@ -58,7 +74,7 @@ impl<T: PortValue + Saveable + Default + Send> Decorator for Loop<T> {
         if child.state() != State::Running {
             let left = match self.left.take().filter(|_| was != State::Idle) {
                 Some(left) => left,
-                None => cx.get(self.queue)?.into(),
+                None => self.read_queue(cx)?.into(),
             };
             let Some(item) = self.left.insert(left).pop_front() else {
                 return match cx.get(self.if_empty)? {

@@ -15,6 +15,8 @@ use crate::{
     state,
 };
 
+const TIME: &str = "builtin_interfaces/msg/Time";
+
 /// An attribute that is connected to a key.
 struct Connected<Place> {
     attribute: Box<str>,
@@ -26,7 +28,7 @@ pub(super) struct Attributes {
     fixed_name: Option<Arc<str>>,
     settings: Vec<(Setting, Key)>,
     outgoing: Outgoing,
-    /// Each with its part of `outgoing`.
+    /// Each with its part of `outgoing`. One without a key takes the time at which a run starts.
     inputs: Vec<Connected<usize>>,
     feedback: Vec<Connected<FieldPath>>,
     received: Vec<Connected<FieldPath>>,
@@ -120,7 +122,12 @@ impl Saveable for Attributes {
 }
 
 impl Mapping for Attributes {
-    fn start(&mut self, _: &mut Cx) -> Result<(), Stop> {
+    fn start(&mut self, cx: &mut Cx) -> Result<(), Stop> {
+        for stamp in self.inputs.iter().filter(|input| input.key == Key::UNBOUND) {
+            let now = Value::Real(cx.clock().as_secs_f64());
+            let fitted = self.outgoing.set(stamp.place, Some(&now));
+            fitted.map_err(|why| Stop::fault(format!("port `{}`: {why}", stamp.attribute)))?;
+        }
         Ok(())
     }
 
@@ -136,7 +143,7 @@ impl Mapping for Attributes {
             attribute,
             key,
             place,
-        } in &self.inputs
+        } in self.inputs.iter().filter(|input| input.key != Key::UNBOUND)
         {
             let fitted = self.outgoing.set(*place, Some(read(cx, *key, attribute)?));
             fitted.map_err(|why| Stop::fault(format!("port `{attribute}`: {why}")))?;
@@ -186,12 +193,7 @@ impl Mapping for Attributes {
 }
 
 fn read<'a>(cx: &'a Cx, key: Key, port: &str) -> Result<&'a Value, Stop> {
-    cx.value(key).ok_or_else(|| {
-        let key = cx.blackboard().name(key);
-        Stop::fault(format!(
-            "port `{port}` reads `{key}` before anything has written it"
-        ))
-    })
+    cx.value(key).ok_or_else(|| cx.missing(port, key))
 }
 
 fn bind_setting(build: &mut Build, setting: Setting, port: &str) -> Key {
@@ -247,10 +249,16 @@ fn bind_inputs(
     let (bindings, routes): (Vec<_>, Vec<_>) = (found.into_iter())
         .filter_map(|(binding, _, route)| Some((binding, Arc::new(route?))))
         .unzip();
-    let mut outgoing = Outgoing::new(message_type, routes);
+    let mut outgoing = Outgoing::new(message_type, routes.iter().cloned());
     let mut links = Vec::new();
     for (place, binding) in bindings.iter().enumerate() {
-        match (&binding.bound, binding.attribute) {
+        let is_now = binding.text.trim() == "now" && routes[place].describe().0 == TIME;
+        let bound = if is_now {
+            &Bound::Key(Key::UNBOUND)
+        } else {
+            &binding.bound
+        };
+        match (bound, binding.attribute) {
             (Bound::Key(key), _) => links.push(Connected {
                 attribute: binding.name().into(),
                 key: *key,

@@ -79,12 +79,7 @@ impl Scripted {
             _ if wire.key == Key::UNBOUND => return Ok(()),
             None if is_running => return Ok(()),
             None if port.is_optional => None,
-            None => {
-                let (port, key) = (&port.name, cx.blackboard().name(wire.key));
-                return Err(Stop::fault(format!(
-                    "port `{port}` reads `{key}` before anything has written it"
-                )));
-            }
+            None => return Err(cx.missing(&port.name, wire.key)),
             Some(value)
                 if is_running && port.ignores_empty && is_empty(value, self.messages[slot]) =>
             {

@@ -35,6 +35,9 @@ impl Checker<'_> {
         hook: Option<Hook>,
     ) -> Option<Code> {
         let mut unknown = None;
+        // As in a tree, where a `Time` field takes this word.
+        let is_now = hook.is_none() && text == "now" && self.find(text).is_none();
+        let text = if is_now { "now()" } else { text };
         let parsed = Script::parse(text, Dialect::LeafFile, &mut |name| {
             // Suggestions are costly, and one is enough.
             let slot = match unknown {

@@ -171,7 +171,7 @@ fn change(
             is_typed = record.type_name().contains('/');
         }
         held = way.get(&whole);
-        let is_new_field = how == Assignment::Create
+        let is_new_field = how == Assignment::Replace
             && taken + 1 == ways.len()
             && !is_typed
             && matches!(

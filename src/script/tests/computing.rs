@@ -85,7 +85,7 @@ const RESULTS: &[(&str, &str)] = &[
         "[1,7]",
     ),
     (
-        "shelves.A1.x += 0.5; shelves.A1.z := 1; shelves.A1",
+        "shelves.A1.x += 0.5; shelves.A1.z = 1; shelves.A1",
         r#"{"x":3.5,"y":4,"z":1}"#,
     ),
     (
@@ -161,8 +161,8 @@ fn a_fault_gives_the_place_and_the_value() {
         ("sort_by(xs, x, 0 / 0)", "item 0 has the number NaN"),
         ("format('{:.1}', s)", "takes a number, not the string 'ab'"),
         ("p.pose.positon.z = 1", "did you mean `position`?"),
-        ("p.pose.extra := 1", "has no field `extra`"),
-        ("shelves[s] := 1", "has no field `ab`"),
+        ("p.pose.extra = 1", "has no field `extra`"),
+        ("shelves[s] = 1", "has no field `ab`"),
         ("p.pose.position.x = s", "cannot take the string 'ab'"),
         ("p.header.stamp.sec = 0.5", "cannot take the number 0.5"),
         (
@@ -207,6 +207,7 @@ fn what_cannot_work_is_refused_before_it_runs() {
         ("xs [0]", "[", "without a blank"),
         ("xs.len()", "xs.len", "len(list)"),
         ("sin(1)[0]", "[", "a number has no items"),
+        ("a.b := 1", ":=", "with `=`"),
         ("x ** 2", "**", "pow"),
     ] {
         let error = Table::default().parse(text, Dialect::Tree).unwrap_err();
@@ -225,7 +226,7 @@ fn no_loop_grows_a_value_past_the_limits() {
         ("v = append(v, big)", "64 MiB"),
         ("v = map(range(100), x, v)", "64 MiB"),
         ("v = range(1e9)", "64 MiB"),
-        ("m.a := v; m.b := v; v = m", "64 MiB"),
+        ("m.a = v; m.b = v; v = m", "64 MiB"),
         ("v = [v]", "64 levels"),
         ("v[0] = v", "64 levels"),
         ("big = format('{}{}', big, big)", "16 MiB"),
