@@ -20,6 +20,8 @@ mod size;
 mod summary;
 mod transcript;
 
+#[cfg(feature = "ros")]
+pub(crate) use size::size_up_to;
 pub(crate) use {
     archive::Destination,
     bounded_json::bounded_json,

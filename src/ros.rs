@@ -33,6 +33,7 @@ pub(crate) use {
     action::protocol::{fields, stamp},
     node::{NodeProcess, dropped_log_lines, is_log_blocked},
     service::pending_call::{CallTimeouts, PendingCall, SharedClient},
+    topic::polled::PolledSubscription,
     wire::erased::Received,
 };
 #[cfg(feature = "ros")]
@@ -41,7 +42,7 @@ pub use {
     node::Ros,
     service::client::{Call, ServiceClient},
     service::server::{Reply, ServiceServer},
-    topic::endpoints::{Publisher, Subscription},
+    topic::{endpoints::Subscription, publisher::Publisher},
     wire::{from_value, to_value},
 };
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::value::{Items, Value};
 
 /// About how many bytes it takes. Counting stops once that is over `limit`.
-pub(super) fn size_up_to(value: &Value, limit: usize) -> usize {
+pub(crate) fn size_up_to(value: &Value, limit: usize) -> usize {
     let contents = match value {
         Value::Text(text) => text.len(),
         Value::Bytes(bytes) => bytes.len(),

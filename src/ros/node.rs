@@ -5,6 +5,7 @@ mod guard_condition;
 mod halt;
 mod log;
 mod panic_guard;
+mod polled;
 mod process;
 mod runtime;
 mod worker;
@@ -25,11 +26,10 @@ use super::{RosError, ServiceType, Timeouts, lock};
 use graph::GraphWatch;
 use halt::{HaltRequest, Halts};
 pub(crate) use log::{dropped_log_lines, is_log_blocked};
-pub(super) use panic_guard::PanicGuard;
+pub(super) use polled::PolledEndpoint;
 pub(crate) use process::NodeProcess;
 pub(super) use worker::Worker;
-pub(super) use workers::OwnedWorker;
-use workers::Workers;
+pub(super) use workers::{Adopted, OwnedWorker, Workers};
 
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 
@@ -69,7 +69,8 @@ impl Ros {
             workers.for_jobs("bt-monitor")?,
         );
         let halts = Halts::new((*goals).clone());
-        let action_clients = ActionClients::new(goals, (*tick).clone(), workers.panics.clone());
+        let action_clients =
+            ActionClients::new(goals, (*tick).clone(), workers.for_jobs("bt-endpoints")?);
         let clients = Arc::downgrade(&action_clients);
         halts.on_overdue(move || _ = clients.upgrade().map(|it| it.cancel_all()));
         Ok(Self(Arc::new(State {

@@ -4,4 +4,8 @@
 pub(super) mod endpoints;
 #[cfg(feature = "ros")]
 pub(super) mod latest;
+#[cfg(feature = "ros")]
+pub(super) mod polled;
+#[cfg(feature = "ros")]
+pub(super) mod publisher;
 pub(super) mod qos;

@@ -6,6 +6,7 @@
 mod client;
 mod endpoints;
 mod handle;
+mod parts;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant};
 use client::ActionClient;
 pub(in crate::ros) use handle::ClientHandle;
 
-use crate::ros::node::{OwnedWorker, PanicGuard, Worker};
+use crate::ros::node::{OwnedWorker, Worker};
 use crate::ros::{ActionType, Ros, RosError, Timeouts, lock};
 
 /// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
@@ -22,6 +23,11 @@ const MOST_UNUSED: usize = 64;
 
 /// How often time passes for the goals, and the graph is checked for their servers.
 const STEP_PERIOD: Duration = Duration::from_millis(20);
+/// The same while every goal merely runs. Each step wakes a thread, which costs more than a tick.
+const SLOW_STEP_PERIOD: Duration = Duration::from_millis(100);
+
+/// How many clients in use have their endpoints made at load. Further ones wait for their first goal.
+const MOST_MADE_AT_LOAD: usize = 64;
 
 /// The state of a node's goals, for an operator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,7 +53,8 @@ pub(in crate::ros) struct ActionClients {
     /// Lets time pass for the goals, whatever the tick thread is doing.
     stepper: OwnedWorker,
     tick: Worker,
-    panics: PanicGuard,
+    /// Makes the endpoints that were not made at load.
+    maker: OwnedWorker,
 }
 
 #[derive(Default)]
@@ -55,8 +62,10 @@ struct State {
     clients: BTreeMap<ClientId, ActionClient>,
     next_client: ClientId,
     timeouts: Timeouts,
-    /// Whether time passes for the goals, as it does while there are any.
-    is_stepping: bool,
+    /// When time next passes for the goals, as it does while there are any.
+    next_step: Option<Instant>,
+    /// Whether a goal has been in a hurry since the last step.
+    was_in_a_hurry: bool,
     /// Set from when a tick submits a goal that waits for cancels until that tick is over. A reactive
     /// parent starts its new child first, and only then halts the one that has to be waited for.
     is_holding: bool,
@@ -85,12 +94,12 @@ impl ClientRef {
 }
 
 impl ActionClients {
-    pub(in crate::ros) fn new(stepper: OwnedWorker, tick: Worker, panics: PanicGuard) -> Arc<Self> {
+    pub(in crate::ros) fn new(stepper: OwnedWorker, tick: Worker, maker: OwnedWorker) -> Arc<Self> {
         Arc::new(Self {
             state: Mutex::default(),
             stepper,
             tick,
-            panics,
+            maker,
         })
     }
 
@@ -138,6 +147,11 @@ impl ActionClients {
         let unused_namesake = namesake.map(|id| state.clients.remove(&id));
         let id = state.next_client;
         state.next_client += 1;
+        let made = state
+            .clients
+            .values()
+            .filter(|it| it.is_needed() && it.endpoints.is_made());
+        let later = (made.count() >= MOST_MADE_AT_LOAD).then(|| (*self.maker).clone());
         drop(state);
         drop(unused_namesake);
 
@@ -145,7 +159,7 @@ impl ActionClients {
             clients: Arc::downgrade(self),
             client: id,
         };
-        let client = ActionClient::new(ros, &name, action, reference.clone())?;
+        let client = ActionClient::new(ros, &name, action, reference.clone(), later)?;
         let mut state = lock(&self.state);
         if let Some(opened_meanwhile) = state.share(&name, action)? {
             return Ok(opened_meanwhile);
@@ -154,7 +168,7 @@ impl ActionClients {
         state.clients.insert(id, client);
         drop(state);
         ros.watch_graph(move || {
-            let is_ready = reference.peek(|client| client.endpoints.readiness());
+            let is_ready = reference.peek(|client| client.endpoints.presence());
             // Outside the lock, which every tick and cancel takes.
             let is_ready = is_ready.is_some_and(|ask| ask());
             (reference.peek(|client| client.has_server = is_ready)).is_some()
@@ -183,18 +197,45 @@ impl ActionClients {
     ) -> Option<T> {
         let mut state = lock(&self.state);
         let client = state.clients.get_mut(&id)?;
+        let was_in_a_hurry = client.is_in_a_hurry();
         let outcome = work(client);
         client.carry_out();
-        if client.tracker.open() > 0 && !std::mem::replace(&mut state.is_stepping, true) {
-            let clients = Arc::downgrade(self);
-            let step = move || {
-                clients
-                    .upgrade()
-                    .is_none_or(|it| lock(&it.state).step(&it.panics))
-            };
-            self.stepper.poll_until(STEP_PERIOD, step);
+        let is_in_a_hurry = client.is_in_a_hurry();
+        if client.tracker.open() > 0 {
+            let now = Instant::now();
+            if is_in_a_hurry && !was_in_a_hurry {
+                client.forget_time_before(now - STEP_PERIOD);
+            }
+            state.was_in_a_hurry |= is_in_a_hurry;
+            self.step_by(&mut state, now + step_period(is_in_a_hurry));
         }
         Some(outcome)
+    }
+
+    /// Sees to a step at `time` or sooner, and to further ones while there are goals.
+    fn step_by(self: &Arc<Self>, state: &mut State, mut time: Instant) {
+        if state.next_step.is_some_and(|next| next <= time) {
+            return;
+        }
+        state.next_step = Some(time);
+        let clients = Arc::downgrade(self);
+        self.stepper.at(time, move || {
+            let clients = clients.upgrade()?;
+            let mut state = lock(&clients.state);
+            // Otherwise a sooner step has taken over.
+            state.next_step.take_if(|next| *next == time)?;
+            time = Instant::now() + state.step(&clients.stepper)?;
+            state.next_step = Some(time);
+            state.next_step
+        });
+    }
+}
+
+fn step_period(is_in_a_hurry: bool) -> Duration {
+    if is_in_a_hurry {
+        STEP_PERIOD
+    } else {
+        SLOW_STEP_PERIOD
     }
 }
 
@@ -218,10 +259,11 @@ impl State {
         }
     }
 
-    /// Lets time pass, and tells whether there is no goal left for it to matter to.
-    fn step(&mut self, panics: &PanicGuard) -> bool {
+    /// Lets time pass, and gives the time until the next step, if a goal is left.
+    fn step(&mut self, stepper: &OwnedWorker) -> Option<Duration> {
+        let panics = stepper.panics();
         let now = Instant::now();
-        let mut is_idle = true;
+        let (mut is_idle, mut is_in_a_hurry) = (true, std::mem::take(&mut self.was_in_a_hurry));
         for client in self
             .clients
             .values_mut()
@@ -232,10 +274,10 @@ impl State {
                 client.carry_out();
             });
             is_idle = false;
+            is_in_a_hurry |= client.is_in_a_hurry();
         }
         panics.run(|| self.clear_held());
-        self.is_stepping = !is_idle;
-        is_idle
+        (!is_idle).then(|| step_period(is_in_a_hurry))
     }
 
     fn clear_held(&mut self) {

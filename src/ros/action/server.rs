@@ -136,7 +136,7 @@ impl ActionServer {
     }
 
     /// Sets how long after its end a goal's result can be asked for. It is 15 minutes at first,
-    /// and only the newest 1,000 are kept.
+    /// and only the newest 1,000 are kept, up to 64 MiB.
     pub(crate) fn keep_results_for(&self, time: Duration) {
         lock(&self.shared.goals).retention = time;
     }

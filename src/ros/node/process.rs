@@ -95,6 +95,7 @@ impl NodeProcess {
         let (node, workers) = (self.ros.node().clone(), self.ros.workers().clone());
         drop((self.ros, self.own_workers));
         workers.wait_for_all(PATIENCE);
+        workers.wait_for_closed(PATIENCE * 5);
         if !self.log.finish() {
             exit_at_once(status);
         }

@@ -12,6 +12,7 @@ use rclrs::{
 
 use super::guard_condition::Spun;
 use super::panic_guard::PanicGuard;
+use super::polled::is_end_of_polled_take;
 use super::worker::{BoxedFuture, Worker};
 use super::workers::offer_endpoint;
 use crate::runtime::lock;
@@ -141,6 +142,9 @@ impl WorkerChannel for Runtime {
 
     /// An endpoint's task, such as sending a reply, stays on its thread. None may delay a tick.
     fn add_async_task(&self, future: BoxedFuture) {
+        if is_end_of_polled_take() {
+            return;
+        }
         let is_tick = self.0.tick.get().is_some_and(Worker::is_current);
         let own = Worker::current().filter(|_| !is_tick);
         own.as_ref().unwrap_or(&self.0.tasks).spawn(future);

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rclrs::{GuardCondition, WaitSet, Waitable};
 
 use super::panic_guard::PanicGuard;
-use crate::ros::wire::wait;
+use crate::ros::wire::{erased::Handle, wait};
 use crate::runtime::lock;
 
 /// How long a closed worker goes on sending what it still owes.
@@ -46,6 +46,7 @@ struct Queue {
     work: Work,
     /// Wakes the wait set, if there is one.
     guard: Option<Arc<GuardCondition>>,
+    discarded: Vec<Handle>,
     is_in_wait_set: bool,
     is_parked: bool,
     is_paused: bool,
@@ -131,10 +132,13 @@ impl Worker {
         }
     }
 
-    /// Makes the wait set let go of the endpoints that were dropped.
-    pub(super) fn prune(&self) {
-        let guard = lock(&self.0.queue).guard.clone();
-        trigger(guard);
+    /// Does not wake it. rclrs destroys a dropped endpoint as its wait set wakes, and a hundred
+    /// threads at that would keep the node's lock from everyone else.
+    pub(super) fn discard(&self, endpoint: Option<Handle>) {
+        let mut queue = lock(&self.0.queue);
+        if !queue.is_closed {
+            queue.discarded.extend(endpoint);
+        }
     }
 
     pub(super) fn add(&self, waitable: Waitable) {
@@ -178,7 +182,8 @@ impl Worker {
     }
 
     /// Makes this the worker's thread until it is closed. No panic ends it.
-    pub(super) fn run(&self, wait_set: Option<WaitSet>, panics: &PanicGuard) -> Option<WaitSet> {
+    /// It gives the endpoints that are left to destroy.
+    pub(super) fn run(&self, wait_set: Option<WaitSet>, panics: &PanicGuard) -> impl Sized + use<> {
         CURRENT.set(Some(self.clone()));
         let mut thread = Thread {
             shared: &self.0,
@@ -193,12 +198,15 @@ impl Worker {
         }
         thread.finish();
         CURRENT.set(None);
-        let left = {
-            let mut queue = lock(&self.0.queue);
-            (std::mem::take(&mut queue.work), queue.guard.take())
-        };
-        drop(left);
-        thread.wait_set
+        let mut queue = lock(&self.0.queue);
+        let (work, discarded) = (
+            std::mem::take(&mut queue.work),
+            queue.discarded.split_off(0),
+        );
+        let guard = queue.guard.take();
+        drop(queue);
+        drop(work);
+        (discarded, thread.wait_set, guard)
     }
 }
 
@@ -272,6 +280,11 @@ impl Thread<'_> {
         own.timed.append(&mut new.timed);
         own.tasks.append(&mut new.tasks);
         own.idle_jobs.append(&mut new.idle_jobs);
+        if !queue.discarded.is_empty() && !queue.is_closed {
+            let (discarded, guard) = (queue.discarded.split_off(0), queue.guard.clone());
+            drop((queue, discarded));
+            trigger(guard);
+        }
     }
 
     fn run_due(&mut self) {

@@ -11,6 +11,7 @@ use super::panic_guard::PanicGuard;
 use super::worker::Worker;
 use super::{graph, guard_condition};
 use crate::ros::RosError;
+use crate::ros::wire::erased::Handle;
 use crate::runtime::lock;
 
 thread_local! {
@@ -86,12 +87,13 @@ impl Workers {
         let closing = Arc::default();
         let owner = Owner {
             worker,
+            panics: self.panics.clone(),
             closing_count: self.closing.clone(),
             closing: Arc::downgrade(&closing),
         };
         let run = move || {
-            let wait_set = own.run(wait_set, &panics);
-            graph::one_at_a_time(|| panics.run(|| drop(wait_set)));
+            let endpoints = own.run(wait_set, &panics);
+            graph::one_at_a_time(|| panics.run(|| drop(endpoints)));
             drop((own, panics, closing, running));
         };
         match std::thread::Builder::new().name(name.into()).spawn(run) {
@@ -114,13 +116,12 @@ impl Workers {
 }
 
 /// Keeps a worker running. Dropping the last clone closes it, without waiting.
-///
-/// Drop an endpoint before the clone that goes with it. The worker's thread then destroys it.
 #[derive(Clone)]
 pub(crate) struct OwnedWorker(Arc<Owner>);
 
 struct Owner {
     worker: Worker,
+    panics: PanicGuard,
     closing_count: Arc<Count>,
     /// The thread holds this until it ends.
     closing: Weak<Mutex<Option<Counted>>>,
@@ -133,6 +134,18 @@ impl OwnedWorker {
         let (created, waitables) = collect_endpoints(create);
         waitables.into_iter().for_each(|it| self.add(it));
         created
+    }
+
+    /// Keeps an endpoint that it has adopted, and the worker.
+    pub(crate) fn keep(&self, endpoint: Handle) -> Adopted {
+        Adopted {
+            endpoint: Some(endpoint),
+            worker: self.clone(),
+        }
+    }
+
+    pub(crate) fn panics(&self) -> &PanicGuard {
+        &self.0.panics
     }
 
     /// Closes it now, whoever else holds it.
@@ -158,9 +171,15 @@ impl Deref for OwnedWorker {
     }
 }
 
-impl Drop for OwnedWorker {
+/// An endpoint on its worker, whose thread destroys it some time after this is dropped.
+pub(crate) struct Adopted {
+    endpoint: Option<Handle>,
+    pub worker: OwnedWorker,
+}
+
+impl Drop for Adopted {
     fn drop(&mut self) {
-        self.prune();
+        self.worker.discard(self.endpoint.take());
     }
 }
 

@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use rclrs::Node;
 
-use crate::ros::node::{OwnedWorker, Worker};
+use crate::ros::node::{Adopted, OwnedWorker, Worker};
 use crate::ros::wire::erased::{self, Response};
 use crate::ros::{Ros, RosError, ServiceType, lock};
 use crate::value::Value;
@@ -13,8 +13,8 @@ use crate::value::Value;
 /// Calls one service. Dropping it ends its calls, whose callbacks then never run.
 pub struct ServiceClient {
     client: Arc<dyn erased::Client>,
-    /// Takes the responses.
-    worker: OwnedWorker,
+    /// Its worker takes the responses.
+    endpoint: Adopted,
     /// Runs the callbacks.
     callbacks: Worker,
     /// Each request holds a clone until its response comes.
@@ -29,16 +29,18 @@ impl ServiceClient {
         name: &str,
         service: &'static ServiceType,
     ) -> Result<Self, RosError> {
+        let client: Arc<dyn erased::Client> =
+            worker.adopt(|| erased::client(node, name, service))?.into();
         Ok(Self {
-            client: worker.adopt(|| erased::client(node, name, service))?.into(),
-            worker: worker.clone(),
+            endpoint: worker.keep(Arc::new(client.clone())),
+            client,
             callbacks: (**worker).clone(),
             unanswered: Arc::default(),
         })
     }
 
     pub(in crate::ros) fn worker(&self) -> &OwnedWorker {
-        &self.worker
+        &self.endpoint.worker
     }
 
     pub(in crate::ros) fn unanswered(&self) -> usize {
@@ -72,7 +74,7 @@ impl ServiceClient {
         let pending = Arc::new(Pending {
             response: Mutex::new(Some((self.client.call(request)?, self.unanswered.clone()))),
             on_response: Mutex::new(Some(Box::new(on_response))),
-            worker: (*self.worker).clone(),
+            worker: (*self.endpoint.worker).clone(),
             callbacks: self.callbacks.clone(),
         });
         // A quick response may be in already, if it was taken before rclrs noted the request.

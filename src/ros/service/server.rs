@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::ros::node::{OwnedWorker, Worker};
+use crate::record::size_up_to;
+use crate::ros::node::{Adopted, OwnedWorker, Worker};
 use crate::ros::wire::erased::{self, Encode, Handle, Release};
 use crate::ros::{Ros, RosError, ServiceType, lock};
 use crate::value::Value;
@@ -18,11 +19,13 @@ const BEHIND: Duration = Duration::from_millis(200);
 const STALE: Duration = Duration::from_secs(5);
 /// So many are kept at any age, since it may be this process that was held up.
 const SPARED: usize = 16;
-const MOST_WAITING: usize = 4096;
+const MOST_BYTES: usize = 64 << 20;
+/// What a waiting reply takes besides its contents, at most.
+const OVERHEAD: usize = 16 << 10;
 
 /// Offers a service until it is dropped.
 pub struct ServiceServer {
-    _handle: Handle,
+    _endpoint: Adopted,
     _callback: Option<Handle>,
     _outbox: Arc<Outbox>,
 }
@@ -37,7 +40,8 @@ impl Reply {
     /// Answers, unless the value does not fit the response. It never waits for the middleware.
     /// An answer that the middleware cannot deliver is logged.
     pub fn send(self, response: &Value) -> Result<(), RosError> {
-        self.outbox.push((self.encode)(response)?);
+        let size = OVERHEAD + size_up_to(response, MOST_BYTES);
+        self.outbox.push((self.encode)(response)?, size);
         Ok(())
     }
 }
@@ -49,17 +53,26 @@ struct Outbox {
 
 #[derive(Default)]
 struct Waiting {
-    replies: VecDeque<(Instant, Release)>,
+    replies: VecDeque<Unsent>,
+    bytes: usize,
     is_sending: bool,
 }
 
+struct Unsent {
+    since: Instant,
+    size: usize,
+    release: Release,
+}
+
 impl Outbox {
-    fn push(&self, reply: Release) {
+    fn push(&self, release: Release, size: usize) {
         let mut waiting = lock(&self.waiting);
-        if waiting.replies.len() == MOST_WAITING {
-            waiting.replies.pop_front();
-        }
-        waiting.replies.push_back((Instant::now(), reply));
+        let since = Instant::now();
+        waiting.push(Unsent {
+            since,
+            size,
+            release,
+        });
         if !std::mem::replace(&mut waiting.is_sending, true) {
             send_next((*self.worker).clone(), self.waiting.clone());
         }
@@ -80,16 +93,27 @@ fn send_next(worker: Worker, shared: Arc<Mutex<Waiting>>) {
 }
 
 impl Waiting {
+    fn push(&mut self, reply: Unsent) {
+        self.bytes += reply.size;
+        while self.bytes > MOST_BYTES && self.take(VecDeque::pop_front).is_some() {}
+        self.replies.push_back(reply);
+    }
+
+    fn take(&mut self, pop: fn(&mut VecDeque<Unsent>) -> Option<Unsent>) -> Option<Release> {
+        let reply = pop(&mut self.replies)?;
+        self.bytes -= reply.size;
+        Some(reply.release)
+    }
+
     fn next(&mut self, now: Instant) -> Option<Release> {
-        let is_older = |age, (since, _): &(Instant, _)| now.duration_since(*since) > age;
-        let stale = (self.replies).partition_point(|reply| is_older(STALE, reply));
-        self.replies
-            .drain(..stale.min(self.replies.len().saturating_sub(SPARED)));
-        let reply = match is_older(BEHIND, self.replies.front()?) {
-            true => self.replies.pop_back(),
-            false => self.replies.pop_front(),
-        };
-        reply.map(|(_, release)| release)
+        let longest_wait = |it: &Self| Some(now.duration_since(it.replies.front()?.since));
+        while self.replies.len() > SPARED && longest_wait(self)? > STALE {
+            self.take(VecDeque::pop_front);
+        }
+        match longest_wait(self)? > BEHIND {
+            true => self.take(VecDeque::pop_back),
+            false => self.take(VecDeque::pop_front),
+        }
     }
 }
 
@@ -129,9 +153,48 @@ impl Ros {
         });
         let create = || erased::server(self.node(), name, service, on_request);
         Ok(ServiceServer {
-            _handle: outbox.worker.adopt(create)?,
+            _endpoint: outbox.worker.keep(outbox.worker.adopt(create)?),
             _callback: None,
             _outbox: outbox,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The numbers of the replies that are sent, in order, if sending starts `after` the last came.
+    fn sent(count: usize, size: usize, after: Duration) -> Vec<usize> {
+        let (mut waiting, since) = (Waiting::default(), Instant::now());
+        let (sender, numbers) = std::sync::mpsc::channel();
+        for number in 0..count {
+            let sender = sender.clone();
+            let release = Box::new(move || sender.send(number).unwrap());
+            waiting.push(Unsent {
+                since,
+                size,
+                release,
+            });
+        }
+        std::iter::from_fn(|| waiting.next(since + after)).for_each(|release| release());
+        assert_eq!(waiting.bytes, 0);
+        numbers.try_iter().collect()
+    }
+
+    #[test]
+    fn replies_go_in_order_until_they_fall_behind_and_then_the_newest_go_first() {
+        assert_eq!(sent(3, 1, Duration::ZERO), [0, 1, 2]);
+        assert_eq!(sent(3, 1, BEHIND * 2), [2, 1, 0]);
+        assert_eq!(
+            sent(100, 1, STALE * 2),
+            Vec::from_iter((100 - SPARED..100).rev())
+        );
+    }
+
+    #[test]
+    fn waiting_replies_are_bounded_in_bytes() {
+        assert_eq!(sent(100, MOST_BYTES / 2, Duration::ZERO), [98, 99]);
+        assert_eq!(sent(2, MOST_BYTES * 2, Duration::ZERO), [1]);
     }
 }

@@ -1,37 +1,16 @@
-//! Publishers and subscriptions for any message type.
+//! A subscription for any message type.
 
-use rclrs::QoSProfile;
+use rclrs::{Node, QoSProfile};
 
-use crate::ros::node::{OwnedWorker, graph};
+use crate::ros::node::{Adopted, OwnedWorker};
 use crate::ros::wire::erased::{self, Handle, OnMessage};
 use crate::ros::{MessageType, Ros, RosError};
 use crate::value::Value;
 
-/// Publishes values as messages of one type, until it is dropped.
-pub struct Publisher(Box<dyn erased::Publisher>);
-
-impl Publisher {
-    /// Sends a message, unless the value does not fit the type.
-    pub fn publish(&self, message: &Value) -> Result<(), RosError> {
-        self.0.publish(message)
-    }
-
-    /// How many subscriptions it is connected to.
-    pub fn subscriber_count(&self) -> usize {
-        self.0.subscriber_count().unwrap_or(0)
-    }
-
-    /// The topic's full name, after remapping.
-    pub fn name(&self) -> String {
-        self.0.name()
-    }
-}
-
 /// Receives messages until it is dropped.
 pub struct Subscription {
-    _handle: Handle,
+    endpoint: Adopted,
     _callback: Option<Handle>,
-    worker: OwnedWorker,
     name: String,
 }
 
@@ -46,27 +25,26 @@ impl Subscription {
         on_message: OnMessage,
     ) -> Result<Self, RosError> {
         let worker = ros.workers().for_endpoints("bt-topic")?;
-        Self::on(&worker, ros, name, message_type, qos, on_message)
+        Self::on(&worker, ros.node(), name, message_type, qos, on_message)
     }
 
     /// `on_message` runs on `worker`.
     pub(in crate::ros) fn on(
         worker: &OwnedWorker,
-        ros: &Ros,
+        node: &Node,
         name: &str,
         message_type: &'static MessageType,
         qos: QoSProfile,
         mut on_message: OnMessage,
     ) -> Result<Self, RosError> {
         // A panic that reached rclrs would poison the subscription's lock.
-        let panics = ros.workers().panics.clone();
+        let panics = worker.panics().clone();
         let on_message: OnMessage = Box::new(move |message| _ = panics.run(|| on_message(message)));
-        let create = || erased::subscription(ros.node(), name, message_type, qos, on_message);
-        let (_handle, name) = worker.adopt(create)?;
+        let create = || erased::subscription(node, name, message_type, qos, on_message);
+        let (handle, name) = worker.adopt(create)?;
         Ok(Self {
-            _handle,
+            endpoint: worker.keep(handle),
             _callback: None,
-            worker: worker.clone(),
             name,
         })
     }
@@ -74,7 +52,7 @@ impl Subscription {
     /// While it is paused, messages stay in the middleware, as many as the QoS keeps.
     #[allow(dead_code)]
     pub(crate) fn set_paused(&self, is_paused: bool) {
-        self.worker.set_paused(is_paused);
+        self.endpoint.worker.set_paused(is_paused);
     }
 
     /// The topic's full name, after remapping.
@@ -84,17 +62,6 @@ impl Subscription {
 }
 
 impl Ros {
-    /// Creates a publisher.
-    pub fn publisher(
-        &self,
-        name: &str,
-        message_type: &'static MessageType,
-        qos: QoSProfile,
-    ) -> Result<Publisher, RosError> {
-        graph::give_way();
-        erased::publisher(self.node(), name, message_type, qos).map(Publisher)
-    }
-
     /// Creates a subscription.
     pub fn subscription(
         &self,

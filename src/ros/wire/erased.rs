@@ -35,8 +35,11 @@ pub(crate) type Release = Box<dyn FnOnce() + Send>;
 /// dropped cannot be freed.
 pub(crate) type Response = Pin<Box<dyn Future<Output = Option<Value>> + Send>>;
 
+/// Publishes a message that has been encoded.
+pub(crate) type Outgoing = Box<dyn FnOnce() -> Result<(), RosError> + Send>;
+
 pub(crate) trait Publisher: Send + Sync {
-    fn publish(&self, message: &Value) -> Result<(), RosError>;
+    fn encode(&self, message: &Value) -> Result<Outgoing, FitError>;
     fn subscriber_count(&self) -> Result<usize, RclrsError>;
     fn name(&self) -> String;
 }
@@ -118,8 +121,9 @@ pub(crate) fn client(
 struct Typed<Endpoint, Type: 'static>(Endpoint, &'static Type);
 
 impl<const N: usize> Publisher for Typed<rclrs::Publisher<Buffer<N>>, MessageType> {
-    fn publish(&self, message: &Value) -> Result<(), RosError> {
-        Ok(self.0.publish(&Buffer::encode(self.1, message)?)?)
+    fn encode(&self, message: &Value) -> Result<Outgoing, FitError> {
+        let (publisher, buffer) = (self.0.clone(), Buffer::encode(self.1, message)?);
+        Ok(Box::new(move || Ok(publisher.publish(&buffer)?)))
     }
 
     fn subscriber_count(&self) -> Result<usize, RclrsError> {

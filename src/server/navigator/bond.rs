@@ -9,11 +9,13 @@ use rclrs::{Node, QoSProfile, log_warn};
 use uuid::Uuid;
 
 use super::message::{self, fields, text};
-use crate::ros::{MessageType, Publisher, Received, Ros, RosError, Subscription};
+use crate::ros::{MessageType, PolledSubscription, Publisher, Received, Ros, RosError};
 use crate::runtime::lock;
 use crate::value::Value;
 
 const TOPIC: &str = "bond";
+/// Every server of the stack beats on the topic, which is read once for each beat of ours.
+const DEPTH: u32 = 1000;
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Outlives its bonds, so that the message which breaks one is delivered.
@@ -30,7 +32,6 @@ pub(super) struct BondTopic {
 pub(super) struct Bond {
     stop: Sender<()>,
     heart: Option<JoinHandle<()>>,
-    _subscription: Subscription,
 }
 
 impl BondTopic {
@@ -48,16 +49,15 @@ impl BondTopic {
     pub fn form(self: &Arc<Self>) -> Result<Bond, RosError> {
         let instance = Uuid::new_v4().to_string();
         let (stop, stopped) = mpsc::channel();
-        // Every server of the stack beats on this topic.
-        let qos = QoSProfile::topics_default().keep_last(100);
-        let mut listener = self.listener(instance.clone(), stop.clone());
-        let listener = Box::new(move |status: &Received| listener(status.to_value()));
-        let _subscription = Subscription::new(&self.ros, TOPIC, self.status, qos, listener)?;
+        let listener = Box::new(self.listener(instance.clone(), stop.clone()));
+        let qos = QoSProfile::topics_default();
+        let heard = PolledSubscription::new(&self.ros, TOPIC, self.status, qos, DEPTH, listener)?;
         let topic = self.clone();
         let beat = move || {
             topic.publish(&instance, true);
             while stopped.recv_timeout(topic.period) == Err(RecvTimeoutError::Timeout) {
                 topic.publish(&instance, true);
+                heard.take_waiting();
             }
             topic.publish(&instance, false);
         };
@@ -65,18 +65,21 @@ impl BondTopic {
         Ok(Bond {
             stop,
             heart: Some(heart.map_err(|error| RosError::Middleware(error.to_string()))?),
-            _subscription,
         })
     }
 
     /// Stops the heart when the peer breaks the bond.
-    fn listener(self: &Arc<Self>, own: String, stop: Sender<()>) -> impl FnMut(Value) + use<> {
+    fn listener(self: &Arc<Self>, own: String, stop: Sender<()>) -> impl FnMut(&Received) + use<> {
         // Its last words may still be on their way.
         let former_peer = std::mem::take(&mut *lock(&self.peer));
         let (topic, name) = (self.clone(), self.node().name());
         move |status| {
+            if status.field("id").as_ref().and_then(Value::as_str) != Some(&name) {
+                return;
+            }
+            let status = status.to_value();
             let instance = text(&status, "instance_id");
-            if text(&status, "id") != name || instance == own || instance == former_peer {
+            if instance == own || instance == former_peer {
                 return;
             }
             let mut peer = lock(&topic.peer);

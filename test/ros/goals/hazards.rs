@@ -1,5 +1,7 @@
 //! No log, client or reload holds up a tick or a cancel.
 
+mod crowds;
+
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Command;
@@ -13,10 +15,10 @@ use super::blocked_ticks::{Gate, be_gated_executor};
 use super::*;
 use crate::support::{Signal, wait_until};
 
-pub const SCRIPT: &str = "test/ros/goals/hazards.py";
+const SCRIPT: &str = "test/ros/goals/hazards.py";
 
 /// Sends goal after goal, and halts each when `stop` says so.
-pub fn guarded(work: &str) -> String {
+fn guarded(work: &str) -> String {
     format!(
         r#"<KeepRunningUntilFailure><ForceSuccess><ReactiveSequence>
             <ForceSuccess>
@@ -29,7 +31,7 @@ pub fn guarded(work: &str) -> String {
 }
 
 /// Starts `command` with a full pipe for its standard error. Reading the file unblocks it.
-pub fn spawn_with_blocked_log(graph: &Graph, command: &Command) -> (Process, PathBuf) {
+fn spawn_with_blocked_log(graph: &Graph, command: &Command) -> (Process, PathBuf) {
     let pipe = graph.folder().join("stderr");
     let script = r#"mkfifo "$0" && exec 2<>"$0" &&
         { yes | dd of="$0" bs=2 oflag=nonblock 2>/dev/null; exec "$@"; }"#;

@@ -14,7 +14,7 @@ use super::handle::GoalUpdates;
 use crate::ros::action::goal::{
     CancelAnswer, Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
 };
-use crate::ros::node::graph;
+use crate::ros::node::{Worker, graph};
 use crate::ros::{ActionType, Call, Ros, RosError, Timeouts, lock};
 use crate::value::Value;
 
@@ -56,6 +56,7 @@ impl ActionClient {
         name: &str,
         action: &'static ActionType,
         reference: ClientRef,
+        later: Option<Worker>,
     ) -> Result<Self, RosError> {
         let (for_status, for_feedback) = (reference.clone(), reference.clone());
         let on_status = move |list: &[(GoalId, i8)]| {
@@ -70,7 +71,7 @@ impl ActionClient {
         };
         Ok(Self {
             tracker: GoalTracker::default(),
-            endpoints: ActionEndpoints::new(ros, name, action, on_status, on_feedback)?,
+            endpoints: ActionEndpoints::new(ros, name, action, later, on_status, on_feedback)?,
             has_server: false,
             action,
             name: Arc::new(name.into()),
@@ -127,8 +128,22 @@ impl ActionClient {
         }
     }
 
+    /// Whether a goal waits to be sent or to stop, so that a moment's delay would show.
+    pub(super) fn is_in_a_hurry(&self) -> bool {
+        self.tracker.stopping() > 0 || self.tracker.open() > self.tracker.in_flight()
+    }
+
+    /// Keeps the time since a slow step from counting against a wait that has just begun.
+    pub(super) fn forget_time_before(&mut self, time: Instant) {
+        self.last_step = self.last_step.max(time);
+    }
+
     pub(super) fn elapse(&mut self, now: Instant, defaults: &Timeouts) {
         self.look_for_server(now);
+        if self.endpoints.is_being_made() {
+            // The server is not to blame for this wait.
+            return self.forget_time_before(now);
+        }
         if self.endpoints.tend(self.tracker.open() * OPEN_REPEATS, now) {
             self.tracker.recheck();
         }

@@ -2,16 +2,15 @@
 
 use std::time::Instant;
 
-use rclrs::{Node, QoSProfile};
+use rclrs::Node;
 
+use super::parts::{LazyParts, Parts, Recipe};
 use crate::ros::action::protocol::{self, GoalId, fields, goal_id, uuid};
+use crate::ros::node::Worker;
 use crate::ros::service::renewing::Renewing;
 use crate::ros::wire::erased::{OnMessage, Received};
-use crate::ros::{ActionType, Call, Ros, RosError, Subscription};
+use crate::ros::{ActionType, Call, Ros, RosError};
 use crate::value::Value;
-
-/// All goals share the topic, so with the standard 10 a talkative one would crowd the others out.
-const FEEDBACK_DEPTH: u32 = 256;
 
 /// A server's answer to a cancel request.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,25 +23,23 @@ pub(crate) struct CancelReply {
 pub(crate) struct ActionEndpoints {
     node: Node,
     action: &'static ActionType,
-    goals: Renewing,
-    results: Renewing,
-    cancels: Renewing,
-    status: Subscription,
-    feedback: Subscription,
+    status_topic: String,
+    parts: LazyParts,
 }
 
 impl ActionEndpoints {
     /// `name` is the full name, after remapping. The callbacks see every client's goals.
     /// Feedback is copied out only if it is asked for. Every callback runs on the action's own thread.
+    /// With a thread to do it `later`, the endpoints are made once [`Self::is_ready`] is asked.
     pub(crate) fn new(
         ros: &Ros,
         name: &str,
         action: &'static ActionType,
-        mut on_status: impl FnMut(&[(GoalId, i8)]) + Send + 'static,
-        mut on_feedback: impl FnMut(GoalId, &dyn Fn() -> Value) + Send + 'static,
+        later: Option<Worker>,
+        on_status: impl Fn(&[(GoalId, i8)]) + Clone + Send + Sync + 'static,
+        on_feedback: impl Fn(GoalId, &dyn Fn() -> Value) + Clone + Send + Sync + 'static,
     ) -> Result<Self, RosError> {
-        let part = |suffix| format!("{name}{suffix}");
-        let on_status = Box::new(move |message: &Received| {
+        let on_status = move |message: &Received| {
             let message = message.to_value();
             let read =
                 |entry: &Value| Some((goal_id(entry.field("goal_info")?)?, code(entry, "status")));
@@ -51,8 +48,8 @@ impl ActionEndpoints {
                     .filter_map(read)
                     .collect::<Vec<_>>(),
             );
-        });
-        let on_feedback = Box::new(move |message: &Received| {
+        };
+        let on_feedback = move |message: &Received| {
             if let Some(id) = message
                 .field("goal_id")
                 .as_ref()
@@ -61,46 +58,51 @@ impl ActionEndpoints {
                 let blank = || action.feedback.default_value().clone();
                 on_feedback(id, &|| message.field("feedback").unwrap_or_else(blank));
             }
-        });
-        let (status_qos, feedback_qos) = (
-            QoSProfile::action_status_default(),
-            QoSProfile::topics_default().keep_last(FEEDBACK_DEPTH),
-        );
-        let worker = ros.workers().for_endpoints("bt-action")?;
-        let client = |suffix, service| Renewing::new(&worker, ros.node(), part(suffix), service);
-        let subscribe = |suffix, message_type, qos, on_message: OnMessage| {
-            Subscription::on(&worker, ros, &part(suffix), message_type, qos, on_message)
+        };
+        let callbacks = move || -> (OnMessage, OnMessage) {
+            (Box::new(on_status.clone()), Box::new(on_feedback.clone()))
+        };
+        let recipe = Recipe {
+            node: ros.node().clone(),
+            workers: ros.workers().clone(),
+            name: name.into(),
+            action,
+            callbacks: Box::new(callbacks),
         };
         Ok(Self {
-            goals: client(protocol::SEND_GOAL, &action.send_goal)?,
-            results: client(protocol::GET_RESULT, &action.get_result)?,
-            cancels: client(protocol::CANCEL_GOAL, protocol::cancel_type()?)?,
-            status: subscribe(
-                protocol::STATUS,
-                protocol::status_type()?,
-                status_qos,
-                on_status,
-            )?,
-            feedback: subscribe(
-                protocol::FEEDBACK,
-                action.feedback_message,
-                feedback_qos,
-                on_feedback,
-            )?,
             node: ros.node().clone(),
             action,
+            status_topic: format!("{name}{}", protocol::STATUS),
+            parts: LazyParts::new(recipe, later)?,
         })
+    }
+
+    pub(crate) fn is_made(&self) -> bool {
+        self.parts.with(|_| ()).is_some()
+    }
+
+    pub(crate) fn is_being_made(&self) -> bool {
+        self.parts.is_being_made()
     }
 
     /// Whether all five parts of a server are there.
     pub(crate) fn is_ready(&self) -> bool {
-        self.readiness()()
+        self.parts.want();
+        self.is_made() && self.presence()()
     }
 
-    /// [`Self::is_ready`], for later.
-    pub(crate) fn readiness(&self) -> impl Fn() -> bool + use<> {
-        let services = [&self.goals, &self.results, &self.cancels].map(|it| it.client.readiness());
-        let topics = [&self.status, &self.feedback].map(|it| it.name().to_owned());
+    /// Asks later whether the server is there. Until the endpoints are made, its status stands for it.
+    pub(crate) fn presence(&self) -> impl Fn() -> bool + use<> {
+        let made = self.parts.with(|parts| {
+            let services = [&parts.goals, &parts.results, &parts.cancels];
+            let topics = [&parts.status, &parts.feedback].map(|it| it.name().to_owned());
+            (
+                services.map(|it| it.client.readiness()).into(),
+                topics.into(),
+            )
+        });
+        let (services, topics): (Vec<_>, Vec<_>) =
+            made.unwrap_or_else(|| (Vec::new(), vec![self.status_topic.clone()]));
         let node = self.node.clone();
         let is_published =
             move |topic: &String| node.count_publishers(topic).is_ok_and(|it| it > 0);
@@ -109,19 +111,35 @@ impl ActionEndpoints {
 
     /// Frees what lost requests hold. True means that the open requests have to be made again.
     pub(crate) fn tend(&mut self, awaited: usize, now: Instant) -> bool {
-        [&mut self.goals, &mut self.results, &mut self.cancels]
-            .map(|part| part.tend(&self.node, awaited, now))
-            .contains(&true)
+        let tend = |parts: &mut Parts| {
+            [&mut parts.goals, &mut parts.results, &mut parts.cancels]
+                .map(|part| part.tend(&self.node, awaited, now))
+                .contains(&true)
+        };
+        self.parts.with(tend) == Some(true)
     }
 
     /// Whether the service for goals is there, whatever has become of the other parts.
     pub(crate) fn takes_goals(&self) -> bool {
-        self.goals.client.is_ready()
+        self.parts.with(|parts| parts.goals.client.is_ready()) == Some(true)
     }
 
     /// How many servers the middleware believes in. A killed one counts until its lease ends.
     pub(crate) fn server_count(&self) -> usize {
-        self.node.count_publishers(self.status.name()).unwrap_or(0)
+        let count = |parts: &mut Parts| self.node.count_publishers(parts.status.name()).ok();
+        self.parts.with(count).flatten().unwrap_or(0)
+    }
+
+    fn call(
+        &self,
+        service: fn(&Parts) -> &Renewing,
+        request: &Value,
+        on_response: impl FnOnce(Value) + Send + 'static,
+    ) -> Result<Call, RosError> {
+        let sent = self
+            .parts
+            .with(|parts| service(parts).client.call(request, on_response));
+        sent.unwrap_or_else(|| Err(RosError::Middleware("the client has no endpoints".into())))
     }
 
     /// `on_answer` is told whether the goal was accepted.
@@ -132,9 +150,11 @@ impl ActionEndpoints {
         on_answer: impl FnOnce(bool) + Send + 'static,
     ) -> Result<Call, RosError> {
         let request = fields([("goal_id", uuid(id)), ("goal", goal.clone())]);
-        self.goals.client.call(&request, move |response| {
-            on_answer(code(&response, "accepted") != 0)
-        })
+        self.call(
+            |parts| &parts.goals,
+            &request,
+            move |response| on_answer(code(&response, "accepted") != 0),
+        )
     }
 
     /// `on_result` gets the goal's final `GoalStatus` and its result.
@@ -144,14 +164,16 @@ impl ActionEndpoints {
         on_result: impl FnOnce(i8, Value) + Send + 'static,
     ) -> Result<Call, RosError> {
         let result_type = self.action.result;
-        self.results
-            .client
-            .call(&fields([("goal_id", uuid(id))]), move |response| {
+        self.call(
+            |parts| &parts.results,
+            &fields([("goal_id", uuid(id))]),
+            move |response| {
                 let result = response
                     .field("result")
                     .unwrap_or(result_type.default_value());
                 on_result(code(&response, "status"), result.clone());
-            })
+            },
+        )
     }
 
     /// Asks to cancel the goal `id` and those accepted up to a ROS time in nanoseconds.
@@ -163,15 +185,19 @@ impl ActionEndpoints {
         on_reply: impl FnOnce(CancelReply) + Send + 'static,
     ) -> Result<Call, RosError> {
         let request = fields([("goal_info", protocol::goal_info(id, accepted_until)?)]);
-        self.cancels.client.call(&request, move |response| {
-            let canceling = items(&response, "goals_canceling")
-                .filter_map(goal_id)
-                .collect();
-            on_reply(CancelReply {
-                code: code(&response, "return_code"),
-                canceling,
-            });
-        })
+        self.call(
+            |parts| &parts.cancels,
+            &request,
+            move |response| {
+                let canceling = items(&response, "goals_canceling")
+                    .filter_map(goal_id)
+                    .collect();
+                on_reply(CancelReply {
+                    code: code(&response, "return_code"),
+                    canceling,
+                });
+            },
+        )
     }
 }
 

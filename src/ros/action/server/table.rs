@@ -3,10 +3,14 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::record::size_up_to;
 use crate::ros::action::protocol::{ANY_GOAL, GoalId};
 use crate::value::Value;
 
 const KEPT_RESULTS: usize = 1000;
+const KEPT_BYTES: usize = 64 << 20;
+/// How many requests may wait for one goal's result. The oldest is the likeliest to be given up.
+const MOST_WAITING: usize = 256;
 /// The status topic carries the whole list each time, so it names only the newest ended goals.
 const LISTED_ENDED: usize = 16;
 
@@ -46,6 +50,7 @@ struct Ended {
     stamp: i64,
     status: Status,
     result: Value,
+    size: usize,
     at: Instant,
     claimed: bool,
 }
@@ -123,15 +128,27 @@ impl<Waiter> Table<Waiter> {
         let index = self.live.iter().position(|goal| goal.id == id)?;
         let Live { stamp, waiting, .. } = self.live.remove(index);
         self.expire(now);
-        if self.ended.len() == KEPT_RESULTS {
-            self.ended.pop_front();
-        }
+        let size = size_up_to(result, KEPT_BYTES);
+        let mut bytes = size;
+        let fits = |goal: &&Ended| {
+            bytes += goal.size;
+            bytes <= KEPT_BYTES
+        };
+        let kept = self
+            .ended
+            .iter()
+            .rev()
+            .take(KEPT_RESULTS - 1)
+            .take_while(fits)
+            .count();
+        self.ended.drain(..self.ended.len() - kept);
         let (result, claimed) = (result.clone(), !waiting.is_empty());
         self.ended.push_back(Ended {
             id,
             stamp,
             status,
             result,
+            size,
             at: now,
             claimed,
         });
@@ -146,6 +163,9 @@ impl<Waiter> Table<Waiter> {
         now: Instant,
     ) -> Option<(Waiter, Status, Option<Value>)> {
         if let Some(goal) = self.live.iter_mut().find(|goal| goal.id == id) {
+            if goal.waiting.len() == MOST_WAITING {
+                goal.waiting.remove(0);
+            }
             goal.waiting.push(waiter);
             return None;
         }
@@ -246,6 +266,19 @@ mod tests {
         table.end(A, Status::Canceled, &Value::Int(0), Instant::now());
         assert_eq!(table.cancel(A, 0).code, CANCEL_GOAL_TERMINATED);
         assert_eq!(table.cancel([3; 16], 0).code, CANCEL_UNKNOWN_GOAL);
+    }
+
+    #[test]
+    fn results_are_bounded_in_bytes_and_so_are_those_who_wait_for_one() {
+        let (mut table, now) = (Table::default(), Instant::now());
+        let large = Value::Bytes(vec![0; KEPT_BYTES / 4].into());
+        for id in (1..=10_u128).map(u128::to_le_bytes) {
+            table.accept(id, 0);
+            (0..1000).for_each(|waiter| assert!(table.request_result(id, waiter, now).is_none()));
+            let waiting = table.end(id, Status::Aborted, &large, now);
+            assert_eq!(waiting, Some((1000 - MOST_WAITING..1000).collect()));
+        }
+        assert_eq!(table.ended.len(), 3);
     }
 
     #[test]
