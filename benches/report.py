@@ -14,6 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import proofs
 import trees
 
 ROUNDS = 5
@@ -180,11 +181,31 @@ def lists(programs: Programs) -> Rows:
     return [over_a_list(programs, job) for job in trees.LIST_JOBS]
 
 
+def verify(programs: Programs) -> Rows:
+    rows = []
+    for proof in proofs.all_proofs(programs.folder):
+        report, megabytes = proof.run(programs.btx)
+        seconds, states = report["seconds"], report["states"]
+        is_decided = report["answer"] in ("proved", "broken")
+        rows.append(
+            [
+                f"Proof of {proof.name}",
+                f"{report['answer']}: {states:,} states, {seconds:.2f} s, {megabytes:.0f} MB",
+                "",
+                f"{states / seconds:,.0f} states and {report['ticks'] / seconds:,.0f} ticks a second",
+                f"decided in {proof.seconds} s and 1 GB",
+                verdict(is_decided and seconds <= proof.seconds and megabytes <= 1000),
+            ]
+        )
+    return rows
+
+
 # The sections that need no ROS. Any other name is one of benches/ros/main.rs.
 SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "tick": against_peer,
     "growth": growth,
     "lists": lists,
+    "verify": verify,
 }
 
 

@@ -5,12 +5,18 @@
 
 mod bench;
 mod check;
+mod files;
 mod graph;
+mod inputs;
 mod log;
 mod nodes;
 mod options;
 mod output;
+mod schema;
+mod signals;
 mod sim;
+mod test;
+mod verify;
 
 use std::{process::ExitCode, sync::OnceLock};
 
@@ -67,7 +73,10 @@ struct Arguments {
 enum Command {
     Check(check::Check),
     Sim(sim::Sim),
+    Test(test::Test),
+    Verify(verify::Verify),
     Nodes(nodes::Nodes),
+    Schema(schema::Schema),
     Graph(graph::Draw),
     Bench(bench::Bench),
     Log(log::Log),
@@ -88,7 +97,10 @@ pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(command) => command.run(),
         Command::Sim(command) => command.run(),
+        Command::Test(command) => command.run(),
+        Command::Verify(command) => command.run(),
         Command::Nodes(command) => command.run(),
+        Command::Schema(command) => command.run(),
         Command::Graph(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Log(command) => command.run(),

@@ -14,6 +14,7 @@ mod outline;
 mod parent;
 mod ports;
 mod registry;
+mod resources;
 mod saveable;
 mod snapshot;
 mod status;
@@ -51,8 +52,11 @@ pub(crate) use {
     blackboard::{Blackboard, Setter},
     build::{Binding, Bound, Format, Workshop, pointer},
     conditions::Conditions,
+    context::TimeProbe,
     manifest::{Manifest, Need, Origin},
     node::Faulty,
     outline::{Access, FieldLink, FieldNotes, KeyUse, NodeInfo, ScopeInfo},
+    resources::{ActiveGoals, Resources, User, Wait},
+    snapshot::Fields,
     status::panic_message,
 };

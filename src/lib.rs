@@ -25,6 +25,7 @@ mod server;
 mod sim;
 mod source;
 mod value;
+mod verify;
 mod view;
 mod xml;
 

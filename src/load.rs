@@ -11,6 +11,7 @@ mod package;
 mod project;
 mod structure;
 mod subtree;
+mod uses;
 
 pub(crate) use model_xml::{ModelXml, model_file};
 pub(crate) use package::Resource;

@@ -37,7 +37,6 @@ pub(crate) enum Dialect {
     LeafFile,
     /// As `Tree`, with functions of the environment's own that take one written string. A call of
     /// one is a variable, which is resolved by a name such as `running('drive')`.
-    #[allow(dead_code, reason = "for environments outside the tree")]
     WithQueries(&'static [&'static str]),
 }
 

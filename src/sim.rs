@@ -1,5 +1,7 @@
 //! Unit tests for trees: scripted leaves, a virtual clock, and expectations.
 
+mod choices;
+mod driver;
 mod expect;
 mod journal;
 mod logged;
@@ -9,7 +11,8 @@ mod outputs;
 mod properties;
 mod real_side;
 mod report;
-mod scenario;
+mod rules;
+pub(crate) mod scenario;
 mod scripted_leaf;
 mod select;
 mod servers;
@@ -19,4 +22,17 @@ mod substitutions;
 mod timeline;
 mod world;
 
-pub(crate) use {report::Report, scenario::Scenario, simulation::Simulation};
+pub(crate) use {
+    choices::{Choices, Decision, ENDLESS},
+    journal::Entry,
+    outputs::overlaps,
+    report::Report,
+    rules::{History, Query, Rules, Transitions},
+    scenario::Scenario,
+    select::Leaves,
+    servers::{Progress, Servers},
+    simulation::{Simulation, check_keys},
+    substitutions::Substitutions,
+    timeline::brief,
+    world::ScriptedWorld,
+};

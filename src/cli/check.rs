@@ -2,21 +2,22 @@
 
 mod codes;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use super::{
+    files,
     options::NodeOptions,
     output::{self, Outcome, TextOrJson},
 };
 use crate::{
     ros,
-    source::{Diagnostic, Diagnostics, Severity},
+    source::{Diagnostic, Diagnostics, Severity, Source},
 };
 
 /// Report every error and warning in tree files
 #[derive(clap::Args)]
 pub(super) struct Check {
-    /// The tree files. One without a main tree is checked as a library
+    /// The tree files, or folders of them. One without a main tree is checked as a library
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A folder whose trees can be called by ID (repeatable)
@@ -39,8 +40,14 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub fn run(self) -> Outcome {
-        let (problems, has_unchecked_leaves) = self.problems();
+    pub fn run(mut self) -> Outcome {
+        let (problems, has_unchecked_leaves) = match self.tree_files() {
+            Ok(files) => {
+                self.files = files;
+                self.problems()
+            }
+            Err(problem) => (problem.into(), false),
+        };
         match self.format {
             TextOrJson::Json => output::print_json(&output::problems_as_json(&problems))?,
             TextOrJson::Text => output::print(self.as_text(&problems))?,
@@ -55,6 +62,20 @@ impl Check {
             true => ExitCode::from(output::REFUSED),
             false => ExitCode::SUCCESS,
         })
+    }
+
+    /// A folder also holds other XML, such as `package.xml` and launch files.
+    fn tree_files(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+        let mut files = files::below(&self.files, &[".xml"], "there is no tree file")?;
+        let has_tree = |text: Arc<Source>| text.text().contains("<BehaviorTree");
+        files.retain(|file| self.files.contains(file) || Source::read(file).map_or(true, has_tree));
+        match files.is_empty() {
+            true => Err(
+                Diagnostic::error("no-file", "none of the XML files there has a tree")
+                    .help("name the folder of your trees"),
+            ),
+            false => Ok(files),
+        }
     }
 
     /// Also tells whether there are leaves that only a sourced ROS 2 could check.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::extensions;
+use super::{extensions, inputs::Inputs};
 use crate::{
     engine::Registry,
     host::{Code, HostedNodes, Settings},
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Which nodes are known, beside the built-in ones.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct NodeOptions {
     /// A YAML file that defines named leaves (repeatable)
     #[arg(long, value_name = "FILE.yaml")]
@@ -61,6 +61,17 @@ impl NodeOptions {
         Ok(registry)
     }
 
+    /// Adds the nodes that a scenario or a rules file names.
+    pub fn add(&mut self, inputs: Inputs) {
+        fn add_new<T: PartialEq>(known: &mut Vec<T>, more: impl Iterator<Item = T>) {
+            more.for_each(|item| known.extend((!known.contains(&item)).then_some(item)));
+        }
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        add_new(&mut self.leaves, inputs.leaf_files.into_iter());
+        add_new(&mut self.node_set, inputs.node_sets.into_iter());
+        add_new(&mut self.plugin, inputs.plugins.into_iter().map(text));
+    }
+
     /// Whether the program that runs these nodes reads or writes that key of the main tree.
     pub fn is_host_key(&self, key: &str) -> bool {
         extensions()
@@ -106,7 +117,7 @@ pub(super) struct TreeOptions {
     pub tree_id: Option<String>,
     /// A folder whose trees can be called by ID (repeatable)
     #[arg(long, value_name = "FOLDER")]
-    tree_dir: Vec<PathBuf>,
+    pub tree_dir: Vec<PathBuf>,
     #[command(flatten)]
     pub nodes: NodeOptions,
 }

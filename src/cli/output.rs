@@ -118,6 +118,13 @@ pub(super) fn check_replaceable(path: &Path, extension: &str) -> Result<(), Diag
     Err(Diagnostic::error("unwritable-output", message).help(help))
 }
 
+pub(super) fn write_file(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    std::fs::write(path, text).map_err(|why| {
+        let message = format!("cannot write {}: {why}", path.display());
+        Diagnostic::error("unwritable-output", message).help("check that its folder exists")
+    })
+}
+
 fn unwritable(error: impl Display) -> Diagnostic {
     Diagnostic::error(
         "unwritable-output",

@@ -1,28 +1,24 @@
 //! `btx sim`.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use super::{
+    extensions,
+    inputs::Inputs,
     options::{TreeOptions, offer_tree_id},
     output::{self, Outcome, TextOrJson},
+    signals,
 };
 use crate::{
     record::Transcript,
-    runtime::{background, lock},
+    runtime::{Observer, lock},
     sim::{Report, Scenario, Simulation},
     source::{Diagnostic, Diagnostics},
 };
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Run a tree with scripted leaves on a virtual clock
 #[derive(clap::Args)]
@@ -44,29 +40,28 @@ pub(super) struct Sim {
 }
 
 impl Sim {
-    pub fn run(self) -> Outcome {
+    pub fn run(mut self) -> Outcome {
         self.simulate()
             .map_err(|refusal| refusal.also_as_json(self.format == TextOrJson::Json))
     }
 
-    fn simulate(&self) -> Outcome {
+    fn simulate(&mut self) -> Outcome {
         if let Some(path) = &self.record {
             output::check_replaceable(path, "btlog")?;
         }
-        let scenario = self.scenario.as_deref().map(Scenario::read).transpose()?;
-        let scenario = scenario.unwrap_or_default();
-        let mut registry = self.tree.nodes.registry()?;
-        let project = self.tree.project(&mut registry)?;
-        let tree_id = self.tree.tree_id.as_deref();
-        let simulation =
-            Simulation::new(&scenario, &project, registry, tree_id).map_err(offer_tree_id)?;
-        output::warn(&relevant(simulation.warnings()));
-        notice_signals();
+        if let Some(scenario) = &self.scenario {
+            self.tree.nodes.add(Inputs::of(scenario)?);
+        }
         let transcript = self.record.clone().map(Transcript::new);
         let transcript = Arc::new(Mutex::new(transcript));
-        let mut observers: Vec<_> = super::extensions().observers().collect();
-        observers.push(Box::new(transcript.clone()));
-        let report = simulation.run(observers, &INTERRUPTED);
+        let observer: Box<dyn Observer> = Box::new(transcript.clone());
+        let report = simulate(
+            &self.tree,
+            self.scenario.as_deref(),
+            vec![observer],
+            signals::interrupted,
+            output::warn,
+        )?;
         lock(&transcript)
             .take()
             .map(Transcript::finish)
@@ -104,15 +99,23 @@ fn relevant(warnings: &Diagnostics) -> Diagnostics {
     kept
 }
 
-/// If this fails, a signal still ends the program, only without a timeline.
-fn notice_signals() {
-    let Ok(runtime) = background() else { return };
-    let _inside = runtime.enter();
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
-    for mut signal in kinds.into_iter().flat_map(signal) {
-        runtime.spawn(async move {
-            signal.recv().await;
-            INTERRUPTED.store(true, Relaxed);
-        });
-    }
+/// Reads the files and runs them. `warn` is told what the loader warned about.
+pub(super) fn simulate(
+    tree: &TreeOptions,
+    scenario: Option<&Path>,
+    mut observers: Vec<Box<dyn Observer>>,
+    interrupted: impl FnOnce() -> &'static AtomicBool,
+    warn: fn(&Diagnostics),
+) -> Result<Report, Diagnostics> {
+    let scenario = scenario
+        .map(Scenario::read)
+        .transpose()?
+        .unwrap_or_default();
+    let mut registry = tree.nodes.registry()?;
+    let project = tree.project(&mut registry)?;
+    let simulation = Simulation::new(&scenario, &project, registry, tree.tree_id.as_deref());
+    let simulation = simulation.map_err(offer_tree_id)?;
+    warn(&relevant(simulation.warnings()));
+    observers.extend(extensions().observers());
+    Ok(simulation.run(observers, interrupted()))
 }

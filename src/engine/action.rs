@@ -56,6 +56,7 @@ impl<A: StatefulAction> Behavior for Stateful<A> {
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
         self.pause(cx);
+        self.is_paused = false;
         Ok(())
     }
 

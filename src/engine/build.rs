@@ -4,7 +4,7 @@ use std::{any::Any, sync::Arc};
 
 use super::{
     Access, Blackboard, Direction, FieldLink, FieldNotes, Key, KeyUse, Manifest, NodeId, Port,
-    Ports, ScopeId,
+    Ports, Resources, ScopeId,
 };
 use crate::{
     script::{Dialect, Kinds, Script},
@@ -49,6 +49,7 @@ pub(crate) struct Workshop {
     pub uses: Vec<KeyUse>,
     pub fields: FieldNotes,
     pub problems: Diagnostics,
+    pub resources: Resources,
     /// State that several nodes of this tree have in common. Each finds its own by type.
     pub shared: Vec<Arc<dyn Any + Send + Sync>>,
 }

@@ -1,14 +1,17 @@
 //! What a node can reach while it is ticked.
 
 mod blame;
+mod time_probe;
 mod variables;
 
-use std::{fmt::Display, task::Waker, time::Duration};
+use std::{fmt::Display, sync::Arc, task::Waker, time::Duration};
 
 pub(super) use blame::Blame;
+pub(crate) use time_probe::TimeProbe;
 
 use super::{
-    Blackboard, Event, GoalState, Input, Key, NodeId, Output, ScopeId, Setter, Status, Stop, Tick,
+    Blackboard, Event, GoalState, Input, Key, NodeId, Output, Resources, ScopeId, Setter, Status,
+    Stop, Tick, User,
     event::Journal,
     log::{LogLevel, LogLine, LogLines},
 };
@@ -29,10 +32,12 @@ pub struct Cx {
     pub(super) journal: Journal,
     pub(super) blame: Blame,
     log: LogLines,
+    pub(super) resources: Resources,
+    pub(super) time_probe: Option<Box<TimeProbe>>,
 }
 
 impl Cx {
-    pub(super) fn new(blackboard: Blackboard) -> Self {
+    pub(super) fn new(blackboard: Blackboard, resources: Resources) -> Self {
         Self {
             current: NodeId::ROOT,
             now: Duration::ZERO,
@@ -45,6 +50,8 @@ impl Cx {
             journal: Journal::default(),
             blame: Blame::default(),
             log: LogLines::default(),
+            resources,
+            time_probe: None,
         }
     }
 
@@ -66,12 +73,29 @@ impl Cx {
     /// The tree's time. It never runs backwards, and stands still while the tree is paused.
     #[inline]
     pub fn now(&self) -> Duration {
+        if let Some(probe) = &self.time_probe {
+            probe.note_reader(self.current);
+        }
         self.now
+    }
+
+    /// As [`Self::now`], for what a proof need not know of.
+    #[inline]
+    pub(crate) fn now_unprobed(&self) -> Duration {
+        self.now
+    }
+
+    /// The current leaf, if it uses resources.
+    pub(crate) fn user(&self) -> Option<&Arc<User>> {
+        self.resources.user(self.current)
     }
 
     /// Asks for a tick no later than `time`. The request lasts until the next tick.
     #[inline]
     pub fn wake_at(&mut self, time: Duration) {
+        if let Some(probe) = &mut self.time_probe {
+            probe.wakes.push(time);
+        }
         self.deadline = Some(self.deadline.map_or(time, |earlier| earlier.min(time)));
     }
 
@@ -96,7 +120,7 @@ impl Cx {
     /// RUNNING, with a request for the next tick at once. It lets guards above have their say.
     #[inline]
     pub fn yield_now(&mut self) -> Tick {
-        self.deadline = Some(self.now);
+        self.wake_at(self.now);
         Ok(Status::Running)
     }
 

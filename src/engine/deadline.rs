@@ -13,7 +13,7 @@ impl Deadline {
     /// The moment `span` from now. With `Duration::MAX` it never comes.
     #[inline]
     pub fn after(span: Duration, cx: &Cx) -> Self {
-        Self(Some(cx.now().saturating_add(span)))
+        Self(Some(cx.now.saturating_add(span)))
     }
 
     /// Whether it holds a moment.
@@ -25,7 +25,7 @@ impl Deadline {
     /// Whether it holds a moment that has come.
     #[inline]
     pub fn has_passed(self, cx: &Cx) -> bool {
-        self.0.is_some_and(|time| cx.now() >= time)
+        self.0.is_some_and(|time| cx.now >= time)
     }
 
     /// Asks for a tick at that moment. The request lasts until the next tick.

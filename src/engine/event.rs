@@ -71,6 +71,9 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GoalState {
+    /// There is no goal yet, and its id is all zeros: the leaf waits for a resource. The feedback
+    /// says for whom.
+    Waiting,
     /// The leaf has handed it to its client.
     Requested,
     /// The server has it.

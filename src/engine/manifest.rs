@@ -88,6 +88,10 @@ pub(crate) struct Manifest {
     pub is_asynchronous: bool,
     /// Whether a closure, a thread or a task is said to remember nothing from run to run.
     pub is_stateless: bool,
+    /// Whether it listens to the robot, and in a simulation hears nothing.
+    pub senses_robot: bool,
+    /// The resources of every node of this type.
+    pub uses: Vec<Arc<str>>,
     /// The ports of all nodes in the model that it comes from. Such a name is no typing mistake.
     pub model_ports: Option<Arc<HashSet<String>>>,
 }
@@ -105,6 +109,8 @@ impl Manifest {
             usable_children: kind.children(),
             is_asynchronous: false,
             is_stateless: false,
+            senses_robot: false,
+            uses: Vec::new(),
             model_ports: None,
         }
     }

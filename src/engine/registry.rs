@@ -119,6 +119,11 @@ impl NodeType {
         self.edited(|manifest| manifest.origin = Origin::Extension)
     }
 
+    /// Marks a node that listens to the robot, but also runs without one. A proof says so.
+    pub fn senses_robot(self) -> Self {
+        self.edited(|manifest| manifest.senses_robot = true)
+    }
+
     /// Marks a leaf that needs the robot.
     pub fn external(self) -> Self {
         self.edited(|manifest| manifest.is_external = true)

@@ -11,8 +11,8 @@ use std::{
 };
 
 use super::{
-    Blackboard, Cx, Event, Node, NodeId, Outline, ScopeId, State, Status, Stop, context::Blame,
-    panic_message,
+    ActiveGoals, Blackboard, Cx, Event, Node, NodeId, Outline, Resources, ScopeId, State, Status,
+    Stop, TimeProbe, context::Blame, panic_message,
 };
 use crate::{
     source::{Diagnostics, Location, printable},
@@ -32,12 +32,13 @@ impl Tree {
     pub(crate) fn new(
         root: Node,
         blackboard: Blackboard,
+        resources: Resources,
         outline: Arc<Outline>,
         warnings: Diagnostics,
     ) -> Self {
         Self {
             root,
-            cx: Cx::new(blackboard),
+            cx: Cx::new(blackboard, resources),
             outline,
             warnings,
             fingerprint: OnceLock::new(),
@@ -203,6 +204,29 @@ impl Tree {
     /// The writes that would rebuild the blackboard, subtrees included.
     pub(crate) fn blackboard_as_events(&self) -> impl Iterator<Item = Event> {
         self.cx.blackboard.as_events()
+    }
+
+    pub(crate) fn resources(&self) -> &Resources {
+        &self.cx.resources
+    }
+
+    /// Tells it whom to ask about goals that still hold a resource.
+    pub(crate) fn set_active_goals(&mut self, goals: Option<Arc<dyn ActiveGoals>>) {
+        self.cx.resources.goals = goals;
+    }
+
+    /// Whether a node notices even a write that leaves this key of the main tree as it was.
+    pub(crate) fn is_watched(&self, key: &str) -> bool {
+        let blackboard = &self.cx.blackboard;
+        (blackboard.find(ScopeId::ROOT, key)).is_some_and(|key| blackboard.is_watched(key))
+    }
+
+    pub(crate) fn start_time_probe(&mut self) {
+        self.cx.time_probe = Some(Box::default());
+    }
+
+    pub(crate) fn take_time_probe(&mut self) -> Box<TimeProbe> {
+        self.cx.time_probe.take().unwrap_or_default()
     }
 
     /// Turns the collecting of events on or off.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Meaning, Project, bind, expansion, meaning, structure, structure::Footprint, subtree};
+use super::{
+    Meaning, Project, bind, expansion, meaning, structure, structure::Footprint, subtree, uses,
+};
 use crate::{
     engine::{
         Behavior, Blackboard, Build, Faulty, Format, Kind, Manifest, Node, NodeId, NodeInfo,
@@ -109,6 +111,7 @@ impl<'a> Checked<'a> {
                 fields: Default::default(),
                 problems,
                 shared: Vec::new(),
+                resources: Default::default(),
             },
             nodes: Vec::with_capacity(count),
             infos: Vec::with_capacity(count),
@@ -202,6 +205,7 @@ impl<'a> Assembler<'a> {
             None
         };
         let behavior = behavior.unwrap_or_else(|| Box::new(Faulty(String::new())));
+        let behavior = uses::guarded(behavior, &mut build);
         self.nodes.push(Node::new(
             id,
             manifest.kind,
@@ -262,6 +266,7 @@ impl<'a> Assembler<'a> {
             mut uses,
             fields,
             mut problems,
+            resources,
             ..
         } = self.workshop;
         problems.sort();
@@ -281,9 +286,13 @@ impl<'a> Assembler<'a> {
             fields,
         });
         let tree = match root {
-            Some(root) if !problems.has_errors() => {
-                Ok(Tree::new(root, blackboard, outline.clone(), problems))
-            }
+            Some(root) if !problems.has_errors() => Ok(Tree::new(
+                root,
+                blackboard,
+                resources,
+                outline.clone(),
+                problems,
+            )),
             _ => Err(problems),
         };
         Assembly {

@@ -1,5 +1,6 @@
 //! Connects an element's attributes to the ports of its type.
 
+use super::uses;
 use crate::{
     engine::{
         Access, Binding, Bound, Build, Conditions, Direction, Format, Key, Manifest, Need, Port,
@@ -76,9 +77,7 @@ pub(super) fn conditions(build: &mut Build) -> Option<Box<Conditions>> {
                 Ok(script) => conditions.get_or_insert_default().0[index] = Some(script),
                 Err(problem) => build.report(problem),
             }
-        } else if let Some(known) = nearest(name, Conditions::NAMES)
-            .filter(|known| known.len() > 6 || known.eq_ignore_ascii_case(name))
-        {
+        } else if let Some(known) = misspelt(name) {
             let problem =
                 Diagnostic::warning("ignored-attribute", format!("`{name}` has no effect"));
             build.report(
@@ -89,6 +88,16 @@ pub(super) fn conditions(build: &mut Build) -> Option<Box<Conditions>> {
         }
     }
     conditions
+}
+
+/// The attribute that `name` was probably meant to be. Editors add their own that start with `_`.
+fn misspelt(name: &str) -> Option<&'static str> {
+    let uses = ["_use", "_using"].contains(&name) || name.eq_ignore_ascii_case(uses::ATTRIBUTE);
+    let condition = nearest(name, Conditions::NAMES)
+        .filter(|known| known.len() > 6 || known.eq_ignore_ascii_case(name));
+    condition
+        .or(uses.then_some(uses::ATTRIBUTE))
+        .filter(|known| *known != name)
 }
 
 fn bind<'a>(

@@ -262,6 +262,7 @@ impl Robot {
             })?;
             Ok(make(ports, robot.clone(), build))
         })
+        .senses_robot()
     }
 }
 

@@ -96,13 +96,17 @@ fn subtree(calls: &'static str) -> impl Strategy<Value = String> {
 
 fn document() -> impl Strategy<Value = String> {
     let call = r#"<SubTree ID="Sub" n="7" _autoremap="true"/>"#;
-    (vec(subtree(call), 3), subtree("<AlwaysSuccess/>")).prop_map(|(main, sub)| {
-        let main: String = main.iter().map(|it| format!("<Keep>{it}</Keep>")).collect();
-        format!(
-            r#"<BehaviorTree ID="Main"><ParallelAll>{main}</ParallelAll></BehaviorTree>
+    (vec(subtree(call), 3), subtree("<AlwaysSuccess/>"))
+        .prop_map(|(main, sub)| {
+            let main: String = main.iter().map(|it| format!("<Keep>{it}</Keep>")).collect();
+            format!(
+                r#"<BehaviorTree ID="Main"><ParallelAll>{main}</ParallelAll></BehaviorTree>
                <BehaviorTree ID="Sub">{sub}</BehaviorTree>"#
-        )
-    })
+            )
+        })
+        .prop_filter("the loader may refuse it", |xml| {
+            !xml.contains("<ReactiveSequence") || !xml.contains("<AsyncSequence")
+        })
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -20,6 +20,7 @@ use super::{Ros, Timeouts};
 use crate::engine::Registry;
 use crate::source::{Diagnostic, Diagnostics, Source, yaml};
 use definition::Definition;
+pub(crate) use format::File as LeafFile;
 
 /// Reads the node's timeouts as they are now.
 pub(super) type LiveTimeouts = Arc<dyn Fn() -> Timeouts + Send + Sync>;

@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{Clock, Ending, FirstTick, Moment, Observer, clock::TreeClock};
-use crate::engine::{Cause, Event, Outline, Status, Tree};
+use crate::engine::{ActiveGoals, Cause, Event, Outline, Status, Tree};
 
 /// The other side of a tree's leaves: ROS, or a scenario.
 pub(crate) trait World {
@@ -13,6 +13,9 @@ pub(crate) trait World {
 
     /// How long the end of a run waits for that.
     fn cancel_timeout(&self) -> Duration;
+
+    /// Who knows which goals still hold a resource.
+    fn active_goals(&self) -> Option<Arc<dyn ActiveGoals>>;
 }
 
 /// No other side at all.
@@ -24,6 +27,10 @@ impl World for () {
 
     fn cancel_timeout(&self) -> Duration {
         Duration::ZERO
+    }
+
+    fn active_goals(&self) -> Option<Arc<dyn ActiveGoals>> {
+        None
     }
 }
 
@@ -103,6 +110,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
     /// Begins a run. The loop must be idle.
     pub fn start(&mut self, mut tree: Tree, first_tick: FirstTick) {
         tree.set_waker(self.clock.waker());
+        tree.set_active_goals(self.world.active_goals());
         self.tell(|observer| observer.started(&tree));
         tree.observe(self.is_watched());
         let time = TreeClock::starting_at(self.clock.now());
@@ -226,7 +234,8 @@ impl<C: Clock, W: World> RunLoop<C, W> {
             .for_each(|observer| news(&mut **observer));
     }
 
-    fn report(&mut self) {
+    /// Tells the observers what has happened since they were last told.
+    pub fn report(&mut self) {
         let Some(Run { tree, time }) = &mut self.run else {
             return;
         };

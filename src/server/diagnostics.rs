@@ -9,6 +9,7 @@ use std::{
 use rclrs::{ClockType, QoSProfile, ToLogParams, log_error, log_warn};
 
 use crate::{
+    engine::Wait,
     ros::{
         GoalReport, MessageType, Publisher, Ros, RosError, dropped_log_lines, fields,
         is_log_blocked, stamp,
@@ -54,6 +55,8 @@ struct Run {
     time_ticking: Duration,
     longest_tick: Duration,
     ticking_since: Option<Instant>,
+    /// The leaves that wait for a resource.
+    waits: Vec<Wait>,
 }
 
 #[derive(Default)]
@@ -81,6 +84,7 @@ impl Health {
                 time_ticking: Duration::ZERO,
                 longest_tick: Duration::ZERO,
                 ticking_since: None,
+                waits: Vec::new(),
             }),
             last: Mutex::default(),
         });
@@ -96,7 +100,16 @@ impl Health {
     }
 
     pub fn note_ending(&self, ending: &Ending) {
-        lock(&self.reporter.run).last_ending = Some(ending.clone());
+        let mut run = lock(&self.reporter.run);
+        run.last_ending = Some(ending.clone());
+        run.waits.clear();
+    }
+
+    pub fn note_waits<'a>(&self, waits: impl Iterator<Item = &'a Wait>) {
+        const MOST: usize = 20;
+        let known = &mut lock(&self.reporter.run).waits;
+        known.clear();
+        known.extend(waits.take(MOST).cloned());
     }
 
     pub fn begin_tick(&self) {
@@ -226,6 +239,7 @@ fn values(run: &Run, goals: &GoalReport, dropped_lines: u64) -> Value {
     let mean_tick = run.time_ticking.as_secs_f64() * 1e3 / run.ticks.max(1) as f64;
     let longest_tick = format!("{:.3}", run.longest_tick.as_secs_f64() * 1e3);
     let last_ending = run.last_ending.as_ref().map(Ending::to_string);
+    let waits: Vec<_> = run.waits.iter().map(Wait::to_string).collect();
     let pairs = [
         ("state", name_of(run.phase).into()),
         ("last_ending", last_ending.unwrap_or_default()),
@@ -237,6 +251,7 @@ fn values(run: &Run, goals: &GoalReport, dropped_lines: u64) -> Value {
         ("goals_stopping", goals.stopping.to_string()),
         ("servers_missing", goals.missing_servers.join(", ")),
         ("stuck_cancels", goals.stuck_cancels.join("; ")),
+        ("waiting_for_resources", waits.join("; ")),
         ("log_lines_dropped", dropped_lines.to_string()),
     ];
     let pair = |(key, value): (&str, String)| {

@@ -17,7 +17,7 @@ use self::{builds::Builds, failure_log::FailureLog, log_line::log_line, timers::
 use super::diagnostics::Health;
 pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
-    engine::{Outline, Tree},
+    engine::{ActiveGoals, Outline, Tree},
     extensions::Extensions,
     ros::{Ros, RosError},
     runtime::{Clock, Ending, Observer, RunLoop, World, background},
@@ -55,6 +55,10 @@ impl World for Ros {
 
     fn cancel_timeout(&self) -> Duration {
         self.timeouts().cancel
+    }
+
+    fn active_goals(&self) -> Option<Arc<dyn ActiveGoals>> {
+        Some(self.resource_holders())
     }
 }
 
@@ -251,6 +255,9 @@ impl<H: Program> Driver<H> {
         }
         self.health.begin_tick();
         self.run_loop.tick();
+        let tree = self.run_loop.tree();
+        self.health
+            .note_waits(tree.iter().flat_map(|tree| tree.resources().waits()));
         self.health.end_tick(self.run_loop.clock.period());
         for failure in self
             .run_loop

@@ -93,6 +93,16 @@ impl<'a> Expectations<'a> {
         unmet.extend(self.judge_counts(expect, report));
         let values = expect.blackboard.0.iter();
         unmet.extend(values.filter_map(|(key, value)| self.judge_value(key, value, report)));
+        unmet.extend(report.broken_rules.iter().map(|(&rule, (time, error))| {
+            let (rule, time) = (&expect.never[rule], time.as_secs_f64());
+            self.unmet(
+                rule,
+                match error {
+                    None => format!("`{}` is true at {time:.3} s", rule.value),
+                    Some(why) => format!("`{}` goes wrong at {time:.3} s: {why}", rule.value),
+                },
+            )
+        }));
         unmet.sort();
         Some(Judgement {
             unmet,

@@ -18,6 +18,7 @@ pub(crate) struct OptionalMapping {
     pub real: Box<dyn Mapping>,
     /// Set by the scripted leaf, for each of its runs.
     pub is_used: Arc<AtomicBool>,
+    pub is_ever_used: bool,
 }
 
 impl OptionalMapping {
@@ -28,6 +29,9 @@ impl OptionalMapping {
 
 impl Saveable for OptionalMapping {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        if !self.is_ever_used {
+            return;
+        }
         let mut is_used = self.is_used.load(Relaxed);
         is_used.visit_state(visitor);
         self.is_used.store(is_used, Relaxed);

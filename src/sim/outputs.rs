@@ -55,6 +55,11 @@ fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
     rest.strip_prefix('.').or(rest.is_empty().then_some(rest))
 }
 
+/// Whether the two name the same output, or one a part of the other.
+pub fn overlaps(a: &str, b: &str) -> bool {
+    below(a, b).or(below(b, a)).is_some()
+}
+
 fn with_field(message: Option<Value>, path: &str, value: &Value) -> Value {
     if path.is_empty() {
         return value.clone();
@@ -102,8 +107,7 @@ pub fn check(
             port.is_some_and(|port| port.direction != Direction::Input)
         }));
     }
-    let overlaps = |other: &&str| below(output, other).or(below(other, output)).is_some();
-    if known.iter().any(overlaps) {
+    if known.iter().any(|other| overlaps(output, other)) {
         return Ok(());
     }
     known.sort_unstable();

@@ -28,6 +28,7 @@ impl RealSide {
         leaf: NodeId,
         world: &ScriptedWorld,
         is_mapped: &Arc<AtomicBool>,
+        is_ever_mapped: bool,
     ) -> Result<(Self, Option<Protocol>), Diagnostic> {
         let unconnected = (real as Box<dyn Any>).downcast::<Unconnected>().ok();
         let Some((kind, real)) = unconnected.and_then(|it| Some((it.kind?, it))) else {
@@ -36,6 +37,7 @@ impl RealSide {
         let mapping = Box::new(OptionalMapping {
             real: real.mapping,
             is_used: is_mapped.clone(),
+            is_ever_used: is_ever_mapped,
         });
         let world = world.clone();
         let side = match kind {

@@ -26,6 +26,8 @@ pub(crate) struct Report {
     pub(super) trace: Vec<Turn>,
     pub(super) entries: Vec<Entry>,
     pub(super) blackboard: BTreeMap<String, Value>,
+    /// The first tick after which each of the scenario's `never` rules was true, or went wrong.
+    pub(super) broken_rules: BTreeMap<usize, (Duration, Option<String>)>,
     pub(super) judgement: Option<Judgement>,
     /// What the scenario holds that had no effect.
     pub warnings: Diagnostics,
@@ -46,6 +48,7 @@ pub(super) enum CutShort {
     Ticks,
     Events,
     Paused,
+    LastChange,
     Interrupted,
 }
 
@@ -59,6 +62,16 @@ impl Report {
             _ if self.cut_short.is_some() => 1,
             _ => self.ending.exit_status(),
         }
+    }
+
+    /// When a `never` rule was first true.
+    pub fn first_broken_rule(&self) -> Option<Duration> {
+        self.broken_rules.values().map(|(time, _)| *time).min()
+    }
+
+    /// Whether the tree was still RUNNING when the simulation stopped.
+    pub fn is_unfinished(&self) -> bool {
+        self.cut_short.is_some()
     }
 
     /// Whether the scenario has expectations, and passes.
@@ -105,6 +118,7 @@ impl fmt::Display for CutShort {
             Self::Ticks => write!(f, "the run reached the limit of {MAX_TICKS} ticks"),
             Self::Events => write!(f, "the run reached the limit of {MAX_ENTRIES} events"),
             Self::Paused => f.write_str("the tree is paused, and nothing resumes it"),
+            Self::LastChange => f.write_str("there is no later change to tick at"),
             Self::Interrupted => f.write_str("a signal interrupted the run"),
         }
     }

@@ -9,9 +9,9 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use serde::Deserialize;
 
-pub(super) use {
+pub(crate) use {
     expectations::{Expect, Happening, Step, Verdict, When},
-    leaves::{Run, Runs, Stub, StubKind},
+    leaves::{Outcome, Run, Runs, Stub, StubKind},
     quantity::{Count, Hertz, Seconds},
 };
 
@@ -34,11 +34,13 @@ pub(super) const MAX_TICKS: u64 = 5_000_000;
 pub(crate) struct Scenario {
     source: Option<Arc<Source>>,
     pub(super) keys: Keys,
+    /// Whether its runs are what the leaves may do, for a proof, and not what they will.
+    pub(super) is_open: bool,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Keys {
+pub(crate) struct Keys {
     version: Option<Spanned<Count>>,
     tick_rate: Option<Hertz>,
     time_limit: Option<Seconds>,
@@ -49,24 +51,40 @@ pub(super) struct Keys {
     pub stubs: Entries<Stub>,
     ticks: Option<Spanned<Count>>,
     pub halt_after: Option<Vec<Spanned<Count>>>,
+    /// Whether the tree is ticked once after each change, and at no other time.
+    pub tick_at_changes: bool,
+    // `btx` reads these, before it loads the tree.
+    #[serde(rename = "tree")]
+    _tree: Option<String>,
+    #[serde(rename = "leaf_files")]
+    _leaf_files: Vec<String>,
+    #[serde(rename = "python_files")]
+    _python_files: Vec<String>,
+    #[serde(rename = "plugins")]
+    _plugins: Vec<String>,
+    #[serde(rename = "node_sets")]
+    _node_sets: Vec<String>,
 }
 
 /// What happens from outside at a set time.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Change {
+pub(crate) struct Change {
     pub at: Spanned<Seconds>,
     #[serde(default)]
     pub blackboard: Entries<Value>,
     #[serde(default)]
     pub leaves: Entries<Runs>,
+    /// The leaves whose cancelled goals end now.
+    #[serde(default)]
+    pub canceled: Vec<Spanned<String>>,
     #[serde(rename = "do")]
     pub command: Option<Command>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Command {
+pub(crate) enum Command {
     Halt,
     Pause,
     Resume,
@@ -74,7 +92,19 @@ pub(super) enum Command {
 
 impl Scenario {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let source = Source::read(path)?;
+        Self::parse(Source::read(path)?)
+    }
+
+    /// One for a proof, whose runs are the ways in which each leaf can end.
+    pub fn of(source: Arc<Source>, keys: Keys) -> Self {
+        Self {
+            source: Some(source),
+            keys,
+            is_open: true,
+        }
+    }
+
+    pub fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {
         let mut keys = yaml::parse::<Option<Keys>>(&source)?.unwrap_or_default();
         if let Some(changes) = &mut keys.changes {
             changes.sort_by_key(|change| change.at.value.0);
@@ -82,6 +112,7 @@ impl Scenario {
         let scenario = Self {
             source: Some(source),
             keys,
+            is_open: false,
         };
         scenario.check_numbers()?;
         Ok(scenario)
@@ -117,6 +148,7 @@ impl Scenario {
         Self {
             source: self.source.clone(),
             keys: Keys::default(),
+            is_open: self.is_open,
         }
     }
 
@@ -168,7 +200,7 @@ impl Scenario {
     }
 
     /// A mistake in the scenario.
-    pub(super) fn problem<T>(
+    pub(crate) fn problem<T>(
         &self,
         value: &Spanned<T>,
         message: impl Into<String>,

@@ -9,6 +9,7 @@ use std::{
 };
 
 use super::{
+    choices::Occasion,
     journal::What,
     outputs::Outlet,
     real_side::RealSide,
@@ -33,10 +34,13 @@ const REASON_PORT: &str = "error";
 
 /// What all the scripted leaves of a simulation share.
 pub struct Scripts {
-    /// The runs under each name in the scenario. The first are those of a leaf that is not named.
+    /// The runs under each name in the scenario. The first three are [`UNNAMED`](super::choices::UNNAMED),
+    /// [`EITHER`](super::choices::EITHER) and [`ENDLESS`](super::choices::ENDLESS).
     pub runs: Vec<Runs>,
     /// The time between ticks.
     pub period: Duration,
+    /// The script of a leaf that has been given none.
+    pub usual: usize,
     pub world: ScriptedWorld,
 }
 
@@ -85,9 +89,11 @@ impl ScriptedLeaf {
         build: &mut Build,
         scripts: &Arc<Scripts>,
         may_run: bool,
+        is_ever_mapped: bool,
     ) -> Result<Self, Diagnostic> {
         let is_mapped = Arc::default();
-        let (real, protocol) = RealSide::of(real, build.node, &scripts.world, &is_mapped)?;
+        let (real, protocol) =
+            RealSide::of(real, build.node, &scripts.world, &is_mapped, is_ever_mapped)?;
         let bindings = build.bindings.iter();
         let inputs = bindings.filter(|binding| binding.port.direction != Direction::Output);
         let inputs: Vec<_> = inputs.map(|binding| binding.name()).collect();
@@ -150,33 +156,61 @@ impl ScriptedLeaf {
             self.note(Step::Start, inputs);
         }
         self.is_paused = false;
-        self.take_next_run(cx, self.fixed.usual_duration);
+        let may_run = self.fixed.may_run;
+        self.take_next_run(cx, Occasion::Start { may_run });
     }
 
     fn present_script(&self) -> usize {
         let world = self.world().lock();
-        world.script_of.get(&self.fixed.node).copied().unwrap_or(0)
+        world
+            .script_of
+            .get(&self.fixed.node)
+            .copied()
+            .unwrap_or(self.fixed.scripts.usual)
     }
 
-    fn take_next_run(&mut self, cx: &Cx, usual_duration: Duration) {
+    fn take_next_run(&mut self, cx: &Cx, occasion: Occasion) {
         let (script, scripts) = (self.present_script(), self.fixed.scripts.clone());
-        let mut world = scripts.world.lock();
-        let taken = world.runs_taken.entry(script).or_default();
-        self.run = (script, (*taken).min(scripts.runs[script].0.len() - 1));
-        *taken += 1;
+        let (world, count) = (&mut *scripts.world.lock(), scripts.runs[script].0.len());
+        let mut usual_duration = Duration::ZERO;
+        if let Some(choices) = &mut world.choices {
+            self.run = choices.run(self.fixed.node, script, count, occasion);
+        } else {
+            let taken = world.runs_taken.entry(script).or_default();
+            self.run = (script, (*taken).min(count - 1));
+            *taken += 1;
+            if let Occasion::Start { .. } = occasion {
+                usual_duration = self.fixed.usual_duration;
+            }
+        }
         let run = scripts.run(self.run);
         let duration = run.duration.as_ref();
         self.duration = duration.map_or(usual_duration, |given| given.value.0);
-        (self.started, self.feedback_given) = (cx.now(), 0);
-        self.fixed.is_mapped.store(run.is_mapped(), Relaxed);
+        (self.started, self.feedback_given) = (cx.now_unprobed(), 0);
+        // A proof gives a run its messages only when it ends, but the mapping has to start with it.
+        let is_mapped = match world.choices {
+            Some(_) => scripts.runs[script].0[0].is_mapped(),
+            None => run.is_mapped(),
+        };
+        self.fixed.is_mapped.store(is_mapped, Relaxed);
+    }
+
+    /// Leaves nothing of a run that is over, so that it makes no difference to a saved state.
+    fn forget_run(&mut self) {
+        (self.run, self.feedback_given, self.is_paused) = ((0, 0), 0, false);
+        (self.started, self.duration, self.goal) = Default::default();
+        self.fixed.is_mapped.store(false, Relaxed);
     }
 
     /// A run without an end is there to be ended by a later change.
-    fn take_over_if_endless(&mut self, cx: &Cx) {
+    fn take_over_if_endless(&mut self, cx: &Cx, occasion: Occasion) -> bool {
         let is_endless = self.fixed.scripts.run(self.run).outcome.status == Status::Running;
-        if is_endless && self.run.0 != self.present_script() {
-            self.take_next_run(cx, Duration::ZERO);
+        let takes_over = is_endless
+            && (self.run.0 != self.present_script() || self.world().lock().choices.is_some());
+        if takes_over {
+            self.take_next_run(cx, occasion);
         }
+        takes_over
     }
 
     /// Writes `outputs`, and gives them as a record for the journal.
@@ -231,7 +265,7 @@ impl ScriptedLeaf {
     fn advance(&mut self, run: &Run, cx: &mut Cx) -> Result<Due, Stop> {
         while let Some(feedback) = run.feedback.get(self.feedback_given) {
             let due = self.started + feedback.after.value.0;
-            if cx.now() < due {
+            if cx.now_unprobed() < due {
                 cx.wake_at(due);
                 break;
             }
@@ -248,7 +282,7 @@ impl ScriptedLeaf {
         }
         let end = self.started + self.duration;
         Ok(match run.outcome.status.is_done() {
-            true if cx.now() >= end => Due::End,
+            true if cx.now_unprobed() >= end => Due::End,
             true => {
                 cx.wake_at(end);
                 Due::Nothing
@@ -288,7 +322,7 @@ impl ScriptedLeaf {
     /// The tick of a leaf that sends no goal.
     fn tick_call(&mut self, is_new: bool, cx: &mut Cx) -> Tick {
         if !is_new {
-            self.take_over_if_endless(cx);
+            self.take_over_if_endless(cx, Occasion::Running);
         } else {
             self.start(cx);
             if let RealSide::Mapping(_, mapping) = &mut self.real {
@@ -319,10 +353,23 @@ impl ScriptedLeaf {
     /// Ticks the real action leaf, and plays its server until that has nothing more to say.
     fn tick_goal(&mut self, mut was: State, cx: &mut Cx) -> Tick {
         let scripts = self.fixed.scripts.clone();
-        match was {
-            State::Idle => self.start(cx),
-            _ if self.is_paused => {}
-            _ => self.take_over_if_endless(cx),
+        let is_held = scripts.world.lock().servers.progress(self.goal) == Some(Progress::Unsent);
+        let occasion = if is_held {
+            Occasion::Held
+        } else {
+            Occasion::Running
+        };
+        if was == State::Idle {
+            self.start(cx);
+        } else if !self.is_paused && self.take_over_if_endless(cx, occasion) && is_held {
+            let run = scripts.run(self.run);
+            // It stands for a goal that has waited too long for cancels to end.
+            if let (Status::Failure, RealSide::Action(leaf)) = (run.outcome.status, &mut self.real)
+            {
+                self.fixed.is_mapped.store(false, Relaxed);
+                leaf.halt(&mut [], cx)?;
+                return self.finish(run, None, cx);
+            }
         }
         let mut has_ended = false;
         while let RealSide::Action(leaf) = &mut self.real {
@@ -334,7 +381,8 @@ impl ScriptedLeaf {
                 self.note(step, None);
                 return Ok(status);
             }
-            let goal = scripts.world.lock().goal_of[&self.fixed.node];
+            let goal = scripts.world.lock().servers.goal_of(self.fixed.node);
+            let goal = goal.unwrap_or_default();
             if std::mem::replace(&mut self.goal, goal) != goal && was != State::Idle {
                 self.start(cx);
             }
@@ -354,7 +402,7 @@ impl ScriptedLeaf {
         servers.set_cancel_duration(self.goal, run.cancel_duration());
         match servers.progress(self.goal) {
             Some(Progress::Executing { since }) => {
-                let sent = cx.now().saturating_sub(servers.now() - since);
+                let sent = cx.now_unprobed().saturating_sub(servers.now() - since);
                 self.started = self.started.max(sent);
             }
             // With no cancel to wait for, it is sent as soon as this tick is over.
@@ -363,7 +411,7 @@ impl ScriptedLeaf {
                 let first = first.or(run.outcome.status.is_done().then_some(self.duration));
                 first
                     .into_iter()
-                    .for_each(|wait| cx.wake_at(cx.now() + wait));
+                    .for_each(|wait| cx.wake_at(cx.now_unprobed() + wait));
                 return Ok(Due::Nothing);
             }
             _ => return Ok(Due::Nothing),
@@ -389,34 +437,40 @@ impl ScriptedLeaf {
 }
 
 impl Scripts {
-    fn run(&self, (script, run): (usize, usize)) -> &Run {
+    pub fn run(&self, (script, run): (usize, usize)) -> &Run {
         &self.runs[script].0[run]
     }
 }
 
 impl Behavior for ScriptedLeaf {
     state! {
-        saved: real, run, started, duration, feedback_given, goal, is_paused, answer;
+        saved: real, run, started, duration, feedback_given, goal, is_paused;
         settings: fixed;
-        caches: last_inputs;
+        caches: answer, last_inputs;
     }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
-        match (was, &self.real) {
+        let outcome = match (was, &self.real) {
             (State::Success, _) if self.fixed.may_run => Ok(Status::Success),
             (State::Failure, _) if self.fixed.may_run => Ok(Status::Failure),
             (_, RealSide::Action(_)) => self.tick_goal(was, cx),
             _ => self.tick_call(was != State::Running || self.is_paused, cx),
+        };
+        if outcome.as_ref().is_ok_and(|status| status.is_done()) {
+            self.forget_run();
         }
+        outcome
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
         self.note_halt();
-        match &mut self.real {
+        let outcome = match &mut self.real {
             RealSide::Nothing => Ok(()),
             RealSide::Mapping(_, mapping) => mapping.halt(cx),
             RealSide::Action(leaf) => leaf.halt(&mut [], cx),
-        }
+        };
+        self.forget_run();
+        outcome
     }
 
     fn pause(&mut self, cx: &mut Cx) {

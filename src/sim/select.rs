@@ -32,6 +32,26 @@ impl<'a> Leaves<'a> {
 
     /// The leaves that `selector` picks, in the order of the tree.
     pub fn select(&self, selector: &str) -> Vec<(NodeView<'a>, Precision)> {
+        match numbered(selector).filter(|_| !self.by_word.contains_key(selector)) {
+            Some((rest, place)) => {
+                let picked = self.select_all(rest).into_iter().nth(place);
+                Vec::from_iter(picked.map(|(leaf, _)| (leaf, (usize::MAX, true))))
+            }
+            None => self.select_all(selector),
+        }
+    }
+
+    /// A selector that picks this leaf alone.
+    pub fn selector_of(&self, leaf: NodeId) -> String {
+        let name = self.outline.node(leaf).name();
+        let namesakes = self.by_word.get(name).map_or(&[][..], Vec::as_slice);
+        match namesakes.binary_search(&leaf) {
+            Ok(place) if namesakes.len() > 1 => format!("{name}#{}", place + 1),
+            _ => name.into(),
+        }
+    }
+
+    fn select_all(&self, selector: &str) -> Vec<(NodeView<'a>, Precision)> {
         let (above, word) = match selector.rsplit_once('/') {
             Some((above, word)) if !self.by_word.contains_key(selector) => {
                 (above.split('/').collect(), word)
@@ -64,6 +84,12 @@ impl<'a> Leaves<'a> {
         words.sort();
         did_you_mean(word, words)
     }
+}
+
+/// Splits `drive#2` into the selector and the place, from 0, among the leaves that it picks.
+pub fn numbered(selector: &str) -> Option<(&str, usize)> {
+    let (rest, number) = selector.rsplit_once('#')?;
+    Some((rest, number.parse::<usize>().ok()?.checked_sub(1)?))
 }
 
 pub fn is_leaf(node: NodeView) -> bool {

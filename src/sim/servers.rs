@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    engine::NodeId,
+    engine::{NodeId, User},
     ros::{
         GoalId, Timeouts,
         action::{
@@ -21,7 +21,10 @@ use crate::{
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Servers {
     now: Duration,
-    goals_submitted: u64,
+    /// Makes each id differ from all before it. A proof does without, so that its states can repeat.
+    goals_submitted: Option<u64>,
+    /// The goal that each leaf waits for.
+    awaited: BTreeMap<NodeId, GoalId>,
     trackers: BTreeMap<Arc<str>, GoalTracker>,
     goals: BTreeMap<GoalId, Goal>,
     /// What each leaf has yet to collect.
@@ -34,6 +37,7 @@ struct Goal {
     server: Arc<str>,
     progress: Progress,
     cancel_duration: Duration,
+    user: Option<Arc<User>>,
 }
 
 /// A goal as its server sees it.
@@ -53,6 +57,43 @@ struct Unread {
 }
 
 impl Servers {
+    pub fn with_unique_ids() -> Self {
+        Self {
+            goals_submitted: Some(0),
+            ..Self::default()
+        }
+    }
+
+    pub fn goal_of(&self, leaf: NodeId) -> Option<GoalId> {
+        self.awaited.get(&leaf).copied()
+    }
+
+    pub fn set_goal_of(&mut self, leaf: NodeId, id: GoalId) {
+        self.awaited.insert(leaf, id);
+    }
+
+    /// Has the goal keep the resources of `user` taken until it ends.
+    pub fn set_user(&mut self, id: GoalId, user: &Arc<User>) {
+        if let Some(goal) = self.goals.get_mut(&id) {
+            goal.user = Some(user.clone());
+        }
+    }
+
+    pub fn users(&self) -> impl Iterator<Item = &Arc<User>> {
+        self.goals.values().filter_map(|goal| goal.user.as_ref())
+    }
+
+    /// Ends the cancelled goals of these leaves.
+    pub fn end_cancels_of(&mut self, leaves: &[NodeId]) {
+        let own = self
+            .canceling()
+            .filter(|(id, _)| leaves.contains(&self.goals[id].leaf));
+        for (id, _) in own.collect::<Vec<_>>() {
+            self.end(id, GoalStatus::Canceled, None);
+        }
+        self.clear_held();
+    }
+
     pub fn now(&self) -> Duration {
         self.now
     }
@@ -64,13 +105,23 @@ impl Servers {
         options: GoalOptions,
         in_place_of: Option<GoalId>,
     ) -> GoalId {
-        self.goals_submitted += 1;
-        let id = u128::from(self.goals_submitted).to_be_bytes();
+        self.goals_submitted
+            .iter_mut()
+            .for_each(|count| *count += 1);
+        let numbered = |number: u64| (u128::from(leaf.0) << 64 | u128::from(number)).to_be_bytes();
+        let mut number = self.goals_submitted.unwrap_or(1);
+        while self.goals.contains_key(&numbered(number))
+            || self.unread.contains_key(&numbered(number))
+        {
+            number += 1;
+        }
+        let id = numbered(number);
         let goal = Goal {
             leaf,
             server: server.clone(),
             progress: Progress::Unsent,
             cancel_duration: Duration::ZERO,
+            user: None,
         };
         self.goals.insert(id, goal);
         self.unread.insert(id, Unread::default());
@@ -88,7 +139,10 @@ impl Servers {
     }
 
     /// The leaf lets go of its goal.
-    pub fn release(&mut self, id: GoalId) {
+    pub fn release(&mut self, leaf: NodeId, id: GoalId) {
+        if self.goal_of(leaf) == Some(id) {
+            self.awaited.remove(&leaf);
+        }
         self.unread.remove(&id);
         self.with_tracker(id, |tracker| tracker.release(id));
     }

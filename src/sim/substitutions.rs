@@ -1,25 +1,30 @@
 //! Decides which leaves a scenario scripts, and builds the tree with them in place.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 
 use foldhash::{HashMap, HashSet};
 
 use super::{
     Scenario,
+    choices::{EITHER, UNNAMED},
     logged::Logged,
     outputs,
     scenario::{Run, Runs},
     scripted_leaf::{ScriptedLeaf, Scripts},
-    select::{Leaves, is_leaf},
+    select::{Leaves, is_leaf, numbered},
     world::ScriptedWorld,
 };
 use crate::{
     engine::{
         Behavior, Build, Faulty, Kind, Manifest, NodeId, NodeType, NodeView, Origin, Outline, Port,
-        Registry,
+        Registry, Status,
     },
     load::{Meaning, Project, meaning},
     ros::leaves::LeafKind,
+    runtime::lock,
     source::{
         Diagnostic, Diagnostics,
         yaml::{Entries, Spanned},
@@ -30,7 +35,8 @@ use crate::{
 pub fn declare_unknown_leaves(scenario: &Scenario, project: &Project, registry: &mut Registry) {
     let mut is_condition: HashMap<&str, bool> = HashMap::default();
     for (selector, runs) in scenario.leaf_maps().flat_map(|leaves| &leaves.0) {
-        let word = selector.value.rsplit('/').next().unwrap_or_default();
+        let selector = numbered(&selector.value).map_or(&*selector.value, |(rest, _)| rest);
+        let word = selector.rsplit('/').next().unwrap_or_default();
         *is_condition.entry(word).or_default() |= runs.0.iter().any(|run| run.outcome.is_truth);
     }
     project.give_way(registry, |element, ours, fits| {
@@ -69,6 +75,16 @@ pub struct Substitutions {
     leaves: Arc<HashMap<NodeId, Vec<usize>>>,
     /// Which leaf takes up which script: at the start, and then at each change.
     handovers: Arc<[Vec<(NodeId, usize)>]>,
+    traits: Arc<Mutex<Traits>>,
+}
+
+/// What only building the scripted leaves shows.
+#[derive(Clone, Default)]
+pub struct Traits {
+    pub goal_senders: Vec<NodeId>,
+    pub may_run: Vec<NodeId>,
+    /// Those that can be RUNNING, and can also end in the tick that starts them.
+    pub instant: Vec<NodeId>,
 }
 
 impl Substitutions {
@@ -78,7 +94,15 @@ impl Substitutions {
         world: &ScriptedWorld,
         problems: &mut Diagnostics,
     ) -> Self {
-        let (named_leaves, mut runs) = (Leaves::of(outline), vec![Runs::default()]);
+        let (named_leaves, mut runs) = (
+            Leaves::of(outline),
+            vec![
+                Runs::default(),
+                Runs::either(),
+                Runs::of(&[Status::Running]),
+            ],
+        );
+        let usual = if scenario.is_open { EITHER } else { UNNAMED };
         let handovers: Arc<[_]> = scenario
             .leaf_maps()
             .map(|named| assign(scenario, named, &named_leaves, &mut runs, problems))
@@ -98,8 +122,10 @@ impl Substitutions {
                 runs,
                 period,
                 world,
+                usual,
             }),
             leaves: Arc::new(leaves),
+            traits: Arc::default(),
             handovers,
         };
         substitutions.hand_over(0);
@@ -108,6 +134,20 @@ impl Substitutions {
 
     pub fn replaces(&self, node: NodeId) -> bool {
         self.leaves.contains_key(&node)
+    }
+
+    pub fn traits(&self) -> Traits {
+        lock(&self.traits).clone()
+    }
+
+    pub fn run(&self, run: (usize, usize)) -> &Run {
+        self.scripts.run(run)
+    }
+
+    /// The runs of a scripted leaf before any change.
+    pub fn first_runs(&self, leaf: NodeId) -> &[Run] {
+        let first = self.handovers[0].iter().rfind(|(own, _)| *own == leaf);
+        &self.scripts.runs[first.map_or(self.scripts.usual, |(_, script)| *script)].0
     }
 
     /// Gives out the scripts of the scenario's nth map of leaves.
@@ -148,9 +188,31 @@ impl Substitutions {
                 .iter()
                 .flat_map(|&it| self.scripts.runs[it].0.iter())
         };
-        let may_run = build.manifest.is_asynchronous || runs().any(Run::takes_time);
-        let leaf = ScriptedLeaf::new(real, build, &self.scripts, may_run)?;
+        let (manifest, node) = (build.manifest, build.node);
+        // A proof cannot know that a leaf which needs the robot is quick.
+        let is_unknown = manifest.kind == Kind::Action
+            && (manifest.is_external || manifest.origin == Origin::Declared);
+        let may_run = manifest.is_asynchronous
+            || runs().any(Run::takes_time)
+            || (source.is_open && is_unknown);
+        let leaf = ScriptedLeaf::new(
+            real,
+            build,
+            &self.scripts,
+            may_run,
+            runs().any(Run::is_mapped),
+        )?;
         runs().try_for_each(|run| check_messages(source, run, leaf.kind()))?;
+        let always_waits = manifest.is_asynchronous
+            && (is_unknown && !matches!(leaf.kind(), Some(LeafKind::Publish)));
+        let mut traits = lock(&self.traits);
+        traits
+            .goal_senders
+            .extend((leaf.kind() == Some(LeafKind::Action)).then_some(node));
+        traits.may_run.extend(may_run.then_some(node));
+        traits
+            .instant
+            .extend((may_run && !always_waits).then_some(node));
         Ok(Box::new(leaf))
     }
 }

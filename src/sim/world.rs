@@ -8,9 +8,13 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{journal::Journal, servers::Servers};
+use super::{
+    choices::Choices,
+    journal::Journal,
+    servers::{Progress, Servers},
+};
 use crate::{
-    engine::NodeId,
+    engine::{ActiveGoals, NodeId, User},
     ros::{
         GoalId, Timeouts,
         action::{
@@ -23,22 +27,41 @@ use crate::{
 };
 
 /// Shared by the run loop and the scripted leaves.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct ScriptedWorld(Arc<Mutex<WorldState>>);
 
 #[derive(Clone, Default)]
 pub(crate) struct WorldState {
-    pub(super) journal: Journal,
+    pub journal: Journal,
     pub servers: Servers,
     /// Which of the scenario's scripts each leaf follows at present.
     pub script_of: HashMap<NodeId, usize>,
     /// How many runs have been taken from each script.
     pub runs_taken: HashMap<usize, usize>,
-    /// The goal that each leaf submitted last.
-    pub goal_of: HashMap<NodeId, GoalId>,
+    /// A proof's, in place of the scenario's order of runs.
+    pub choices: Option<Choices>,
+}
+
+impl ActiveGoals for ScriptedWorld {
+    fn rival_of(&self, user: &User) -> Option<Arc<User>> {
+        let world = self.lock();
+        world
+            .servers
+            .users()
+            .find(|it| user.shared_with(it).is_some())
+            .cloned()
+    }
 }
 
 impl ScriptedWorld {
+    pub fn new() -> Self {
+        let servers = Servers::with_unique_ids();
+        Self(Arc::new(Mutex::new(WorldState {
+            servers,
+            ..WorldState::default()
+        })))
+    }
+
     pub fn lock(&self) -> MutexGuard<'_, WorldState> {
         lock(&self.0)
     }
@@ -61,6 +84,10 @@ impl World for ScriptedWorld {
     fn cancel_timeout(&self) -> Duration {
         Timeouts::default().cancel
     }
+
+    fn active_goals(&self) -> Option<Arc<dyn ActiveGoals>> {
+        Some(Arc::new(self.clone()))
+    }
 }
 
 #[derive(Clone)]
@@ -72,8 +99,8 @@ pub(crate) struct ScriptedClient {
 
 impl ScriptedClient {
     fn goal(&self, id: GoalId) -> ScriptedGoal {
-        let world = self.world.clone();
-        ScriptedGoal { world, id }
+        let (world, leaf) = (self.world.clone(), self.leaf);
+        ScriptedGoal { world, leaf, id }
     }
 }
 
@@ -98,7 +125,7 @@ impl GoalSender for ScriptedClient {
         let mut world = self.world.lock();
         let old = old.as_ref().map(SentGoal::id);
         let id = world.servers.submit(self.leaf, &self.server, options, old);
-        world.goal_of.insert(self.leaf, id);
+        world.servers.set_goal_of(self.leaf, id);
         self.goal(id)
     }
 
@@ -109,12 +136,17 @@ impl GoalSender for ScriptedClient {
 
 pub(crate) struct ScriptedGoal {
     world: ScriptedWorld,
+    leaf: NodeId,
     id: GoalId,
 }
 
 impl SentGoal for ScriptedGoal {
     fn id(&self) -> GoalId {
         self.id
+    }
+
+    fn hold(&self, user: &Arc<User>) {
+        self.world.lock().servers.set_user(self.id, user);
     }
 
     fn collect(&mut self) -> News {
@@ -128,6 +160,15 @@ impl SentGoal for ScriptedGoal {
 
 impl Drop for ScriptedGoal {
     fn drop(&mut self) {
-        self.world.lock().servers.release(self.id);
+        let WorldState {
+            servers, choices, ..
+        } = &mut *self.world.lock();
+        if let Some(choices) = choices
+            && let Some(Progress::Executing { .. }) = servers.progress(self.id)
+            && choices.is_slow_cancel(self.leaf)
+        {
+            servers.set_cancel_duration(self.id, Duration::MAX);
+        }
+        servers.release(self.leaf, self.id);
     }
 }

@@ -62,9 +62,40 @@ fn parse_with<T: DeserializeOwned>(
     })
 }
 
+/// What a reader makes of a piece of a file.
+pub(crate) enum Reading {
+    /// It only lacks the rest, if anything.
+    Accepted,
+    /// With the keys or words that it knows there.
+    UnknownWord(Vec<&'static str>),
+    Refused,
+}
+
+pub(crate) fn probe<T: DeserializeOwned>(text: &str) -> Reading {
+    let Err(error) = serde_saphyr::from_str_with_options::<Option<T>>(text, options()) else {
+        return Reading::Accepted;
+    };
+    match error.original_error() {
+        Error::SerdeMissingField { .. } => Reading::Accepted,
+        Error::SerdeUnknownField { expected, .. } | Error::SerdeUnknownVariant { expected, .. } => {
+            Reading::UnknownWord(expected.to_vec())
+        }
+        _ => Reading::Refused,
+    }
+}
+
 /// Where a value is written: for an alias, at its anchor.
 pub(crate) fn locate<T>(source: &Arc<Source>, value: &Spanned<T>) -> Location {
     position(source, value.defined)
+}
+
+/// A value that is written in no file.
+pub(crate) fn unplaced<T>(value: T) -> Spanned<T> {
+    Spanned::new(
+        value,
+        serde_saphyr::Location::UNKNOWN,
+        serde_saphyr::Location::UNKNOWN,
+    )
 }
 
 /// A value as it is typed: `1.10`, where YAML sees 1.1.
@@ -137,7 +168,7 @@ impl fmt::Display for Mistake {
 }
 
 /// A YAML map, in the order in which it is written. Nothing at all is an empty one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entries<V>(pub Vec<(Spanned<String>, V)>);
 
 impl<V> Default for Entries<V> {

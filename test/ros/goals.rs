@@ -1,4 +1,4 @@
-//! Action leaves and the ledger, against well-behaved and unruly rclpy servers.
+//! Action leaves and the goal tracker, against well-behaved and unruly rclpy servers.
 //! The races are also run in every order, and with exact times, in `src/ros/goal/tests`.
 
 mod basics;
@@ -12,6 +12,7 @@ mod outages;
 mod partition;
 mod pauses;
 mod resends;
+mod resources;
 mod results;
 mod sharing;
 mod shutdown;

@@ -10,6 +10,7 @@ const CODES: &[&str] = &[
     "bad-leaf",
     "bad-literal",
     "bad-model",
+    "bad-resource",
     "bad-scenario",
     "bad-script",
     "bad-tree-id",

@@ -54,6 +54,10 @@ impl Blackboard {
         }
     }
 
+    pub fn is_watched(&self, key: Key) -> bool {
+        self.entry(key).is_watched
+    }
+
     /// Visits every entry that can change. The error is the key at which that went wrong.
     pub(in crate::engine) fn visit_state(
         &mut self,

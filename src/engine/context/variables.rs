@@ -12,7 +12,7 @@ use crate::{
 impl Cx {
     /// The outside clock's reading for this tick, or else the tree's own time.
     pub(crate) fn clock(&self) -> Duration {
-        self.clock.unwrap_or(self.now)
+        self.clock.unwrap_or(self.now())
     }
 
     /// Parses a script whose text is only known at tick time.

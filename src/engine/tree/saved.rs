@@ -45,6 +45,7 @@ impl Tree {
         let blackboard = &mut self.cx.blackboard;
         (blackboard.visit_state(self.outline.keys.len(), visitor))
             .map_err(|key| format!("the Rust value in `{}`", blackboard.name(key)))?;
+        self.cx.resources.visit_state(visitor);
         let mut waiting = vec![&mut self.root];
         while let Some(node) = waiting.pop() {
             node.visit_state(visitor);

@@ -25,18 +25,26 @@ ports! {
 }
 
 pub fn types() -> Vec<NodeType> {
-    let retry = |id| again(id, Status::Failure, |ports: Attempts| ports.num_attempts);
+    let retry = |id| {
+        again(id, Status::Failure, |it: Attempts| {
+            ("num_attempts", it.num_attempts)
+        })
+    };
     vec![
-        again("Repeat", Status::Success, |ports: Cycles| ports.num_cycles),
+        again("Repeat", Status::Success, |it: Cycles| {
+            ("num_cycles", it.num_cycles)
+        }),
         retry("RetryUntilSuccessful"),
         only_in_format_3(retry("RetryUntilSuccesful")),
     ]
 }
 
-fn again<P: Ports>(id: &str, after: Status, limit: fn(P) -> In<i32>) -> NodeType {
+fn again<P: Ports>(id: &str, after: Status, limit: fn(P) -> (&'static str, In<i32>)) -> NodeType {
     NodeType::with_ports(id, Kind::Decorator, move |ports, build| {
+        let (port, limit) = limit(ports);
         Ok(decorator(Again {
-            limit: limit(ports),
+            limit,
+            is_counted: build.literal(port).is_none_or(|text| text.trim() != "-1"),
             after,
             format: build.format,
             count: 0,
@@ -46,6 +54,8 @@ fn again<P: Ports>(id: &str, after: Status, limit: fn(P) -> In<i32>) -> NodeType
 
 struct Again {
     limit: In<i32>,
+    /// A count that is never compared would make every lap a new state of a proof.
+    is_counted: bool,
     after: Status,
     format: Format,
     count: i64,
@@ -58,14 +68,14 @@ impl Again {
 }
 
 impl Decorator for Again {
-    state! { saved: count; settings: limit, after, format; }
+    state! { saved: count; settings: limit, is_counted, after, format; }
 
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         let mut limit = cx.get(self.limit)?;
         while self.has_more(limit) {
             let is_fresh = child.state() == State::Idle;
             match child.tick(cx)? {
-                status if status == self.after => self.count += 1,
+                status if status == self.after => self.count += i64::from(self.is_counted),
                 Status::Running => return Ok(Status::Running),
                 Status::Skipped => return child.reset(cx).map(|()| Status::Skipped),
                 verdict => {

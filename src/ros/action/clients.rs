@@ -6,6 +6,7 @@
 mod client;
 mod endpoints;
 mod handle;
+mod holders;
 mod parts;
 
 use std::collections::BTreeMap;
@@ -61,6 +62,7 @@ pub(in crate::ros) struct ActionClients {
 struct State {
     clients: BTreeMap<ClientId, ActionClient>,
     next_client: ClientId,
+    holders: Vec<holders::Holder>,
     timeouts: Timeouts,
     /// When time next passes for the goals, as it does while there are any.
     next_step: Option<Instant>,
@@ -281,6 +283,7 @@ impl State {
     }
 
     fn clear_held(&mut self) {
+        self.drop_ended_holders();
         if self.is_holding {
             return;
         }

@@ -1,9 +1,9 @@
 //! What an action leaf needs of its client. ROS provides one kind, and a simulation another.
 
-use std::task::Waker;
+use std::{sync::Arc, task::Waker};
 
 use super::goal::{GoalId, GoalOptions, Timeouts, Verdict};
-use crate::value::Value;
+use crate::{engine::User, value::Value};
 
 /// Sends goals to one server, and has the goal machine follow each to its end.
 pub(crate) trait GoalSender: Clone + Send + 'static {
@@ -34,6 +34,9 @@ pub(crate) trait GoalSender: Clone + Send + 'static {
 /// A leaf's interest in one goal. Dropping it before the verdict cancels the goal.
 pub(crate) trait SentGoal: Send {
     fn id(&self) -> GoalId;
+
+    /// Keeps the resources of `user` taken for as long as the goal may run. Then it wakes the tree.
+    fn hold(&self, user: &Arc<User>);
 
     /// Takes what has been heard since the last call.
     fn collect(&mut self) -> News;

@@ -62,6 +62,7 @@ impl<C: GoalSender> ActionLeaf<C> {
     ) -> Tick {
         let goal = self.target.mapping.message().clone();
         let handle = client.send(goal, options, in_place_of, cx.waker());
+        cx.user().into_iter().for_each(|user| handle.hold(user));
         cx.report_goal(handle.id(), GoalState::Requested, None);
         self.run = Some(Run {
             client: client.clone(),
@@ -140,24 +141,27 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
         let Self { target, run } = self;
         target.visit_state(visitor);
+        let mut has_goal = run.is_some();
+        has_goal.visit_state(visitor);
         let mut saved: Option<(GoalId, GoalOptions, bool, Phase)> = run
             .as_ref()
             .map(|run| (run.handle.id(), run.options, run.resends, run.phase));
-        visitor.serde(&mut saved);
+        if has_goal {
+            target.visit_name(visitor);
+            visitor.serde(&mut saved);
+        }
         if visitor.is_restoring() {
             *run = None;
-            *run =
-                saved
-                    .zip(target.client())
-                    .and_then(|((id, options, resends, phase), client)| {
-                        Some(Run {
-                            handle: client.follow(id)?,
-                            client: client.clone(),
-                            options,
-                            resends,
-                            phase,
-                        })
-                    });
+            let saved = saved.filter(|_| has_goal).zip(target.client());
+            *run = saved.and_then(|((id, options, resends, phase), client)| {
+                Some(Run {
+                    handle: client.follow(id)?,
+                    client: client.clone(),
+                    options,
+                    resends,
+                    phase,
+                })
+            });
         }
     }
 

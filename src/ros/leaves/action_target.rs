@@ -23,15 +23,19 @@ type Connect<C> = Box<dyn Fn(&str) -> Result<C, RosError> + Send>;
 impl<C: GoalSender> Saveable for ActionTarget<C> {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
         self.mapping.visit_state(visitor);
+    }
+}
+
+impl<C: GoalSender> ActionTarget<C> {
+    /// Saves which server a goal went to, or connects to that one again.
+    pub(super) fn visit_name(&mut self, visitor: &mut StateVisitor) {
         let mut name = self.connected.as_ref().map(|(name, _)| name.clone());
         name.visit_state(visitor);
         if name.is_some_and(|name| self.client_named(name).is_err()) {
             visitor.refuse();
         }
     }
-}
 
-impl<C: GoalSender> ActionTarget<C> {
     /// A server whose name is known at load is looked for at once.
     pub(super) fn new(
         connect: impl Fn(&str) -> Result<C, RosError> + Send + 'static,

@@ -52,6 +52,8 @@ pub(super) fn leaf(
             .trim()
             .into(),
         is_asynchronous: checker.role.is_some_and(|role| role != LeafKind::Subscribe),
+        senses_robot: checker.role.is_some(),
+        uses: leaf.uses.iter().map(|name| name.as_str().into()).collect(),
         ..Manifest::new(&id.value, kind, ports)
     };
     let definition = Definition {

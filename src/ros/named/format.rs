@@ -20,10 +20,10 @@ pub(super) struct Versioned {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct File {
+pub(crate) struct File {
     #[serde(rename = "version")]
     _version: Value,
-    pub leaves: Entries<Leaf>,
+    pub(super) leaves: Entries<Leaf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,6 +49,7 @@ pub(super) struct Leaf {
     pub message: Option<Spanned<Fields>>,
 
     pub timeouts: Timeouts,
+    pub uses: Vec<String>,
     pub resend: Option<Text>,
     pub wait_for_cancels: Option<Text>,
     pub wait_for_subscribers: Option<Text>,

@@ -29,6 +29,8 @@ pub struct Expect {
     /// Some of what happens, in order.
     pub order: Vec<Spanned<Happening>>,
     pub counts: Entries<Count>,
+    /// Scripts that are tested after every tick.
+    pub never: Vec<Spanned<String>>,
     /// `null` is a key without a value.
     pub blackboard: Entries<Option<Value>>,
 }

@@ -25,7 +25,7 @@ use crate::{
 pub struct Runs(pub Arc<[Run]>);
 
 /// A leaf's work, from its start to its end.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Run {
     pub outcome: Outcome,
@@ -37,15 +37,18 @@ pub struct Run {
     /// In the order in which it is written to the ports.
     pub feedback: Vec<Feedback>,
     /// What a ROS leaf receives, for its own mapping and scripts to make sense of.
-    message: Option<Spanned<Value>>,
-    response: Option<Spanned<Value>>,
-    result: Option<Spanned<Value>>,
+    pub message: Option<Spanned<Value>>,
+    pub response: Option<Spanned<Value>>,
+    pub result: Option<Spanned<Value>>,
+    /// Whether the mapping runs although this run gives no message, since a later change will.
+    #[serde(rename = "mapped")]
+    maps: bool,
     /// How long its goal stays active after a halt.
     pub cancel_duration: Option<Spanned<Seconds>>,
 }
 
 /// Outputs that a leaf writes while it runs.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Feedback {
     pub after: Spanned<Seconds>,
@@ -78,7 +81,30 @@ pub enum StubKind {
     Condition,
 }
 
+impl Runs {
+    pub fn of(statuses: &[Status]) -> Self {
+        let run = |&status| {
+            Run::ending_in(Outcome {
+                status,
+                is_truth: false,
+            })
+        };
+        Self(statuses.iter().map(run).collect())
+    }
+
+    pub fn either() -> Self {
+        Self::of(&[Status::Success, Status::Failure])
+    }
+}
+
 impl Run {
+    pub fn ending_in(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            ..Self::default()
+        }
+    }
+
     /// Every output that it gives, feedback included.
     pub fn all_outputs(&self) -> impl Iterator<Item = &(Spanned<String>, Value)> {
         let feedback = self.feedback.iter().flat_map(|given| &given.outputs.0);
@@ -102,7 +128,9 @@ impl Run {
 
     /// Whether the leaf's own mapping runs.
     pub fn is_mapped(&self) -> bool {
-        self.received().is_some() || self.feedback.iter().any(|it| it.message.is_some())
+        self.maps
+            || self.received().is_some()
+            || self.feedback.iter().any(|it| it.message.is_some())
     }
 
     pub fn reason(&self) -> &str {
@@ -164,10 +192,7 @@ impl Shorthand for OneRun {
     const FORMS: &str = "an outcome, or a map with keys such as `outcome` and `duration`";
 
     fn from_word(word: &Value) -> Result<Self, Mistake> {
-        Ok(Self(Run {
-            outcome: Outcome::from_word(word)?,
-            ..Run::default()
-        }))
+        Ok(Self(Run::ending_in(Outcome::from_word(word)?)))
     }
 
     fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {

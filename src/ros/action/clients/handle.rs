@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
-use super::{ActionClients, ClientId};
+use super::{ActionClients, ClientId, holders::Holder};
+use crate::engine::User;
 use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Wait};
 use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::action::sender::{GoalSender, News, SentGoal};
@@ -129,6 +130,16 @@ pub(crate) struct GoalHandle {
 impl SentGoal for GoalHandle {
     fn id(&self) -> GoalId {
         self.id
+    }
+
+    fn hold(&self, user: &Arc<User>) {
+        let holder = Holder {
+            client: self.client.client,
+            goal: self.id,
+            user: user.clone(),
+            waker: lock(&self.updates).waker.clone(),
+        };
+        lock(&self.client.clients.state).holders.push(holder);
     }
 
     fn collect(&mut self) -> News {

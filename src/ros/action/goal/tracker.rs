@@ -190,6 +190,12 @@ impl GoalTracker {
         self.goals.get(&id).is_some_and(|goal| goal.awaited)
     }
 
+    /// Whether the goal has yet to be sent, or may be running.
+    pub(crate) fn may_run(&self, id: GoalId) -> bool {
+        let is_unsent = |goal: &Goal| matches!(goal.stage, Stage::Held | Stage::Queued);
+        (self.goals.get(&id)).is_some_and(|goal| is_unsent(goal) || goal.is_in_flight())
+    }
+
     /// How many goals are followed. At zero, the passing of time changes nothing.
     pub(crate) fn open(&self) -> usize {
         self.goals.len() - self.disowned.len()

@@ -1,0 +1,349 @@
+//! Turns the ticks that break a rule into a story, and a scenario that makes the same ticks.
+
+use std::{collections::BTreeMap, fmt::Write, rc::Rc, time::Duration};
+
+use foldhash::HashMap;
+use serde_json::{Map, Value as Json, json};
+
+use super::{
+    model::{Model, State, Step},
+    rules_file::RulesFile,
+    zone::Origin,
+};
+use crate::{
+    engine::{Kind, NodeId, Status},
+    sim::{Decision, ENDLESS, Leaves, Query, brief, scenario::Step as LeafStep},
+    source::printable,
+};
+
+/// A `cancel_duration` that only a change's `canceled` ends.
+const UNTIL_TOLD: u64 = 1_000_000_000;
+
+pub(super) struct Path<'a> {
+    model: &'a Model,
+    leaves: Leaves<'a>,
+    steps: Vec<Step>,
+    times: Vec<Duration>,
+}
+
+/// `times[later] >= times[earlier] + nanoseconds`
+struct Gap {
+    earlier: usize,
+    later: usize,
+    nanoseconds: i64,
+}
+
+/// The earliest times for the ticks. Round ones that lie apart are tried first.
+fn solve(path: &[(Rc<State>, Step)]) -> Option<Vec<Duration>> {
+    [
+        (10_000_000, 1_000_000),
+        (1_000_000, 1_000_000),
+        (0, 1_000_000),
+        (0, 1),
+    ]
+    .into_iter()
+    .find_map(|(apart, margin)| earliest(path.len(), &gaps(path, apart, margin)))
+}
+
+/// A timer that has not run out has at least `margin` left.
+fn gaps(path: &[(Rc<State>, Step)], apart: i64, margin: i64) -> Vec<Gap> {
+    let (mut gaps, mut timers) = (Vec::new(), Vec::<(usize, i64)>::new());
+    let mut add = |earlier, later, nanoseconds| {
+        gaps.push(Gap {
+            earlier,
+            later,
+            nanoseconds,
+        })
+    };
+    for (tick, (before, step)) in path.iter().enumerate() {
+        match tick.checked_sub(1) {
+            Some(last) if before.wakes.is_at_once() => {
+                add(last, tick, 0);
+                add(tick, last, 0);
+            }
+            Some(last) => add(last, tick, apart),
+            None => {}
+        }
+        for (timer, &(started, length)) in timers.iter().enumerate() {
+            match step.have_expired[timer] {
+                true => add(started, tick, length),
+                false => add(tick, started, margin - length),
+            }
+            if before.wakes.by_timer[timer] {
+                add(tick, started, -length);
+            }
+        }
+        let timer = |origin: &Origin| match *origin {
+            Origin::Kept(timer) => timers[timer],
+            Origin::Started(length) => (tick, length),
+        };
+        timers = step.origins.iter().map(timer).collect();
+    }
+    gaps
+}
+
+/// By Bellman and Ford.
+fn earliest(count: usize, gaps: &[Gap]) -> Option<Vec<Duration>> {
+    let mut times = vec![0_i128; count];
+    for _ in 0..=count {
+        let mut has_moved = false;
+        for gap in gaps {
+            let least = times[gap.earlier] + i128::from(gap.nanoseconds);
+            has_moved |= times[gap.later] < least;
+            times[gap.later] = times[gap.later].max(least);
+        }
+        if !has_moved {
+            return times
+                .iter()
+                .map(|&it| u64::try_from(it).ok().map(Duration::from_nanos))
+                .collect();
+        }
+    }
+    None
+}
+
+impl<'a> Path<'a> {
+    pub fn new(model: &'a Model, path: Vec<(Rc<State>, Step)>) -> Option<Self> {
+        Some(Self {
+            model,
+            leaves: Leaves::of(&model.outline),
+            times: solve(&path)?,
+            steps: path.into_iter().map(|(_, step)| step).collect(),
+        })
+    }
+
+    pub fn end(&self) -> Duration {
+        self.times.last().copied().unwrap_or_default()
+    }
+
+    fn selector(&self, leaf: NodeId) -> String {
+        self.leaves.selector_of(leaf)
+    }
+
+    /// A line for each tick in which something happens. The ticks from `cycle_from` on repeat.
+    pub fn story(&self, cycle_from: Option<usize>) -> Vec<String> {
+        let (mut lines, mut answers) = (Vec::new(), HashMap::default());
+        for (tick, (step, time)) in self.steps.iter().zip(&self.times).enumerate() {
+            if cycle_from == Some(tick) {
+                lines.push("From here on, this can repeat for ever:".into());
+                answers.clear();
+            }
+            let mut events = self.events(step, &mut answers);
+            if events.is_empty() && cycle_from == Some(tick) {
+                events.push("the tree is ticked, and stays RUNNING".into());
+            }
+            if !events.is_empty() {
+                let events = printable(&events.join("; ")).into_owned();
+                lines.push(format!("At {:.3} s, {events}.", time.as_secs_f64()));
+            }
+        }
+        lines
+    }
+
+    /// A leaf that answers at once is only mentioned when its answer changes.
+    fn events(&self, step: &Step, answers: &mut HashMap<NodeId, bool>) -> Vec<String> {
+        let (outline, mut events) = (&self.model.outline, Vec::new());
+        let mut is_news = |leaf, answer| {
+            outline.node(leaf).manifest().is_asynchronous
+                || answers.insert(leaf, answer) != Some(answer)
+        };
+        for (key, value) in &step.writes {
+            events.push(format!("the world sets `{key}` to {}", brief(value)));
+        }
+        events.extend(step.stopped.first().map(|_| "a cancelled goal ends".into()));
+        events.extend(
+            step.have_expired
+                .contains(&true)
+                .then(|| "a timer runs out".into()),
+        );
+        for &(leaf, fact) in &step.facts {
+            let (node, has_succeeded) = (outline.node(leaf), fact == Query::Succeeded);
+            let is_real_leaf =
+                node.children().next().is_none() && !self.model.substitutions.replaces(leaf);
+            if is_real_leaf && fact != Query::Started && is_news(leaf, has_succeeded) {
+                let verb = if has_succeeded { "succeeds" } else { "fails" };
+                events.push(format!("{node} {verb}"));
+            }
+        }
+        for entry in &step.journal {
+            let Some((leaf, what)) = entry.step() else {
+                continue;
+            };
+            let is_slow = |it: &Decision| matches!(it, Decision::SlowCancel(slow) if *slow == leaf);
+            let verb = match what {
+                LeafStep::Start => "starts",
+                LeafStep::Halted if step.decisions.iter().any(is_slow) => {
+                    "is halted, but its goal is still active"
+                }
+                LeafStep::Halted => "is halted",
+                LeafStep::Success if is_news(leaf, true) || entry.values.is_some() => "succeeds",
+                LeafStep::Failure if is_news(leaf, false) || entry.values.is_some() => "fails",
+                _ => continue,
+            };
+            let written = entry
+                .values
+                .iter()
+                .filter(|_| what != LeafStep::Start)
+                .flat_map(|it| it.iter());
+            let written: String = written
+                .map(|(port, value)| format!(" with {port}={}", brief(value)))
+                .collect();
+            events.push(format!("`{}` {verb}{written}", self.selector(leaf)));
+        }
+        match &step.outcome {
+            Ok(Status::Running) => {}
+            Ok(status) => events.push(format!("the tree ends with {status}")),
+            Err(fault) => events.push(format!("there is a fault in {fault}")),
+        }
+        events
+    }
+
+    /// The text of a scenario. It expects that `rule` is never true, or else that the tree ends.
+    pub fn scenario(&self, file: &RulesFile, rule: Option<&str>) -> String {
+        let values = file.keys.blackboard.0.iter();
+        let blackboard: Map<_, _> = values
+            .map(|(key, it)| (key.value.clone(), json!(it)))
+            .collect();
+        let mut text = format!(
+            "version: 1\ntick_at_changes: true\ntime_limit: {}\n",
+            self.end().as_secs() + 1
+        );
+        // JSON is YAML too, and quotes whatever a name holds. Writing to a string cannot fail.
+        let _ = writeln!(
+            text,
+            "blackboard: {}\nleaves: {}\nchanges:",
+            json!(blackboard),
+            json!(self.first_runs(file))
+        );
+        for change in self.changes() {
+            let _ = writeln!(text, "  - {change}");
+        }
+        let expect = rule.map_or(
+            json!({"verdict": "SUCCESS"}),
+            |rule| json!({"never": [rule]}),
+        );
+        text + &format!("expect: {expect}\n")
+    }
+
+    /// These only make the same leaves scripted as in the search, and able to be RUNNING.
+    fn first_runs(&self, file: &RulesFile) -> Map<String, Json> {
+        let traits = self.model.substitutions.traits();
+        let listed = file
+            .keys
+            .leaves
+            .0
+            .iter()
+            .flat_map(|(it, _)| self.leaves.select(&it.value));
+        let first_run = |leaf: NodeId| match self.model.outline.node(leaf).kind() {
+            Kind::Condition => json!(true),
+            _ if traits.may_run.contains(&leaf) => json!("RUNNING"),
+            _ => json!("SUCCESS"),
+        };
+        let may_run = traits.may_run.iter().copied();
+        let may_run = may_run.filter(|&it| !self.model.outline.node(it).manifest().is_asynchronous);
+        let leaves = listed.map(|(leaf, _)| leaf.id).chain(may_run);
+        leaves
+            .map(|leaf| (self.selector(leaf), first_run(leaf)))
+            .collect()
+    }
+
+    fn changes(&self) -> Vec<Json> {
+        let mut runs: Vec<BTreeMap<NodeId, Vec<Map<String, Json>>>> = Vec::new();
+        for step in &self.steps {
+            runs.push(BTreeMap::new());
+            let tick = runs.len() - 1;
+            for decision in &step.decisions {
+                match *decision {
+                    Decision::Run {
+                        run: (ENDLESS, _),
+                        is_start: false,
+                        leaf,
+                    } if !runs[tick].contains_key(&leaf) && !self.decides_again(step, leaf) => {}
+                    Decision::Run {
+                        leaf,
+                        run,
+                        is_start,
+                    } => runs[tick]
+                        .entry(leaf)
+                        .or_default()
+                        .push(self.run(leaf, run, is_start)),
+                    Decision::SlowCancel(leaf) => {
+                        let latest = runs
+                            .iter_mut()
+                            .rev()
+                            .find_map(|it| it.get_mut(&leaf)?.last_mut());
+                        latest.into_iter().for_each(|run| {
+                            _ = run.insert("cancel_duration".into(), json!(UNTIL_TOLD))
+                        });
+                    }
+                }
+            }
+        }
+        let ticks = self.steps.iter().zip(&self.times).zip(runs);
+        let change = |((step, time), runs): ((&Step, &Duration), BTreeMap<_, _>)| {
+            let writes: Map<_, _> = step
+                .writes
+                .iter()
+                .map(|(key, it)| (key.clone(), json!(it)))
+                .collect();
+            let runs: Map<_, _> = runs
+                .into_iter()
+                .map(|(leaf, it)| (self.selector(leaf), json!(it)))
+                .collect();
+            let stopped = step
+                .stopped
+                .iter()
+                .flat_map(|&group| &self.model.groups.0[group].leaves);
+            let stopped = stopped.filter(|&&leaf| self.is_ever_slow(leaf));
+            let stopped: Vec<_> = stopped.map(|&leaf| self.selector(leaf)).collect();
+            let mut change = json!({"at": time.as_secs_f64()});
+            for (key, part) in [
+                ("blackboard", json!(writes)),
+                ("canceled", json!(stopped)),
+                ("leaves", json!(runs)),
+            ] {
+                if part != json!({}) && part != json!([]) {
+                    change[key] = part;
+                }
+            }
+            change
+        };
+        ticks.map(change).collect()
+    }
+
+    /// Whether the leaf takes more than one run in this tick, so that even going on needs its place.
+    fn decides_again(&self, step: &Step, leaf: NodeId) -> bool {
+        let is_own = |it: &&Decision| matches!(it, Decision::Run { leaf: own, .. } if *own == leaf);
+        step.decisions.iter().filter(is_own).count() > 1
+    }
+
+    fn is_ever_slow(&self, leaf: NodeId) -> bool {
+        let mut decisions = self.steps.iter().flat_map(|step| &step.decisions);
+        decisions.any(|it| matches!(it, Decision::SlowCancel(slow) if *slow == leaf))
+    }
+
+    fn run(&self, leaf: NodeId, run: (usize, usize), is_start: bool) -> Map<String, Json> {
+        let run = self.model.substitutions.run(run);
+        let mut keys = Map::from_iter([("outcome".into(), json!(run.outcome.status))]);
+        if is_start && run.outcome.status.is_done() {
+            keys.insert("duration".into(), json!(0));
+        }
+        if run.outcome.status == Status::Running
+            && self.model.substitutions.first_runs(leaf)[0].is_mapped()
+        {
+            keys.insert("mapped".into(), json!(true));
+        }
+        let outputs: Map<_, _> = run
+            .outputs
+            .0
+            .iter()
+            .map(|(port, it)| (port.value.clone(), json!(it)))
+            .collect();
+        keys.extend((!outputs.is_empty()).then(|| ("outputs".into(), outputs.into())));
+        keys.extend(
+            run.received()
+                .map(|(key, it)| (key.into(), json!(it.value))),
+        );
+        keys
+    }
+}
