@@ -144,3 +144,27 @@ pub fn scopes_as_value(blackboard: &Blackboard) -> Value {
     });
     Value::List(scopes.collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::ScopeId;
+
+    #[test]
+    fn a_value_crosses_only_when_it_has_changed() {
+        let mut blackboard = Blackboard::new(Arc::default());
+        let (key, mut seen) = (blackboard.resolve(ScopeId::ROOT, "path"), Seen::default());
+        let path = |last| Value::List([Value::Int(0), Value::Int(last)].into());
+        let mut after = |written: Option<Value>| {
+            if let Some(value) = written {
+                blackboard.overwrite(key, value, Type::Untyped);
+            }
+            seen.update(key, &blackboard)
+        };
+        assert_eq!(after(None), None);
+        assert_eq!(after(Some(path(1))), Some(Change::Set(path(1))));
+        assert_eq!(after(None), None);
+        assert_eq!(after(Some(path(1))), Some(Change::Rewritten));
+        assert_eq!(after(Some(path(2))), Some(Change::Set(path(2))));
+    }
+}

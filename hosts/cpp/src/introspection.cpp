@@ -195,7 +195,8 @@ Value read_message(const Members& type, const void* message) {
   for (uint32_t index = 0; index < type.member_count_; index++) {
     const Member& member = type.members_[index];
     const void* field = static_cast<const char*>(message) + member.offset_;
-    fields.values.push_back(member.is_array_ ? read_array(member, field) : read_item(member, field));
+    fields.values.push_back(member.is_array_ ? read_array(member, field)
+                                             : read_item(member, field));
   }
   return {std::move(fields)};
 }

@@ -90,6 +90,8 @@ std::string Mirror::connect(uint32_t scope, const Value& port, const BT::PortInf
   }
   std::string alias = "#" + std::to_string(scope_of(key)) + "/" + name_of(key);
   remap(scope, alias, key);
+  // Version 3.8 checks a write against the port's type only once this scope lists the entry too.
+  blackboard(scope)->createEntry(alias, BT::PortInfo());
   return "{" + alias + "}";
 }
 
@@ -240,8 +242,8 @@ std::vector<Change> Mirror::collect(uint32_t index, const std::vector<const Entr
   for (;; index = scopes_[index].caller) {
     find_new_entries(index, changes);
     for (auto& [name, slot] : scopes_[index].slots) {
-      bool is_compared = !counts_writes<Entry> ||
-                         std::count(outputs.begin(), outputs.end(), slot.entry.get()) > 0;
+      bool is_compared =
+          !counts_writes<Entry> || std::count(outputs.begin(), outputs.end(), slot.entry.get()) > 0;
       if (auto value = change_of(scopes_[index], slot, is_compared)) {
         changes.push_back({index, name, std::move(*value)});
       }

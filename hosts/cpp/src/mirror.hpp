@@ -35,7 +35,9 @@ class Mirror {
  public:
   Mirror(const List& scopes, Objects& objects);
 
-  const BT::Blackboard::Ptr& blackboard(uint32_t scope) const { return scopes_.at(scope).blackboard; }
+  const BT::Blackboard::Ptr& blackboard(uint32_t scope) const {
+    return scopes_.at(scope).blackboard;
+  }
 
   /// Creates the entry of a port, and gives the text that leads there from `scope`.
   std::string connect(uint32_t scope, const Value& port, const BT::PortInfo& info);

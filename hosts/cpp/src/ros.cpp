@@ -41,7 +41,8 @@ rclcpp::Node::SharedPtr make_node(const Value& settings) {
     const std::string& name = parameters.layout->fields[index];
     // The executor has read the override already, and takes `30` for `30.0` where rclcpp does not.
     if (!node->has_parameter(name)) {
-      node->declare_parameter(name, parameter_value(parameters.values[index]), {}, true);
+      node->declare_parameter(name, parameter_value(parameters.values[index]),
+                              rcl_interfaces::msg::ParameterDescriptor(), true);
     }
   }
   return node;
@@ -65,14 +66,16 @@ class RosNode : public Ros {
           node_->get_node_base_interface(), node_->get_node_timers_interface()));
       buffer->setUsingDedicatedThread(true);
       auto listener = std::make_shared<tf2_ros::TransformListener>(*buffer, node_, true);
-      transforms_ = std::make_shared<std::pair<decltype(buffer), decltype(listener)>>(buffer, listener);
+      transforms_ =
+          std::make_shared<std::pair<decltype(buffer), decltype(listener)>>(buffer, listener);
       return buffer;
     });
 #endif
 #if BT_CPP_HOST_NAV2
     add("odom_smoother", [&] {
       auto topic = setting("odom_topic", std::string("odom"));
-      return std::make_shared<nav2_util::OdomSmoother>(node_, setting("filter_duration", 0.3), topic);
+      return std::make_shared<nav2_util::OdomSmoother>(node_, setting("filter_duration", 0.3),
+                                                       topic);
     });
 #endif
   }
@@ -122,7 +125,7 @@ class RosNode : public Ros {
 std::unique_ptr<Ros> Ros::start(int argc, char** argv, const Value& settings,
                                 BT::Blackboard& entries) {
   if (!rclcpp::ok()) {
-    rclcpp::init(argc, argv, {}, rclcpp::SignalHandlerOptions::None);
+    rclcpp::init(argc, argv, rclcpp::InitOptions(), rclcpp::SignalHandlerOptions::None);
   }
   return std::make_unique<RosNode>(settings, entries);
 }

@@ -107,7 +107,8 @@ class Server {
 
   void greet(const Value& hello) {
     if (hello["protocol"].number<int>() != protocol) {
-      throw std::runtime_error("it is of another version of bt_executor; build both from one source");
+      throw std::runtime_error(
+          "it is of another version of bt_executor; build both from one source");
     }
     is_time_virtual_ = hello["ros"].is_none();
     if (!is_time_virtual_) {

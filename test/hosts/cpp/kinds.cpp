@@ -9,8 +9,8 @@ struct Threaded : BT::ThreadedAction {
   using ThreadedAction::ThreadedAction;
 
   NodeStatus tick() override {
-    auto end = std::chrono::steady_clock::now() +
-               std::chrono::milliseconds(getInput<int>("msec").value());
+    auto end =
+        std::chrono::steady_clock::now() + std::chrono::milliseconds(getInput<int>("msec").value());
     while (std::chrono::steady_clock::now() < end) {
       if (isHaltRequested()) {
         say("the thread was halted");

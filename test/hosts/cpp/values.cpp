@@ -71,7 +71,9 @@ void add_messages(BT::BehaviorTreeFactory& factory) {
 
 void add_parcels(BT::BehaviorTreeFactory& factory) {
   add(factory, "Pack", {InputPort<std::string>("label"), OutputPort<Parcel>("parcel")},
-      [](TreeNode& node) { node.setOutput("parcel", Parcel{{input<std::string>(node, "label")}}); });
+      [](TreeNode& node) {
+        node.setOutput("parcel", Parcel{{input<std::string>(node, "label")}});
+      });
   add(factory, "Stamp", {InputPort<Parcel>("parcel")}, [](TreeNode& node) {
     node.getLockedPortContent("parcel")->castPtr<Parcel>()->labels.push_back("stamped");
   });
