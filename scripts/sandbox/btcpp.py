@@ -24,6 +24,8 @@ SETTINGS = {
     # With ament it would want ROS's build of tinyxml2.
     "CMAKE_DISABLE_FIND_PACKAGE_ament_cmake": "ON",
 }
+# Its own tinyxml2 would otherwise take the place of Fast DDS's, and crash a process with rclcpp.
+HIDE_ARCHIVES = "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--exclude-libs,ALL"
 PLUGINS = ["crossdoor_nodes_dyn", "dummy_nodes_dyn", "movebase_node_dyn", "test_plugin_action"]
 
 
@@ -42,7 +44,7 @@ def install(prefix: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source, objects = prefix / "source", Path(scratch, "objects")
         unpack(Path(scratch), source)
-        options = [f"-D{name}={value}" for name, value in SETTINGS.items()]
+        options = [f"-D{name}={value}" for name, value in SETTINGS.items()] + [HIDE_ARCHIVES]
         run("cmake", "-S", source, "-B", objects, f"-DCMAKE_INSTALL_PREFIX={prefix}", *options)
         jobs = len(os.sched_getaffinity(0))
         run("cmake", "--build", objects, "--parallel", jobs, "--target", *PLUGINS)
