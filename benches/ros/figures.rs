@@ -18,6 +18,17 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn skipped(what: &str, reason: &str) -> Self {
+        Self {
+            what: what.into(),
+            ours: format!("skipped: {reason}"),
+            reference: String::new(),
+            ratio: String::new(),
+            target: "",
+            met: None,
+        }
+    }
+
     pub fn print(self) {
         println!("{}", serde_json::to_string(&self).unwrap());
     }

@@ -6,6 +6,10 @@ mod bare;
 mod figures;
 mod goals;
 mod navigation;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../test/nav2/real.rs"]
+mod real;
+mod real_nav2;
 mod server;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../test/nav2/stack.rs"]
@@ -22,11 +26,15 @@ use support::{Graph, Process};
 
 type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 
-const BENCHMARKS: [(&str, fn()); 5] = [
+const BENCHMARKS: &[(&str, fn())] = &[
     ("sequence", goals::in_a_row),
     ("guard", goals::guarded),
     ("concurrent", goals::at_once),
     ("nav2", navigation::run),
+    ("real-nav2-cost", real_nav2::cost),
+    ("real-nav2-outages", real_nav2::outages),
+    ("real-nav2-stranded", real_nav2::stranded),
+    ("real-nav2-saturated", real_nav2::saturated),
     ("views", views::run),
 ];
 
@@ -52,7 +60,7 @@ fn main() -> ExitCode {
 fn run_benchmarks() -> Fallible {
     // Cargo adds `--bench`.
     let wanted: Vec<String> = env::args().skip(1).filter(|it| it != "--bench").collect();
-    let names = BENCHMARKS.map(|(name, _)| name);
+    let names: Vec<&str> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!("`{unknown}` is none of {}", names.join(", ")).into());
     }
