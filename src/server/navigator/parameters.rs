@@ -20,6 +20,9 @@ use crate::{
 
 const STOCK_TREES: &str = "package://nav2_bt_navigator/behavior_trees";
 
+/// The default tree plans once a second, so with this a dead server ends a goal within 3 s.
+const GOAL_ACK_TIMEOUT: Duration = Duration::from_millis(1750);
+
 pub(super) struct Parameters {
     global_frame: Live<String>,
     robot_base_frame: Live<String>,
@@ -31,6 +34,9 @@ pub(super) struct Parameters {
     default_server_timeout: Live<Duration>,
     default_cancel_timeout: Live<Duration>,
     wait_for_service_timeout: Live<Duration>,
+    goal_ack_timeout: Live<Duration>,
+    cancel_timeout: Live<Duration>,
+    server_wait_timeout: Live<Duration>,
     pub action_server_result_timeout: Live<Duration>,
     pub bond_heartbeat_period: Live<Option<Duration>>,
     pub always_reload_bt_xml: Live<bool>,
@@ -105,17 +111,32 @@ impl Parameters {
             default_server_timeout: millis(
                 "default_server_timeout",
                 20,
-                "Milliseconds for a goal to be accepted; less than 2000 counts as 2000",
+                "Milliseconds for a goal to be accepted, if that is over goal_ack_timeout",
             )?,
             default_cancel_timeout: millis(
                 "default_cancel_timeout",
                 20,
-                "Milliseconds for a cancelled goal to end; less than 5000 counts as 5000",
+                "Milliseconds for a cancelled goal to end, if that is over cancel_timeout",
             )?,
             wait_for_service_timeout: millis(
                 "wait_for_service_timeout",
                 1000,
-                "Milliseconds for an absent server to appear; less than 10000 counts as 10000",
+                "Milliseconds for a server to appear, if that is over server_wait_timeout",
+            )?,
+            goal_ack_timeout: time(
+                "goal_ack_timeout",
+                GOAL_ACK_TIMEOUT.as_secs_f64(),
+                "The least seconds for a goal to be accepted",
+            )?,
+            cancel_timeout: time(
+                "cancel_timeout",
+                Timeouts::default().cancel.as_secs_f64(),
+                "The least seconds for a cancelled goal to end",
+            )?,
+            server_wait_timeout: time(
+                "server_wait_timeout",
+                Timeouts::default().server_wait.as_secs_f64(),
+                "The least seconds for an absent server to appear",
             )?,
             action_server_result_timeout: time(
                 "action_server_result_timeout",
@@ -181,11 +202,11 @@ impl Parameters {
     /// Nav2 keeps these short because its tick waits for them, and healthy servers then miss them.
     /// Here nothing waits, so they can only lengthen the executor's own.
     pub fn timeouts(&self) -> Timeouts {
-        let least = Timeouts::default();
+        let longer = |nav2s: &Live<Duration>, own: &Live<Duration>| nav2s.get().max(own.get());
         Timeouts {
-            server_wait: self.wait_for_service_timeout.get().max(least.server_wait),
-            goal_ack: self.default_server_timeout.get().max(least.goal_ack),
-            cancel: self.default_cancel_timeout.get().max(least.cancel),
+            server_wait: longer(&self.wait_for_service_timeout, &self.server_wait_timeout),
+            goal_ack: longer(&self.default_server_timeout, &self.goal_ack_timeout),
+            cancel: longer(&self.default_cancel_timeout, &self.cancel_timeout),
         }
     }
 
