@@ -13,6 +13,8 @@ mod thresholds;
 mod types;
 mod unreachable;
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
 use crate::{
@@ -39,6 +41,16 @@ impl Project {
     /// Every error and warning that `btx check` gives. `is_given` tells which keys of the main
     /// tree's blackboard are read or written from outside the tree.
     pub fn lint(&self, registry: &Registry, is_given: impl Fn(&str) -> bool) -> Diagnostics {
+        self.lint_with_served(registry, is_given, &[])
+    }
+
+    /// `served` has the trees that clients run, each with the keys that they write and read.
+    pub(crate) fn lint_with_served(
+        &self,
+        registry: &Registry,
+        is_given: impl Fn(&str) -> bool,
+        served: &[(usize, Vec<&str>)],
+    ) -> Diagnostics {
         let mut problems = self.problems.clone();
         ignored::check(self, &mut problems);
         let mut survey = Survey {
@@ -54,12 +66,18 @@ impl Project {
                 None
             }
         };
-        if let Some(main) = main {
-            let model = self.subtree_model(&self.trees[main].id);
+        let tops: BTreeSet<_> = served.iter().map(|(tree, _)| *tree).chain(main).collect();
+        for top in tops {
+            let model = self.subtree_model(&self.trees[top].id);
             let ports = model.into_iter().flat_map(|model| model.children());
-            let ports: HashSet<_> = ports.filter_map(|port| port.get("name")).collect();
+            let own = served.iter().filter(|(tree, _)| *tree == top);
+            let served_keys = own.flat_map(|(_, keys)| keys.iter().copied());
+            let ports: HashSet<_> = ports
+                .filter_map(|port| port.get("name"))
+                .chain(served_keys)
+                .collect();
             let is_outside = |key: &str| is_given(key) || ports.contains(key);
-            problems.extend(survey.check_tree(main, Outside::Only(&is_outside)));
+            problems.extend(survey.check_tree(top, Outside::Only(&is_outside)));
         }
         survey.check_uncalled_trees(main, &mut problems);
         problems.sort();

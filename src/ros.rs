@@ -24,7 +24,7 @@ pub(crate) use action::goal::Timeouts;
 pub use action::server::{ActionServer, GoalRequest, ServerGoal};
 pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
-pub(crate) use named::{LeafFile, add_leaf_file};
+pub(crate) use named::{Filled, LeafFile, Served, add_leaf_file, served_in};
 pub(crate) use types::{index::is_sourced, literal};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]

@@ -49,34 +49,42 @@ impl Dialect {
     }
 }
 
-/// Where a script's variables live.
+/// Where a script's variables live. One that is only read needs just the first three methods.
 pub(crate) trait Environment {
     fn value(&self, variable: Variable) -> Option<&Value>;
 
-    /// Whether it can be assigned to with `=`, even if it has no value yet.
-    fn exists(&self, variable: Variable) -> bool;
-
     fn name(&self, variable: Variable) -> &str;
-
-    /// The number that a registered enum name stands for.
-    fn enum_value(&self, name: &str) -> Option<f64>;
 
     /// What `now()` gives.
     fn now(&self) -> f64;
 
-    fn create(&mut self, variable: Variable);
+    /// Whether it can be assigned to with `=`, even if it has no value yet.
+    fn exists(&self, _variable: Variable) -> bool {
+        true
+    }
+
+    /// The number that a registered enum name stands for.
+    fn enum_value(&self, _name: &str) -> Option<f64> {
+        None
+    }
+
+    fn create(&mut self, _variable: Variable) {}
 
     /// Stores by the assignment rules. `copied_from` is where an unchanged value was read.
     fn assign(
         &mut self,
         variable: Variable,
-        value: Value,
-        copied_from: Option<Variable>,
-    ) -> Result<(), String>;
+        _value: Value,
+        _copied_from: Option<Variable>,
+    ) -> Result<(), String> {
+        Err(format!("`{}` cannot be assigned to", self.name(variable)))
+    }
 
     /// The common case of [`Self::assign`]: replaces a number by one of the same kind.
     /// Returns false, having done nothing, in any other case.
-    fn replace_number(&mut self, variable: Variable, number: f64) -> bool;
+    fn replace_number(&mut self, _variable: Variable, _number: f64) -> bool {
+        false
+    }
 }
 
 /// Why a script does not parse.

@@ -10,6 +10,8 @@ use super::{
     output::{self, Outcome, TextOrJson},
 };
 use crate::{
+    engine::Registry,
+    load::Project,
     ros,
     source::{Diagnostic, Diagnostics, Severity, Source},
 };
@@ -80,8 +82,9 @@ impl Check {
 
     /// Also tells whether there are leaves that only a sourced ROS 2 could check.
     fn problems(&self) -> (Diagnostics, bool) {
-        let registry = match self.nodes.registry() {
-            Ok(registry) => registry,
+        let read = || Ok((self.nodes.registry()?, self.nodes.served()?));
+        let (registry, served) = match read() {
+            Ok(read) => read,
             Err(problems) => return (problems, false),
         };
         let mut problems = Diagnostics::default();
@@ -89,11 +92,29 @@ impl Check {
         for file in &self.files {
             let mut registry = registry.clone();
             let project = self.nodes.project(file, &self.tree_dir, &mut registry);
-            let found = project.lint(&registry, |key| self.is_given(key));
+            let found = self.lint(&project, &registry, &served);
             problems.extend(found.into_iter().filter(|found| !self.is_allowed(found)));
             has_unchecked_leaves |= lacks_ros && project.has_external_leaves(&registry);
         }
         (problems, has_unchecked_leaves)
+    }
+
+    /// A leaf file may also serve the trees of other files.
+    fn lint(&self, project: &Project, registry: &Registry, served: &[ros::Served]) -> Diagnostics {
+        let own = || {
+            served
+                .iter()
+                .filter_map(|it| Some((project.find(&it.tree_id)?, it)))
+        };
+        let keys: Vec<_> = own()
+            .map(|(tree, it)| (tree, it.keys().chain([it.request_key()]).collect()))
+            .collect();
+        let mut problems = project.lint_with_served(registry, |key| self.is_given(key), &keys);
+        for (_, served) in own() {
+            let tree = project.build(registry, Some(&served.tree_id));
+            problems.extend(tree.ok().and_then(|tree| served.check_keys(&tree).err()));
+        }
+        problems
     }
 
     fn is_given(&self, key: &str) -> bool {

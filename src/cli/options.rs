@@ -72,6 +72,12 @@ impl NodeOptions {
         add_new(&mut self.plugin, inputs.plugins.into_iter().map(text));
     }
 
+    /// What the leaf files serve.
+    pub fn served(&self) -> Result<Vec<ros::Served>, Diagnostics> {
+        let files: Result<Vec<_>, _> = self.leaves.iter().map(|file| locate(file)).collect();
+        ros::served_in(files?)
+    }
+
     /// Whether the program that runs these nodes reads or writes that key of the main tree.
     pub fn is_host_key(&self, key: &str) -> bool {
         extensions()

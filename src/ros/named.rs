@@ -2,6 +2,7 @@
 
 mod check;
 mod definition;
+mod fields;
 mod format;
 mod installed;
 mod leaf;
@@ -10,6 +11,7 @@ mod names;
 mod port_type;
 mod ports;
 mod scope;
+mod served;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +23,7 @@ use crate::engine::Registry;
 use crate::source::{Diagnostic, Diagnostics, Source, yaml};
 use definition::Definition;
 pub(crate) use format::File as LeafFile;
+pub(crate) use served::{Filled, Served, served_in};
 
 /// Reads the node's timeouts as they are now.
 pub(super) type LiveTimeouts = Arc<dyn Fn() -> Timeouts + Send + Sync>;

@@ -1,9 +1,11 @@
 //! The `bt_executor` node: runs the tree of its parameters, or the one that a client asks for.
 
 mod blackboard;
+mod clients;
 mod execute_tree;
 mod loading;
 mod parameters;
+mod served;
 mod services;
 
 use std::{error::Error, process::ExitCode, sync::Arc};
@@ -12,9 +14,11 @@ use rclrs::{ToLogParams, log_error, log_info, log_warn};
 
 use self::{
     blackboard::BlackboardParameters,
-    execute_tree::{TreeGoal, TreeServer},
+    clients::Client,
+    execute_tree::TreeServer,
     loading::{Loaded, Order},
     parameters::{OnFinish, Parameters},
+    served::Offers,
 };
 use super::{
     driver::{Driver, FirstTick, LOG_PERIOD, Program, discard},
@@ -83,6 +87,7 @@ struct Executor {
     /// Who asked for the run that is stopping.
     previous: Option<Origin>,
     tree_server: Option<TreeServer>,
+    offers: Offers,
     _services: Vec<ServiceServer>,
     _views: Views,
 }
@@ -92,7 +97,7 @@ enum Origin {
     Autostart,
     /// `~/start`, with the reply while that is due.
     Service(Option<Reply>),
-    Goal(TreeGoal),
+    Client(Client),
 }
 
 impl Executor {
@@ -133,13 +138,27 @@ impl Executor {
             previous: None,
             _views: Views::attach(runs)?,
             tree_server: TreeServer::offer(runs, &parameters.action_name.value)?,
+            offers: Offers::default(),
             _services: services::offer(runs)?,
             parameters,
             registry,
             library,
         };
+        executor.offers.add(runs, &executor.library.served)?;
         executor.present(runs, tree.as_ref());
+        let served = &executor.library.served;
+        let is_served = |tree: &Tree| {
+            served
+                .iter()
+                .any(|it| it.tree_id == tree.outline().tree_id())
+        };
         match tree {
+            _ if tree.as_ref().map_or(!served.is_empty(), is_served) => {
+                log_info!(
+                    runs.logger(),
+                    "ready; a tree runs when a client asks for it"
+                )
+            }
             Some(tree) if executor.parameters.autostart.value => {
                 let tree = executor.prepare(runs, tree, &mut Origin::Autostart)?;
                 executor.begin(runs, tree, Origin::Autostart, FirstTick::AtOnce)
@@ -155,6 +174,7 @@ impl Executor {
 
     /// Makes the files that were just read known to the log, the parameters and the views.
     fn present(&mut self, runs: &mut Runs, tree: Option<&Tree>) {
+        self.update_offers(runs);
         for (id, problems) in &self.library.broken {
             log_warn!(runs.logger(), "the tree {id:?} cannot be run:\n{problems}");
         }
@@ -166,6 +186,17 @@ impl Executor {
         }
         self.blackboard.declare_keys_of(tree, runs);
         runs.show(tree.outline());
+    }
+
+    /// A server is only withdrawn while no client can be waiting on it.
+    fn update_offers(&mut self, runs: &Runs) {
+        let updated = match self.previous.is_none() && self.obstacle(runs).is_none() {
+            true => self.offers.update(runs, &self.library.served),
+            false => self.offers.add(runs, &self.library.served),
+        };
+        if let Err(error) = updated {
+            log_error!(runs.logger(), "cannot serve a tree: {error}");
+        }
     }
 
     /// Why no run can be requested now.
@@ -215,9 +246,9 @@ impl Executor {
     ) -> Result<Tree, Diagnostics> {
         self.blackboard.declare_keys_of(&tree, runs);
         self.blackboard.fill(&mut tree);
-        if let Origin::Goal(goal) = origin {
+        if let Origin::Client(client) = origin {
             self.blackboard.restore_globals(&mut tree);
-            goal.give_payload(&mut tree);
+            client.give_request(&mut tree);
         }
         hosts::prepare(&mut tree)?;
         Ok(tree)
@@ -250,7 +281,7 @@ impl Executor {
     /// Whether `on_finish` starts the tree again after such a run.
     fn repeats(&self, origin: &Origin, ending: &Ending) -> bool {
         self.parameters.on_finish.get() == OnFinish::Repeat
-            && !matches!(origin, Origin::Goal(_))
+            && !matches!(origin, Origin::Client(_))
             && !matches!(ending, Ending::Halted | Ending::Faulted(_))
     }
 }
@@ -258,12 +289,13 @@ impl Executor {
 impl Program for Executor {
     fn ended(&mut self, runs: &mut Runs, ending: &Ending, tree: &Tree) {
         self.previous = self.current.take();
+        if let Some(Origin::Client(client)) = &mut self.previous {
+            client.read_keys(tree);
+            self.blackboard.keep_globals_of(tree);
+        }
         let Some(origin) = &self.previous else {
             return;
         };
-        if matches!(origin, Origin::Goal(_)) {
-            self.blackboard.keep_globals_of(tree);
-        }
         let repeats = self.repeats(origin, ending);
         let quiet_time = LOG_PERIOD * u32::from(repeats);
         let logger = runs.logger().throttle(quiet_time);
@@ -283,10 +315,11 @@ impl Program for Executor {
             && !matches!(ending, Ending::Halted)
             && self.obstacle(runs).is_none();
         match self.previous.take() {
-            Some(Origin::Goal(goal)) => goal.finish(runs, &ending),
+            Some(Origin::Client(client)) => client.finish(runs, &ending),
             Some(Origin::Autostart) if exits => runs.exit(ending.exit_status()),
             _ => {}
         }
+        self.update_offers(runs);
     }
 
     fn interrupted(&mut self, runs: &mut Runs) {
@@ -299,6 +332,7 @@ impl Program for Executor {
         self.tree_server
             .as_ref()
             .is_some_and(TreeServer::has_unclaimed_results)
+            || self.offers.have_unclaimed_results()
     }
 }
 
@@ -309,7 +343,7 @@ impl Origin {
         match self {
             Self::Autostart => {}
             Self::Service(reply) => services::answer(runs, reply, Err(reason.into())),
-            Self::Goal(goal) => goal.refuse(reason),
+            Self::Client(client) => client.refuse(runs, reason),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     engine::{Registry, Tree},
     host::{Code, HostedNodes},
     load::{Project, resolve_path},
-    ros::{self, Ros},
+    ros::{self, Ros, Served},
     source::Diagnostics,
 };
 
@@ -29,6 +29,7 @@ pub(super) struct Sources {
 pub(super) struct Library {
     pub sources: Sources,
     pub hosted: HostedNodes,
+    pub served: Vec<Arc<Served>>,
     project: Project,
     registry: Registry,
     /// The trees that [`Self::try_every_tree`] could not build, and why.
@@ -51,7 +52,13 @@ impl Library {
         if !sources.tree_file.is_empty() {
             project.add_main_file(&resolve_path(&sources.tree_file)?);
         }
+        let files: Result<Vec<_>, _> = sources
+            .leaf_files
+            .iter()
+            .map(|file| resolve_path(file))
+            .collect();
         Ok(Self {
+            served: ros::served_in(files?)?.into_iter().map(Arc::new).collect(),
             project: project.unless_broken()?,
             sources,
             hosted,
@@ -66,6 +73,15 @@ impl Library {
         self.project.build(&self.registry, id)
     }
 
+    /// A file whose trees are served need not have a main one.
+    pub fn needs_main_tree(&self) -> bool {
+        let has_several = self
+            .project
+            .main_tree(None)
+            .is_err_and(|problem| problem.code() == "no-main-tree");
+        self.served.is_empty() || !has_several
+    }
+
     /// Finds the errors that any of the trees would be refused for, without building one.
     pub fn check(&self) -> Result<(), Diagnostics> {
         let mut problems = Diagnostics::default();
@@ -77,11 +93,16 @@ impl Library {
     }
 
     /// Builds each tree that no other calls. The generic leaves and those of leaf files open no
-    /// endpoint for that.
+    /// endpoint for that. A tree that is served has to be whole.
     pub fn try_every_tree(mut self, registry: &Registry) -> Result<Self, Diagnostics> {
         let mut offline = registry.clone();
         ros::register(&mut offline, None);
         let offline = with_leaves(offline, &self.sources, &self.hosted, None)?;
+        for served in &self.served {
+            (self.project.main_tree(Some(&served.tree_id)))
+                .map_err(|problem| problem.at(served.tree_at.clone()))?;
+            served.check_keys(&self.project.build(&offline, Some(&served.tree_id))?)?;
+        }
         let checked = self.project.check(&offline, &mut Diagnostics::default());
         let trees = || {
             self.project

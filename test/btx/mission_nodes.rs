@@ -292,3 +292,25 @@ fn a_node_that_is_used_as_ours_is_ours() {
         assert_eq!(run.json()["blackboard"]["x"], 2, "{option}");
     }
 }
+
+#[test]
+fn the_checker_knows_what_a_served_tree_is_given_and_gives() {
+    let tree = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+      <BehaviorTree ID="Main"><AlwaysSuccess/></BehaviorTree>
+      <BehaviorTree ID="Add"><Script code="total := request.a + request.b"/></BehaviorTree></root>"#;
+    let check = |entry: &str| {
+        let serve =
+            format!("version: 1\nserve:\n  add: {{service: a/srv/Add, tree: Add, {entry}}}");
+        let folder = Folder::with_tree(tree).file("leaves.yaml", serve);
+        folder.check(&["tree.xml", "--leaves=leaves.yaml"])
+    };
+    assert_eq!(check("response: {sum: total, ok: succeeded}"), [""; 0]);
+    for (entry, found) in [
+        ("response: {sum: total + totl}", "error unknown-name 3"),
+        ("response: {sum: total = 1}", "error bad-leaf 3"),
+        ("response: {sum: sine(total)}", "error bad-script 3"),
+        ("result: {sum: total}", "error bad-leaf 3"),
+    ] {
+        assert_eq!(check(entry), [found], "{entry}");
+    }
+}

@@ -3,6 +3,7 @@
 mod execute_tree;
 mod exits;
 mod parameters;
+mod served;
 mod services;
 mod time;
 

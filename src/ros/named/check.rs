@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::definition::{Code, Definition, Endpoint, Field, FieldSource, Holds, Hook, Slot};
-use super::format::{self, Fields, Leaf, Text};
+use super::definition::{Code, Definition, Endpoint, Field, Holds, Hook, Slot};
+use super::fields;
+use super::format::{self, Leaf, Text};
 use super::ports::is_xml_name;
 use crate::engine::{Direction, Kind, Manifest};
 use crate::ros::leaves::{Ending, LeafKind, Setting};
-use crate::ros::types::typed_path;
 use crate::source::yaml::{self, Spanned};
 use crate::source::{Diagnostic, Diagnostics, Location, Source, did_you_mean};
 use crate::value::Value;
@@ -211,54 +211,20 @@ impl Checker<'_> {
     }
 
     fn fields(&mut self, leaf: &Leaf) -> Vec<Field> {
-        let mut fields = Vec::new();
+        let (mut fields, source) = (Vec::new(), self.source);
         for (part, written) in [
             ("goal", &leaf.goal),
             ("request", &leaf.request),
             ("message", &leaf.message),
         ] {
             if let Some(written) = self.only_for(part, written, |role| role.sends() == Some(part)) {
-                self.flatten(part, part, self.locate(written), written, &mut fields);
+                let mut parse = |key: &str, text: &str, at| self.parse(key, text, at, None);
+                for field in fields::read(source, part, written, &mut parse) {
+                    fields.extend(field.map_err(|problem| self.push(problem)));
+                }
             }
         }
         fields
-    }
-
-    /// `key` is `part` and the path so far.
-    fn flatten(
-        &mut self,
-        part: &str,
-        key: &str,
-        path_at: Location,
-        written: &Spanned<Fields>,
-        fields: &mut Vec<Field>,
-    ) {
-        const LONGEST_PATH: usize = 1024;
-        let path = match typed_path::parse_path(&key[part.len()..]) {
-            _ if key.len() > LONGEST_PATH => {
-                let problem = bad(format!("a path may be {LONGEST_PATH} bytes long"));
-                return self.push(problem.at(path_at).help("check the names of the fields"));
-            }
-            Ok(path) => path,
-            Err(problem) => return self.push(problem.at(path_at)),
-        };
-        let at = self.locate(written);
-        let source = match &written.value {
-            Fields::Within(within) => {
-                for (name, inner) in &within.0 {
-                    let key = format!("{key}.{}", name.value);
-                    self.flatten(part, &key, self.locate(name), inner, fields);
-                }
-                None
-            }
-            Fields::Constant(value) => Some(FieldSource::Constant(value.clone(), at)),
-            Fields::Expression(text) => self.code(key, text, at, None).map(FieldSource::Code),
-        };
-        fields.extend(source.map(|source| Field {
-            path,
-            path_at,
-            source,
-        }));
     }
 
     fn settings(&mut self, leaf: &Leaf) -> Vec<(Setting, Code)> {

@@ -23,7 +23,23 @@ pub(super) struct Versioned {
 pub(crate) struct File {
     #[serde(rename = "version")]
     _version: Value,
+    #[serde(default)]
     pub(super) leaves: Entries<Leaf>,
+    #[serde(default)]
+    pub(super) serve: Entries<Served>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Served {
+    pub action: Option<Text>,
+    pub service: Option<Text>,
+    pub tree: Text,
+    pub feedback: Option<Spanned<Fields>>,
+    pub result: Option<Spanned<Fields>>,
+    pub response: Option<Spanned<Fields>>,
+    #[serde(default)]
+    pub preempt: bool,
 }
 
 #[derive(Default, Deserialize)]

@@ -34,6 +34,18 @@ impl Checker<'_> {
         at: Location,
         hook: Option<Hook>,
     ) -> Option<Code> {
+        let parsed = self.parse(key, text, at, hook);
+        parsed.map_err(|problem| self.push(problem)).ok()
+    }
+
+    /// As [`Self::code`], but the problem is the caller's to report.
+    pub(super) fn parse(
+        &mut self,
+        key: &str,
+        text: &str,
+        at: Location,
+        hook: Option<Hook>,
+    ) -> Result<Code, Diagnostic> {
         let mut unknown = None;
         // As in a tree, where a `Time` field takes this word.
         let is_now = hook.is_none() && text == "now" && self.find(text).is_none();
@@ -55,10 +67,8 @@ impl Checker<'_> {
             (_, Some(problem)) => Err(problem),
             (Ok(script), None) => self.check_uses(key, &script, hook).map(|()| script),
         };
-        let script = checked
-            .map_err(|problem| self.push(problem.or_at(at.clone())))
-            .ok()?;
-        Some(Code {
+        let script = checked.map_err(|problem| problem.or_at(at.clone()))?;
+        Ok(Code {
             script,
             key: key.into(),
             at,

@@ -144,10 +144,6 @@ impl<D: Deref<Target = Definition>> Environment for Scope<D> {
         self.get(variable.0 as usize)
     }
 
-    fn exists(&self, _: Variable) -> bool {
-        true
-    }
-
     /// The evaluator only asks for a name to put it in an error.
     fn name(&self, variable: Variable) -> &str {
         let slot = self.definition.slot(variable);
@@ -157,15 +153,9 @@ impl<D: Deref<Target = Definition>> Environment for Scope<D> {
         &slot.name
     }
 
-    fn enum_value(&self, _: &str) -> Option<f64> {
-        None
-    }
-
     fn now(&self) -> f64 {
         self.now
     }
-
-    fn create(&mut self, _: Variable) {}
 
     fn assign(
         &mut self,
@@ -189,9 +179,5 @@ impl<D: Deref<Target = Definition>> Environment for Scope<D> {
         }
         self.set(index, Some(value));
         Ok(())
-    }
-
-    fn replace_number(&mut self, _: Variable, _: f64) -> bool {
-        false
     }
 }

@@ -54,8 +54,8 @@ impl Order {
             }
         };
         let tree = match self.tree_id {
-            Some(id) => Some(library.build(&id)?),
-            None => library.check().map(|()| None)?,
+            Some(id) if !id.is_empty() || library.needs_main_tree() => Some(library.build(&id)?),
+            _ => library.check().map(|()| None)?,
         };
         if let Some(old) = &self.replaced {
             let was_whole = |id| !old.broken.iter().any(|(broken, _)| broken == id);

@@ -48,7 +48,13 @@ pub(super) fn answer(
     let success = Value::Bool(outcome.is_ok());
     let (Ok(message) | Err(message)) = outcome;
     let response = fields([("success", success), ("message", message.into_value())]);
-    if let Some(Err(error)) = reply.into().map(|reply| reply.send(&response)) {
+    if let Some(reply) = reply.into() {
+        send(runs, reply, &response);
+    }
+}
+
+pub(super) fn send(runs: &Runs, reply: Reply, response: &Value) {
+    if let Err(error) = reply.send(response) {
         log_error!(runs.logger(), "cannot answer a service call: {error}");
     }
 }
