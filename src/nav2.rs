@@ -51,7 +51,7 @@ mod decorator {
     pub mod speed_controller;
 }
 
-use std::error::Error;
+use std::{error::Error, sync::OnceLock};
 
 use crate::{
     Diagnostics, Registry,
@@ -135,11 +135,18 @@ impl NodeSet for Tf {
     }
 }
 
+/// Only a program that makes a node fills this in. `btx` has the same sets, and links no ROS library.
+static CONNECT: OnceLock<fn(&Ros, Settings) -> Robot> = OnceLock::new();
+
+#[cfg(feature = "ros")]
+pub(crate) fn enable_connections() {
+    CONNECT.get_or_init(|| Robot::connect);
+}
+
 fn usual_robot(ros: Option<&Ros>) -> Robot {
-    match ros {
-        #[cfg(feature = "ros")]
-        Some(ros) => Robot::connect(ros, Settings::default()),
-        _ => Robot::offline(),
+    match ros.zip(CONNECT.get()) {
+        Some((ros, connect)) => connect(ros, Settings::default()),
+        None => Robot::offline(),
     }
 }
 

@@ -47,6 +47,7 @@ fn run<H: Program>(
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
     background()?;
+    crate::nav2::enable_connections();
     let words = std::env::args_os().map(|word| word.into_string());
     let words =
         (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
