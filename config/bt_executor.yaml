@@ -8,6 +8,7 @@
     tree_dirs: [""]   # folders whose trees can be called by ID
     leaf_files: [""]  # YAML files that define named leaves
     plugins: [""]     # BehaviorTree.CPP plugins: files, folders, package://PKG/PATH or PKG/FOLDER
+    python_files: [""]  # Python files or module names that define leaves
 
     # Read once, at start-up.
     node_sets: [""]            # [nav2] adds Nav2's nodes

@@ -7,6 +7,7 @@ mod plugins;
 mod process;
 mod program;
 mod proxy;
+mod python;
 mod session;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -24,6 +25,7 @@ pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Code {
     pub plugins: Vec<String>,
+    pub python_files: Vec<String>,
 }
 
 /// What every host is told, and how long it may take.
@@ -66,7 +68,8 @@ impl HostedNodes {
     /// Starts the hosts and asks them for their nodes.
     pub fn load(code: &Code, settings: &Settings) -> Result<Self, Diagnostics> {
         let mut nodes = Self::default();
-        for launch in plugins::launches(&code.plugins)? {
+        let python = python::launch(&code.python_files)?;
+        for launch in plugins::launches(&code.plugins)?.into_iter().chain(python) {
             nodes.add_host(launch, settings)?;
         }
         Ok(nodes)
@@ -109,11 +112,14 @@ impl HostedNodes {
 }
 
 impl Registry {
-    /// Adds the nodes of plugins as `btx` does, for the tests that tick a tree themselves.
+    /// Adds plugins and Python files as `btx` does, for the tests that tick a tree themselves.
     #[doc(hidden)]
-    pub fn add_hosted(&mut self, plugins: &[&str]) -> Result<(), Diagnostics> {
+    pub fn add_hosted(&mut self, files: &[&str]) -> Result<(), Diagnostics> {
+        let files = files.iter().map(|&file| String::from(file));
+        let (python_files, plugins) = files.partition(|file| file.ends_with(".py"));
         let code = Code {
-            plugins: plugins.iter().map(|&item| item.into()).collect(),
+            plugins,
+            python_files,
         };
         HostedNodes::load(&code, &Settings::offline())?.register(self, |_| Ok(()))
     }

@@ -26,6 +26,9 @@ pub(super) struct NodeOptions {
     /// A BehaviorTree.CPP plugin, a folder of them, or a program that is a host (repeatable)
     #[arg(long, value_name = "PATH")]
     plugin: Vec<String>,
+    /// A Python file or module that defines leaves (repeatable)
+    #[arg(long, value_name = "FILE.py")]
+    python: Vec<String>,
     /// A TreeNodesModel, whose nodes are then known by their ports (repeatable)
     #[arg(long, value_name = "FILE.xml")]
     model: Vec<PathBuf>,
@@ -50,6 +53,7 @@ impl NodeOptions {
         let mut registry = registry.map_err(|why| refusal(why.to_string()))?;
         let code = Code {
             plugins: self.plugin.clone(),
+            python_files: self.python.clone(),
         };
         HostedNodes::load(&code, &Settings::offline())?.register(&mut registry, |registry| {
             let mut files = self.leaves.iter();
@@ -70,6 +74,7 @@ impl NodeOptions {
         add_new(&mut self.leaves, inputs.leaf_files.into_iter());
         add_new(&mut self.node_set, inputs.node_sets.into_iter());
         add_new(&mut self.plugin, inputs.plugins.into_iter().map(text));
+        add_new(&mut self.python, inputs.python_files.into_iter().map(text));
     }
 
     /// What the leaf files serve.

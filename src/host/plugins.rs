@@ -43,6 +43,7 @@ fn launch(title: String, program: PathBuf, files: Vec<File>) -> Launch {
         title,
         program: program.into(),
         arguments: Vec::new(),
+        environment: Vec::new(),
         files,
     }
 }

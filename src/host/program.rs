@@ -25,6 +25,7 @@ pub struct Launch {
     pub title: String,
     pub program: OsString,
     pub arguments: Vec<OsString>,
+    pub environment: Vec<(&'static str, &'static str)>,
     /// What it loads, in order.
     pub files: Vec<File>,
 }
@@ -103,6 +104,7 @@ fn run(launch: &Launch, settings: &Settings) -> Result<(Process, Value), String>
     let Launch { title, program, .. } = launch;
     let mut command = Command::new(program);
     command.args(&launch.arguments);
+    command.envs(launch.environment.iter().copied());
     let mut hello = vec![("protocol", Value::Int(PROTOCOL))];
     if let Some(ros) = &settings.ros {
         command.args(&ros.arguments);

@@ -19,6 +19,7 @@ use crate::{
 pub(super) struct HostParameters {
     node_name: String,
     plugins: Live<Vec<String>>,
+    python_files: Live<Vec<String>>,
     timeout: Arc<Live<Duration>>,
 }
 
@@ -37,6 +38,10 @@ impl HostParameters {
                 "plugins",
                 "BehaviorTree.CPP plugins: files, folders, package://PKG/PATH or PKG/FOLDER",
             )?,
+            python_files: list(
+                "python_files",
+                "Python files or module names that define leaves",
+            )?,
             timeout: Arc::new(timeout.live(node)?),
         })
     }
@@ -44,6 +49,7 @@ impl HostParameters {
     pub fn code(&self) -> Code {
         Code {
             plugins: self.plugins.get(),
+            python_files: self.python_files.get(),
         }
     }
 

@@ -4,6 +4,7 @@
 mod support;
 
 mod folder;
+mod hosted_corpus;
 mod replay;
 
 mod actions;
@@ -25,6 +26,7 @@ mod models;
 mod nav2;
 mod node_list;
 mod package;
+mod python_host;
 mod recording;
 mod released;
 mod resources;

@@ -1,11 +1,14 @@
 //! The runs recorded from BehaviorTree.CPP 4.10, with their stubs as real C++ nodes.
 
-use std::{process::Command, time::Duration};
+use std::process::Command;
 
-use bt_executor::{Project, Registry, Tree};
+use bt_executor::{Registry, Tree};
 
 use super::*;
-use crate::{corpus::same_entries, support::shared};
+use crate::{
+    hosted_corpus::{self, Stubs},
+    support::shared,
+};
 
 /// Those whose rules version 4.8, which the host is built with, has as 4.10 has them.
 const PARENTS: [&str; 14] = [
@@ -61,50 +64,23 @@ fn replay_all(xml_of: impl Fn(&Value) -> Option<String>, count: usize) {
     }
     let mut registry = Registry::new();
     registry.add_hosted(&[&cpp.file("libnodes.so")]).unwrap();
-    let (mut replayed, mut misses) = (0, Vec::new());
-    for line in std::fs::read_to_string(path).unwrap().lines() {
-        let case: Value = serde_json::from_str(line).unwrap();
-        let Some(xml) = xml_of(&case) else { continue };
-        replayed += 1;
-        let tree = Project::parse("case.xml", &xml).and_then(|it| it.build(&registry, None));
-        let (trace, blackboard) = match tree {
-            Ok(tree) => replay(tree, &case),
-            Err(_) => ("LOAD_ERROR".into(), Value::Null),
-        };
-        let is_same = |wanted| same_entries(&blackboard, wanted);
-        if trace != case["expect"] || !case.get("blackboard").is_none_or(is_same) {
-            misses.push(format!("{}: {trace} {blackboard}", case["name"]));
-        }
-    }
-    let differing = misses.len();
-    assert!(differing == 0, "{differing} differ:\n{}", misses.join("\n"));
-    assert_eq!(replayed, count);
+    hosted_corpus::replay_all(&path, &registry, &OnBlackboard, xml_of, count);
 }
 
-fn replay(mut tree: Tree, case: &Value) -> (Value, Value) {
-    for (id, stub) in case["stubs"].as_object().unwrap() {
-        let returns: Vec<String> = serde_json::from_value(stub["returns"].clone()).unwrap();
-        tree.set(&format!("returns_{id}"), returns);
-    }
-    let mut trace = Vec::new();
-    let mut turn = |work: fn(&mut Tree) -> Option<&'static str>| {
+struct OnBlackboard;
+
+impl Stubs for OnBlackboard {
+    fn script(&self, tree: &mut Tree, stubs: &Value) {
         tree.set("events", String::new());
-        let status = work(&mut tree);
-        let events = tree.get("events").unwrap().to_string();
-        let events: Vec<_> = events.split_whitespace().collect();
-        trace.push(json!({"status": status.unwrap_or("ERROR"), "events": events}));
-        status
-    };
-    let halts = case["halt_after"].as_array().unwrap();
-    (1..=case["ticks"].as_u64().unwrap()).try_for_each(|tick| {
-        turn(|tree| Some(tree.tick_until_fault(Duration::ZERO).ok()?.name()))?;
-        if halts.contains(&tick.into()) {
-            turn(|tree| tree.halt_until_fault().ok().map(|()| "HALTED"))?;
+        for (id, stub) in stubs.as_object().unwrap() {
+            let returns: Vec<String> = serde_json::from_value(stub["returns"].clone()).unwrap();
+            tree.set(&format!("returns_{id}"), returns);
         }
-        Some(())
-    });
-    let entries = (tree.entries())
-        .filter(|(key, _)| *key != "events" && !key.starts_with("returns_"))
-        .filter_map(|(key, value)| Some((key, json!(value?))));
-    (trace.into(), entries.collect())
+    }
+
+    fn take_events(&self, tree: &mut Tree) -> String {
+        let events = tree.get("events").unwrap().to_string();
+        tree.set("events", String::new());
+        events
+    }
 }

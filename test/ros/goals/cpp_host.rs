@@ -1,11 +1,9 @@
 //! Whatever becomes of the C++ host, no goal is left and no host outlives the executor.
 
-use std::{path::Path, process::Command};
-
 use serde_json::json;
 
 use super::*;
-use crate::support::{Cpp, Signal, wait_until};
+use crate::support::Cpp;
 
 fn start(cpp: &Cpp, graph: &Graph, body: &str, mut parameters: Value) -> Process {
     parameters["tree_file"] = json!(graph.tree_file(body));
@@ -14,21 +12,8 @@ fn start(cpp: &Cpp, graph: &Graph, body: &str, mut parameters: Value) -> Process
     Process::spawn("bt_executor", command.env("PATH", cpp.search_path()))
 }
 
-/// The process in which `Misbehave` has started for the nth time.
-fn host(executor: &Process, nth: usize) -> String {
-    let line = executor.wait_for_lines("started in ", nth).pop().unwrap();
-    line.rsplit(' ').next().unwrap().into()
-}
-
-fn has_ended(pid: &str) -> bool {
-    let status = std::fs::read_to_string(Path::new("/proc").join(pid).join("status"));
-    status.map_or(true, |status| status.contains("State:\tZ"))
-}
-
-fn send(signal: &str, pid: &str) {
-    let mut kill = Command::new("sh");
-    kill.args(["-c", &format!("kill -s {signal} {pid}")]);
-    assert!(kill.status().unwrap().success());
+fn starter(cpp: &Cpp) -> impl host_faults::Start {
+    move |graph: &Graph, body: &str, parameters| start(cpp, graph, body, parameters)
 }
 
 const ODD: &str = r#"<Misbehave name="odd" tick="{how}"/>"#;
@@ -36,85 +21,19 @@ const ODD: &str = r#"<Misbehave name="odd" tick="{how}"/>"#;
 #[test]
 fn a_host_that_is_killed_hangs_or_crashes_is_a_fault_that_cancels_our_goal() {
     let Some(cpp) = Cpp::get() else { return };
-    let graph = Graph::new();
-    let (mock, probe) = (
-        Mock::stock(&graph, json!([{"work": "never"}])),
-        graph.probe(),
-    );
-    let body = format!("<Parallel>{}{ODD}</Parallel>", work(1, ""));
-    let parameters = json!({"blackboard.how": "well", "on_finish": "stay"});
-    let executor = start(cpp, &graph, &body, parameters);
-    let mut hosts = Vec::new();
-    for (nth, (how, words)) in (1..).zip([
-        ("KILL", "SIGKILL"),
-        ("crash", "SIGSEGV"),
-        ("throw", "no such shelf"),
-        ("hang", "within 2 s (host_timeout)"),
-        ("STOP", "within 2 s (host_timeout)"),
-    ]) {
-        mock.wait_for_nth(nth, "started", 1);
-        let host = host(&executor, nth);
-        assert!(!hosts.contains(&host), "each run has a fresh host");
-        assert!(hosts.iter().all(|earlier: &String| has_ended(earlier)));
-        let timeout = |seconds: f64| probe.set_parameter(NODE, "host_timeout", seconds.into());
-        if words.contains("host_timeout") {
-            timeout(2.0).unwrap();
-        }
-        match how {
-            "KILL" | "STOP" => send(how, &host),
-            _ => set(&probe, "how", how),
-        }
-        let ending = executor.wait_for_lines("ended with", nth).pop().unwrap();
-        assert!(
-            ending.contains("\"odd\"") && ending.contains(words),
-            "{ending}"
-        );
-        mock.wait_for_nth(nth, "canceled", 1);
-        assert_eq!(mock.active(), [0; 0]);
-        hosts.push(host);
-        set(&probe, "how", "well");
-        timeout(60.0).unwrap();
-        wait_until("the next run", || {
-            probe.trigger("/bt_executor/start").is_ok()
-        });
-    }
+    host_faults::kill_hang_and_crash(starter(cpp), ODD);
 }
 
 #[test]
 fn ctrl_c_cancels_our_goal_while_a_hosted_node_holds_the_tick() {
     let Some(cpp) = Cpp::get() else { return };
-    let graph = Graph::new();
-    let (mock, probe) = (
-        Mock::stock(&graph, json!([{"work": "never"}])),
-        graph.probe(),
-    );
-    let body = format!("<Parallel>{}{ODD}</Parallel>", work(1, ""));
-    let parameters = json!({"blackboard.how": "well", "host_timeout": 3600});
-    let executor = start(cpp, &graph, &body, parameters);
-    mock.wait_for("started", 1);
-    set(&probe, "how", "hang");
-    executor.wait_for_line("hanging");
-    executor.signal(Signal::Int);
-    mock.wait_for("canceled", 1);
+    host_faults::interrupt_a_held_tick(starter(cpp), ODD);
 }
 
 #[test]
 fn the_host_halts_its_nodes_and_ends_however_the_executor_does() {
     let Some(cpp) = Cpp::get() else { return };
-    let graph = Graph::new();
-    for (signal, how, last_words) in [
-        (Signal::Int, "well", "halted odd"),
-        (Signal::Kill, "well", "halted odd"),
-        (Signal::Kill, "hang", "hanging"),
-    ] {
-        let executor = start(cpp, &graph, ODD, json!({"blackboard.how": how}));
-        let host = host(&executor, 1);
-        executor.signal(signal);
-        // It waits for the end of the output, which the host writes to as well.
-        executor.wait();
-        wait_until("the host to end", || has_ended(&host));
-        assert!(executor.output().contains(last_words));
-    }
+    host_faults::end_the_executor(starter(cpp), ODD);
 }
 
 #[test]
