@@ -6,7 +6,7 @@ mod odometry;
 mod transforms;
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, MutexGuard},
     task::{Poll, Waker},
     time::Duration,
 };
@@ -75,6 +75,9 @@ trait Connection: Send + Sync {
 
     fn open(&self, feed: Feed) -> Result<(), RosError>;
 
+    /// Takes in the messages of a feed that wait in the middleware.
+    fn catch_up(&self, feed: Feed);
+
     /// Whether TF was subscribed to so recently that its publishers may not have been found yet.
     fn is_discovering_transforms(&self) -> bool;
 
@@ -87,7 +90,7 @@ pub(super) trait PathCheck: Send {
     fn poll(&mut self, waker: &Waker) -> Poll<Result<bool, String>>;
 }
 
-/// What has been heard. Messages arrive on the thread that ticks, so no tick waits for the lock.
+/// What has been heard. Its lock is held for one message at a time.
 #[derive(Default)]
 pub(super) struct Senses {
     transforms: Transforms,
@@ -182,7 +185,7 @@ impl Robot {
 
     /// The smoothed speed over the floor, in metres per second.
     pub fn speed(&self) -> f64 {
-        lock(&self.senses).odometry.speed()
+        self.sense(Feed::Odometry).odometry.speed()
     }
 
     pub(super) fn ros(&self) -> Option<&Ros> {
@@ -227,12 +230,23 @@ impl Robot {
     ) -> Result<Placement, TfError> {
         match self.is_parked {
             true => Ok(Placement::default()),
-            false => lock(&self.senses).transforms.look_up(target, source, stamp),
+            false => self
+                .sense(Feed::Transforms)
+                .transforms
+                .look_up(target, source, stamp),
         }
     }
 
     pub(super) fn acceleration(&self) -> f64 {
-        lock(&self.senses).raw_odometry.acceleration()
+        self.sense(Feed::RawOdometry).raw_odometry.acceleration()
+    }
+
+    /// What has been heard, with the newest of `feed`.
+    fn sense(&self, feed: Feed) -> MutexGuard<'_, Senses> {
+        if let Some(connection) = &self.connection {
+            connection.catch_up(feed);
+        }
+        lock(&self.senses)
     }
 
     /// How many goal updates have come, and the last one.

@@ -128,8 +128,8 @@ impl Ros {
         let mut shared = lock(&self.0.shared);
         if shared.iter().filter(|(key, it)| is_unused(key, it)).count() > MOST_UNUSED {
             let released: Vec<_> = shared.extract_if(|key, it| is_unused(key, it)).collect();
-            drop(shared);
-            drop(released);
+            // A tick may be asking for the new name, and destroying endpoints takes long.
+            self.monitor().defer(move || drop(released));
         }
     }
 

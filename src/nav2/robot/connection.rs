@@ -14,13 +14,19 @@ use crate::{
     Value,
     nav2::Path,
     ros::{
-        CallTimeouts, MessageType, PendingCall, Ros, RosError, ServiceType, SharedClient,
-        Subscription, fields,
+        CallTimeouts, MessageType, PendingCall, PolledSubscription, Received, Ros, RosError,
+        ServiceType, SharedClient, Subscription, fields,
     },
     runtime::lock,
 };
 
 const PATH_SERVICE: &str = "is_path_valid";
+
+/// TF is also taken this often while nobody reads it, or a fast frame would push a slow one out.
+const TF_PERIOD: Duration = Duration::from_millis(250);
+const TF_DEPTH: u32 = 1000;
+/// Only the last 0.3 s of odometry count, so it is left alone until it is read.
+const ODOMETRY_DEPTH: u32 = 100;
 
 impl Robot {
     /// The robot as a ROS node sees it.
@@ -46,78 +52,103 @@ struct RosConnection {
     ros: Ros,
     settings: Arc<Settings>,
     senses: Arc<Mutex<Senses>>,
-    /// Each feed's subscriptions, and when they were made.
-    open: Mutex<HashMap<Feed, (Instant, Vec<Subscription>)>>,
+    open: Mutex<HashMap<Feed, OpenFeed>>,
     planner: OnceLock<Arc<SharedClient>>,
 }
 
+struct OpenFeed {
+    since: Instant,
+    /// For a topic with many messages.
+    polled: Option<Arc<PolledSubscription>>,
+    _subscription: Option<Subscription>,
+}
+
+type Hear = Box<dyn FnMut(&Received) + Send>;
+
 impl RosConnection {
-    fn subscribe(
-        &self,
-        topic: &str,
-        type_name: &str,
-        qos: QoSProfile,
-        hear: impl Fn(&mut Senses, &Value) + Send + 'static,
-    ) -> Result<Subscription, RosError> {
+    fn hearing(&self, hear: impl Fn(&mut Senses, &Value) + Send + 'static) -> Hear {
         let senses = self.senses.clone();
-        let on_message = move |message| hear(&mut lock(&senses), &message);
-        (self.ros).subscription(topic, MessageType::load(type_name)?, qos, on_message)
+        Box::new(move |message| {
+            let message = message.to_value();
+            hear(&mut lock(&senses), &message);
+        })
     }
 
-    fn subscribe_to_tf(&self, topic: &str, is_static: bool) -> Result<Subscription, RosError> {
-        let qos = QoSProfile::topics_default().keep_last(100);
-        let qos = if is_static {
-            qos.transient_local()
-        } else {
-            qos
-        };
+    fn hearing_tf(&self, is_static: bool) -> Hear {
         let clock = self.ros.node().get_clock();
-        self.subscribe(
-            topic,
-            "tf2_msgs/msg/TFMessage",
-            qos,
-            move |senses, message| {
-                senses.hear_transforms(message, is_static, clock.now().nsec);
-            },
-        )
+        self.hearing(move |senses, it| senses.hear_transforms(it, is_static, clock.now().nsec))
     }
 
-    fn connect(&self, feed: Feed) -> Result<Vec<Subscription>, RosError> {
-        const ODOMETRY: &str = "nav_msgs/msg/Odometry";
-        const POSE: &str = "geometry_msgs/msg/PoseStamped";
-        // Best effort matches publishers of either reliability.
-        let qos = QoSProfile::topics_default().best_effort();
-        let Settings {
-            odom_topic,
-            goal_updater_topic,
-            ..
-        } = &*self.settings;
-        Ok(match feed {
-            Feed::Transforms => vec![
-                self.subscribe_to_tf("/tf", false)?,
-                self.subscribe_to_tf("/tf_static", true)?,
-            ],
-            Feed::Odometry => {
-                vec![self.subscribe(odom_topic, ODOMETRY, qos, Senses::hear_odometry)?]
+    fn connect(&self, feed: Feed) -> Result<OpenFeed, RosError> {
+        let (ros, since) = (&self.ros, Instant::now());
+        let reliable = QoSProfile::topics_default();
+        // It matches publishers of either reliability.
+        let best_effort = reliable.best_effort();
+        let odometry = |topic, hear: fn(&mut Senses, &Value)| {
+            let odometry = MessageType::load("nav_msgs/msg/Odometry")?;
+            PolledSubscription::new(
+                ros,
+                topic,
+                odometry,
+                best_effort,
+                ODOMETRY_DEPTH,
+                self.hearing(hear),
+            )
+            .map(Arc::new)
+        };
+        let (polled, _subscription) = match feed {
+            Feed::Transforms => {
+                let tf = MessageType::load("tf2_msgs/msg/TFMessage")?;
+                let moving = PolledSubscription::new(
+                    ros,
+                    "/tf",
+                    tf,
+                    reliable,
+                    TF_DEPTH,
+                    self.hearing_tf(false),
+                );
+                let (moving, latched) =
+                    (Arc::new(moving?), reliable.keep_last(100).transient_local());
+                let weak = Arc::downgrade(&moving);
+                let is_closed = move || weak.upgrade().map(|it| it.take_waiting()).is_none();
+                ros.monitor().poll_until(TF_PERIOD, is_closed);
+                let fixed =
+                    Subscription::new(ros, "/tf_static", tf, latched, self.hearing_tf(true))?;
+                (Some(moving), Some(fixed))
             }
-            Feed::RawOdometry => {
-                vec![self.subscribe("odom", ODOMETRY, qos, Senses::hear_raw_odometry)?]
-            }
+            Feed::Odometry => (
+                Some(odometry(&self.settings.odom_topic, Senses::hear_odometry)?),
+                None,
+            ),
+            Feed::RawOdometry => (Some(odometry("odom", Senses::hear_raw_odometry)?), None),
             Feed::GoalUpdates => {
-                vec![self.subscribe(goal_updater_topic, POSE, qos, Senses::hear_goal_update)?]
+                let pose = MessageType::load("geometry_msgs/msg/PoseStamped")?;
+                let (topic, hear) = (
+                    &self.settings.goal_updater_topic,
+                    self.hearing(Senses::hear_goal_update),
+                );
+                (
+                    None,
+                    Some(Subscription::new(ros, topic, pose, best_effort, hear)?),
+                )
             }
             Feed::PathChecks => {
                 let service = ServiceType::load("nav2_msgs/srv/IsPathValid")?;
-                let client = SharedClient::new(&self.ros, PATH_SERVICE, service)?;
+                let client = SharedClient::new(ros, PATH_SERVICE, service)?;
                 self.planner.get_or_init(|| client.into());
-                Vec::new()
+                (None, None)
             }
+        };
+        Ok(OpenFeed {
+            since,
+            polled,
+            _subscription,
         })
     }
 
     /// Until when the other end of a feed may still be undiscovered.
     fn discovery_ends(&self, feed: Feed) -> Option<Instant> {
-        let opened = lock(&self.open).get(&feed)?.0;
+        let opened = lock(&self.open).get(&feed)?.since;
         opened.checked_add(self.ros.timeouts().server_wait)
     }
 }
@@ -130,10 +161,15 @@ impl Connection for RosConnection {
     fn open(&self, feed: Feed) -> Result<(), RosError> {
         if !lock(&self.open).contains_key(&feed) {
             // Outside the lock, which the ticks of a running tree take.
-            let opened = (Instant::now(), self.connect(feed)?);
+            let opened = self.connect(feed)?;
             lock(&self.open).entry(feed).or_insert(opened);
         }
         Ok(())
+    }
+
+    fn catch_up(&self, feed: Feed) {
+        let polled = lock(&self.open).get(&feed).and_then(|it| it.polled.clone());
+        polled.inspect(|it| it.take_waiting());
     }
 
     fn is_discovering_transforms(&self) -> bool {

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const HISTORY: Duration = Duration::from_secs(10);
+/// No localizer dates a transform further ahead than this, in nanoseconds.
+const MOST_AHEAD: i64 = 2_000_000_000;
 const MAX_FRAMES: usize = 10_000;
 const MAX_QUESTIONS: usize = 16;
 
@@ -37,7 +39,9 @@ pub(super) struct Transforms {
     /// Whether each child frame is static.
     frames: HashMap<String, bool>,
     last_arrival: i64,
-    /// A lookup allocates, so the recent ones are answered anew as transforms arrive, not in a tick.
+    /// The time to which the clock last jumped back.
+    restarted: Option<i64>,
+    /// A lookup allocates, so its answer is kept until a transform arrives.
     questions: Vec<Question>,
 }
 
@@ -45,7 +49,10 @@ struct Question {
     target: String,
     source: String,
     stamp: u64,
-    answer: Result<Placement, TfError>,
+    /// `None` once it is out of date.
+    answer: Option<Result<Placement, TfError>>,
+    /// Whether it was asked since the last message, and so is worth answering in advance.
+    is_wanted: bool,
 }
 
 impl Default for Transforms {
@@ -54,6 +61,7 @@ impl Default for Transforms {
             registry: Registry::with_max_age(HISTORY),
             frames: HashMap::default(),
             last_arrival: 0,
+            restarted: None,
             questions: Vec::new(),
         }
     }
@@ -67,15 +75,25 @@ impl Transforms {
             for (frame, _) in self.frames.extract_if(|_, is_static| !*is_static) {
                 self.registry.remove_frame(&frame);
             }
+            self.restarted = Some(now);
         }
+        // So would the messages from before the restart that were still waiting to be taken.
+        let is_just_restarted =
+            (self.restarted).is_some_and(|time| now.saturating_sub(time) < MOST_AHEAD);
+        let is_left_over = |stamped| {
+            is_just_restarted
+                && !is_static
+                && i128::from(stamp_of(stamped)) > i128::from(now) + i128::from(MOST_AHEAD)
+        };
         let stamped = message.field("transforms").and_then(Value::as_list);
         for stamped in stamped.unwrap_or_default() {
-            if let Some(transform) = read(stamped, is_static) {
+            if let Some(transform) = read(stamped, is_static).filter(|_| !is_left_over(stamped)) {
                 self.add(transform, is_static);
             }
         }
         for asked in &mut self.questions {
-            asked.answer = answer(&self.registry, &asked.target, &asked.source, asked.stamp);
+            asked.answer = std::mem::take(&mut asked.is_wanted)
+                .then(|| answer(&self.registry, &asked.target, &asked.source, asked.stamp));
         }
     }
 
@@ -105,11 +123,13 @@ impl Transforms {
         stamp: u64,
     ) -> Result<Placement, TfError> {
         let (target, source) = (bare(target), bare(source));
-        let is_it = |asked: &&Question| {
+        let is_it = |asked: &&mut Question| {
             asked.stamp == stamp && asked.target == target && asked.source == source
         };
-        if let Some(asked) = self.questions.iter().find(is_it) {
-            return asked.answer.clone();
+        if let Some(asked) = self.questions.iter_mut().find(is_it) {
+            asked.is_wanted = true;
+            let anew = || answer(&self.registry, target, source, stamp);
+            return asked.answer.get_or_insert_with(anew).clone();
         }
         if self.questions.len() == MAX_QUESTIONS {
             self.questions.remove(0);
@@ -119,7 +139,8 @@ impl Transforms {
             target: target.into(),
             source: source.into(),
             stamp,
-            answer: answer.clone(),
+            answer: Some(answer.clone()),
+            is_wanted: true,
         });
         answer
     }
@@ -229,6 +250,14 @@ mod tests {
         buffer.receive(&transform("map", "odom", 0, [100.0, 0.0, 0.0]), true, 500);
         buffer.receive(&transform("odom", "base", 1, [1.0, 0.0, 0.0]), false, 1);
         assert_eq!(x(&mut buffer, "map", 0), Some(101.0));
+    }
+
+    #[test]
+    fn a_transform_from_before_a_restart_that_is_taken_after_it_hides_nothing() {
+        let mut buffer = driving(&[500]);
+        buffer.receive(&transform("odom", "base", 501, [501.0, 0.0, 0.0]), false, 1);
+        buffer.receive(&transform("odom", "base", 1, [1.0, 0.0, 0.0]), false, 1);
+        assert_eq!(x(&mut buffer, "odom", 0), Some(1.0));
     }
 
     #[test]

@@ -100,6 +100,27 @@ impl<H: Program> LoopHandle<H> {
         self.ros.defer(move || _ = loop_handle.with(job));
     }
 
+    /// Gives a function that posts `job`. Of the values that come before that runs, the newest
+    /// counts, so none pile up behind a tick that blocks.
+    pub fn poster<T, F>(&self, job: F) -> impl Fn(T) + Clone + Send + Sync + use<H, T, F>
+    where
+        T: Send + 'static,
+        F: Fn(&mut H, &mut Driver<H>, T) + Send + Sync + 'static,
+    {
+        let (loop_handle, shared) = (self.clone(), Arc::new((job, Mutex::new(None))));
+        move |value| {
+            if lock(&shared.1).replace(value).is_none() {
+                let shared = shared.clone();
+                loop_handle.post(move |program, runs| {
+                    let (job, newest) = (&shared.0, lock(&shared.1).take());
+                    newest
+                        .into_iter()
+                        .for_each(|value| job(program, runs, value));
+                });
+            }
+        }
+    }
+
     /// Runs `is_done` every few milliseconds until it returns true.
     pub fn poll_until(&self, is_done: fn(&mut H, &mut Driver<H>) -> bool) {
         let loop_handle = self.clone();

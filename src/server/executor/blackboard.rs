@@ -60,19 +60,15 @@ impl BlackboardParameters {
 }
 
 fn follow(parameter: &OptionalParameter<ParameterValue>, key: &str, runs: &Runs) {
-    let (loop_handle, key) = (runs.loop_handle().clone(), key.to_owned());
-    parameter.on_change(move |value| {
-        let (key, Some(value)) = (key.clone(), value.map(to_value)) else {
-            return;
-        };
-        loop_handle.post(move |executor, runs| {
-            executor.blackboard.globals.remove(&key);
-            if let Some(tree) = runs.tree() {
-                tree.set_if_mentioned(&key, value);
-                runs.wake();
-            }
-        });
+    let key = key.to_owned();
+    let write = runs.loop_handle().poster(move |executor, runs, value| {
+        executor.blackboard.globals.remove(&key);
+        if let Some(tree) = runs.tree() {
+            tree.set_if_mentioned(&key, value);
+            runs.wake();
+        }
     });
+    parameter.on_change(move |value| value.map(to_value).into_iter().for_each(&write));
 }
 
 fn to_value(parameter: &ParameterValue) -> Value {

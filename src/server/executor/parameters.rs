@@ -136,8 +136,9 @@ impl Parameters {
     }
 
     fn apply_changes(&self, runs: &Runs) {
-        let loop_handle = runs.loop_handle().clone();
-        let apply = move || loop_handle.post(|executor, runs| executor.parameters.apply(runs));
+        let post =
+            (runs.loop_handle()).poster(|executor, runs, ()| executor.parameters.apply(runs));
+        let apply = move || post(());
         let times = [
             &self.period,
             &self.server_wait_timeout,
