@@ -41,6 +41,7 @@ pub struct Process {
     channel: Mutex<Channel>,
     turn: Mutex<()>,
     is_spoiled: AtomicBool,
+    is_used: AtomicBool,
     pub released: Released,
     pub wakers: Wakers,
 }
@@ -123,6 +124,7 @@ impl Process {
             channel: Mutex::new(channel),
             turn: Mutex::default(),
             is_spoiled: false.into(),
+            is_used: false.into(),
             released: Released::default(),
             wakers,
         })
@@ -131,6 +133,15 @@ impl Process {
     /// Keeps other trees out until a call has ended, with all the calls nested in it.
     pub fn take_turn(&self) -> MutexGuard<'_, ()> {
         lock(&self.turn)
+    }
+
+    /// Whether a tree has been opened in it.
+    pub fn is_used(&self) -> bool {
+        self.is_used.load(Relaxed)
+    }
+
+    pub fn mark_as_used(&self) {
+        self.is_used.store(true, Relaxed);
     }
 
     /// Keeps later runs from using it.

@@ -91,15 +91,22 @@ impl Session {
         if !link.as_ref().is_some_and(is_usable) {
             // The old process goes first, since it may hold a device.
             *link = None;
-            *link = Some(self.open(cx)?);
+            let process = || self.program.process().map_err(Stop::fault);
+            let first = process()?;
+            // A constructor may count on being the first, as one that declares a parameter does.
+            let opened = match (first.is_used(), self.open(first, cx)) {
+                (true, Err(_)) => self.open(process()?, cx),
+                (_, opened) => opened,
+            };
+            *link = Some(opened?);
         }
         Ok(())
     }
 
     #[cold]
-    fn open(&self, cx: &mut Cx) -> Result<Link, Stop> {
+    fn open(&self, process: Arc<Process>, cx: &mut Cx) -> Result<Link, Stop> {
         static TREES: AtomicU32 = AtomicU32::new(0);
-        let process = self.program.process().map_err(Stop::fault)?;
+        process.mark_as_used();
         let mut link = Link {
             program: self.program.clone(),
             process: process.clone(),

@@ -2,7 +2,7 @@
   <BehaviorTree ID="Mow">
     <Sequence>
       <PlanRows length="10" rows="3" path="{path}"/>
-      <Script code="last_x := path.poses[5].pose.position.x"/>
+      <Log message="the last row ends at x = {path.poses[5].pose.position.x}"/>
       <RosPublish topic_name="plan" type="nav_msgs/msg/Path" message="{path}"/>
     </Sequence>
   </BehaviorTree>

@@ -50,7 +50,9 @@ fn the_example_plans_its_path() {
     let plugin = format!("--plugin={}", cpp.file("libexample.so"));
     let arguments = ["sim", tree.to_str().unwrap(), "--format=json", &plugin];
     let run = btx(cpp, &Folder::new(), &arguments);
-    assert_eq!(run.json()["blackboard"]["last_x"], 10.0, "{run:#?}");
+    assert_eq!(run.code, 0, "{run:#?}");
+    let end = &run.json()["blackboard"]["path"]["poses"][5]["pose"]["position"];
+    assert_eq!(*end, json!({"x": 10.0, "y": 1.0, "z": 0.0}));
 }
 
 #[test]

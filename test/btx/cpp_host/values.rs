@@ -57,6 +57,16 @@ fn a_script_reads_the_message_that_a_node_made_from_a_literal_and_a_key() {
 }
 
 #[test]
+fn a_port_in_a_subtree_may_name_a_field_of_a_key() {
+    let Some(cpp) = Cpp::get() else { return };
+    let tree = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+        <BehaviorTree ID="Main"><SubTree ID="Sub" p="{goal}" x="{x}"/></BehaviorTree>
+        <BehaviorTree ID="Sub"><CopyReal in="{p.pose.position.x}" out="{x}"/></BehaviorTree></root>"#;
+    let run = simulate(cpp, tree, json!({"blackboard": {"goal": pose("map", 8.0)}}));
+    assert_eq!(run.json()["blackboard"]["x"], 8.0, "{run:#?}");
+}
+
+#[test]
 fn a_message_that_does_not_fit_its_port_is_named_with_its_field() {
     let Some(cpp) = Cpp::get() else { return };
     let scenario = json!({"blackboard": {"when": {"sec": 0.5}}});

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "nodes.hpp"
 
@@ -17,6 +18,8 @@ void misbehave(const std::string& how) {
     throw std::out_of_range("no such shelf");
   } else if (how == "throw_int") {
     throw 7;
+  } else if (static bool is_taken = false; how == "once" && std::exchange(is_taken, true)) {
+    throw std::runtime_error("it has been declared already");
   } else if (how == "hang") {
     say("hanging");
     std::this_thread::sleep_for(std::chrono::hours(1));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{assert_aborts, assert_succeeds, cancel};
 use crate::stack::*;
-use crate::support::tree_xml;
+use crate::support::{Cpp, Process, tree_xml};
 
 const GOAL: Place = (1.0, 0.0);
 
@@ -120,6 +120,32 @@ fn an_edited_tree_is_read_again_only_with_always_reload_bt_xml() {
     assert_aborts(&broken, &format!("{tree}:2:"));
     assert_succeeds(&run_after_writing("<Wait wait_duration='5'/>"));
     assert_eq!(stack.take_requests(), [SPIN, WAIT]);
+}
+
+#[test]
+fn a_library_in_plugin_lib_names_runs_even_if_its_node_can_be_created_only_once() {
+    let (Some(stack), Some(cpp)) = (Stack::new(), Cpp::get()) else {
+        return;
+    };
+    let tree = stack.own_tree(
+        r#"<Sequence><Misbehave create="once" tick="succeed"/>
+        <Plan goal="{goal}" steps="3" path="{path}"/><FollowPath path="{path}"/></Sequence>"#,
+    );
+    let plugins = ["nav2_follow_path_action_bt_node", "nodes"];
+    let parameters = json!({"plugin_lib_names": plugins, "default_nav_to_pose_bt_xml": tree});
+    let libraries = format!(
+        "{}:{}",
+        cpp.file(""),
+        std::env::var("LD_LIBRARY_PATH").unwrap()
+    );
+    let mut command = stack.navigator_command(parameters);
+    command.env("PATH", cpp.search_path());
+    let _navigator = Process::spawn("bt_navigator", command.env("LD_LIBRARY_PATH", libraries));
+    stack.bring_up();
+    for goal in [GOAL, (2.0, 0.0)] {
+        assert_succeeds(&stack.go_to(goal));
+        assert_eq!(stack.take_requests(), [CONTROLLER]);
+    }
 }
 
 #[test]
