@@ -137,6 +137,11 @@ impl Tree {
         })
     }
 
+    /// Adds a key to the main tree, without a value.
+    pub(crate) fn mention(&mut self, key: &str) {
+        self.cx.blackboard.resolve(ScopeId::ROOT, key);
+    }
+
     /// Like [`Self::set`], but it adds no key.
     pub(crate) fn set_if_mentioned(&mut self, key: &str, value: Value) {
         if let Some(key) = self.cx.blackboard.find(ScopeId::ROOT, key) {

@@ -14,6 +14,7 @@ use crate::source::{Diagnostic, Source, yaml};
 const SECTION: &str = "ros__parameters";
 
 static FOR_HOSTS: OnceLock<Vec<String>> = OnceLock::new();
+static GIVEN: OnceLock<HashSet<String>> = OnceLock::new();
 
 /// The files must be kept while the node runs, since its hosts read them too.
 pub(super) struct Arguments {
@@ -47,8 +48,14 @@ impl Arguments {
             }
         }
         FOR_HOSTS.get_or_init(|| for_any_node(&arguments.words, default_name, &node));
+        GIVEN.get_or_init(|| given);
         Ok(arguments)
     }
+}
+
+/// The names of the parameters that this process was started with, which rclrs cannot list.
+pub(super) fn given_parameters() -> impl Iterator<Item = &'static str> {
+    GIVEN.get().into_iter().flatten().map(String::as_str)
 }
 
 /// Arguments that give a node of any name this process's namespace, remappings and parameters.

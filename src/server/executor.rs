@@ -21,6 +21,7 @@ use self::{
     served::Offers,
 };
 use super::{
+    arguments,
     driver::{Driver, FirstTick, LOG_PERIOD, Program, discard},
     hosts,
     library::Library,
@@ -244,6 +245,12 @@ impl Executor {
         mut tree: Tree,
         origin: &mut Origin,
     ) -> Result<Tree, Diagnostics> {
+        if !self.library.sources.code.plugins.is_empty() {
+            // A C++ node can read a key that the tree does not mention.
+            let given = arguments::given_parameters();
+            (given.filter_map(|name| name.strip_prefix("blackboard.")))
+                .for_each(|key| tree.mention(key));
+        }
         self.blackboard.declare_keys_of(&tree, runs);
         self.blackboard.fill(&mut tree);
         if let Origin::Client(client) = origin {

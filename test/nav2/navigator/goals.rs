@@ -144,7 +144,8 @@ fn a_library_in_plugin_lib_names_runs_even_if_its_node_can_be_created_only_once(
     stack.bring_up();
     for goal in [GOAL, (2.0, 0.0)] {
         assert_succeeds(&stack.go_to(goal));
-        assert_eq!(stack.take_requests(), [CONTROLLER]);
+        let followed = format!("{CONTROLLER} ({}, 0) ", goal.0);
+        assert_eq!(stack.take_requests(), [followed]);
     }
 }
 

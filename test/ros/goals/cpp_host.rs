@@ -85,3 +85,23 @@ fn a_hosted_node_plans_on_a_message_and_our_leaf_sends_its_path() {
     assert_eq!(path["header"]["frame_id"], "map");
     assert_eq!(path["poses"][0]["pose"]["position"]["x"], 1.5);
 }
+
+#[test]
+fn a_blackboard_parameter_reaches_a_key_that_only_a_plugin_knows_of() {
+    let Some(cpp) = Cpp::get() else { return };
+    let graph = Graph::new();
+    let body = sequence(&[r#"<DoubleDirectly from="a" to="b"/>"#, &check("b == 6")]);
+    let executor = start(cpp, &graph, &body, json!({"blackboard.a": 3}));
+    assert_eq!(executor.wait(), 0);
+}
+
+#[test]
+fn a_decorator_that_ticks_its_child_for_ever_runs_into_host_timeout() {
+    let Some(cpp) = Cpp::get() else { return };
+    let graph = Graph::new();
+    let body = format!("<SpinOnChild>{IDLE}</SpinOnChild>");
+    let executor = start(cpp, &graph, &body, json!({"host_timeout": 2}));
+    assert_eq!(executor.wait(), 3);
+    let ending = executor.wait_for_line("fault in SpinOnChild");
+    assert!(ending.contains("host_timeout"), "{ending}");
+}
