@@ -296,3 +296,10 @@ fn a_counterexample_never_replaces_the_rules() {
             .starts_with("never")
     );
 }
+
+#[test]
+fn a_named_leaf_that_runs_for_real_does_not_count_as_reading_the_time() {
+    let selector = r#"<PlannerSelector default_planner="A" selected_planner="{planner}"/>"#;
+    let tree = format!("<Sequence>{selector}{}</Sequence>", action("drive", ""));
+    proved(&tree, "node_sets: [nav2]\nnever: [\"planner != 'A'\"]");
+}

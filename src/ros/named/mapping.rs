@@ -113,9 +113,16 @@ impl Scripted {
         Ok(())
     }
 
+    /// Only if a script needs it, since a proof cannot cover a leaf that reads the time.
+    fn read_clock(&mut self, cx: &Cx) {
+        if self.definition.scripts().any(|it| it.script.calls_now()) {
+            self.scope.now = cx.clock().as_secs_f64();
+        }
+    }
+
     /// Brings `@keys`, `executor` and the time up to date.
     fn read_surroundings(&mut self, cx: &Cx) {
-        self.scope.now = cx.clock().as_secs_f64();
+        self.read_clock(cx);
         for (index, slot) in self.definition.slots.iter().enumerate() {
             match slot.holds {
                 Holds::Key => self
@@ -306,7 +313,7 @@ impl Mapping for Scripted {
         reason: &dyn Display,
         cx: &mut Cx,
     ) -> Tick {
-        self.scope.now = cx.clock().as_secs_f64();
+        self.read_clock(cx);
         let seen_as = if ending == Ending::CanceledByTree {
             Ending::Canceled
         } else {
