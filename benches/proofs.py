@@ -36,14 +36,14 @@ def pose(x: float) -> dict[str, Any]:
 
 
 def nav2_rules(xml: str) -> dict[str, Any]:
-    """No two motions run at once, and no path is followed before one was planned."""
+    """No two motions run at once, or in a tree with one, it starts only after a plan."""
     tags = set(re.findall(r"<(\w+)", xml))
     motions = [f"running('{tag}')" for tag in MOTIONS if tag in tags]
-    never = [" + ".join(motions) + " > 1"]
+    never = [" + ".join(motions) + " > 1"] if len(motions) > 1 else []
     paths = [{"poses": [pose(x) for x in xs]} for xs in ([0, 1], [0, 9, 1])]
     leaves: dict[str, Any] = {}
     for planner in tags & {"ComputePathToPose", "ComputePathThroughPoses"}:
-        never.append(f"started('FollowPath') && !succeeded('{planner}')")
+        never = never or [f"started('FollowPath') && !succeeded('{planner}')"]
         leaves[planner] = {"outputs": {"path": paths}}
     goals = {"goal": [pose(1), pose(2)], "goals": [[pose(1)], [pose(2)]]}
     return {

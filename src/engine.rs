@@ -48,6 +48,8 @@ pub use {
     registry::NodeType,
 };
 
+#[cfg(feature = "ros")]
+pub(crate) use resources::Wait;
 pub(crate) use {
     blackboard::{Blackboard, Setter},
     build::{Binding, Bound, Format, Workshop, pointer},
@@ -56,7 +58,7 @@ pub(crate) use {
     manifest::{Manifest, Need, Origin},
     node::Faulty,
     outline::{Access, FieldLink, FieldNotes, KeyUse, NodeInfo, ScopeInfo},
-    resources::{ActiveGoals, Resources, User, Wait},
+    resources::{ActiveGoals, Resources, User},
     snapshot::Fields,
     status::panic_message,
 };

@@ -3,9 +3,6 @@
 //! A [`Project`] holds parsed files and a [`Registry`] holds node types. Together they build a
 //! [`Tree`], which is ticked with the time. `run` does all of that inside a ROS 2 node.
 
-// Much is only used by the node. The default build is the one that finds dead code.
-#![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
-
 #[doc(hidden)]
 pub mod cli;
 mod engine;

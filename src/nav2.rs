@@ -3,6 +3,10 @@
 
 mod geometry;
 mod memory;
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "without ROS nothing is heard")
+)]
 mod robot;
 #[cfg(test)]
 mod saved_tests;

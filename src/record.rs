@@ -3,6 +3,7 @@
 //! A [`Tap`] observes the runner and fills a [`Feed`] with [`Update`]s. A [`Mirror`] folds those
 //! into the present state, and a [`Line`] is the JSON form of one.
 
+#[cfg(feature = "ros")]
 mod archive;
 mod bounded_json;
 mod btlog;
@@ -13,7 +14,9 @@ mod jsonl;
 mod line;
 mod mirror;
 mod read;
+#[cfg(feature = "ros")]
 mod recorder;
+#[cfg(feature = "ros")]
 mod retention;
 mod shape;
 mod size;
@@ -21,16 +24,14 @@ mod summary;
 mod transcript;
 
 #[cfg(feature = "ros")]
-pub(crate) use size::size_up_to;
+pub(crate) use {archive::Destination, recorder::Recorder, size::size_up_to};
+#[cfg(feature = "groot2")]
+pub(crate) use {bounded_json::bounded_json, files::transitions, line::unix_micros};
 pub(crate) use {
-    archive::Destination,
-    bounded_json::bounded_json,
     feed::{Feed, Tap, Update, feed},
-    files::transitions,
-    line::{Change, GoalChange, Guard, Line, StatusChange, VERSION, Verdict, unix_micros},
+    line::{Change, GoalChange, Guard, Line, StatusChange, VERSION, Verdict},
     mirror::Mirror,
     read::Recording,
-    recorder::Recorder,
     shape::Shape,
     summary::Summary,
     transcript::Transcript,

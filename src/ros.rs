@@ -24,13 +24,14 @@ pub(crate) use action::goal::Timeouts;
 pub use action::server::{ActionServer, GoalRequest, ServerGoal};
 pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
-pub(crate) use named::{Filled, LeafFile, Served, add_leaf_file, served_in};
+pub(crate) use named::{LeafFile, Served, add_leaf_file, served_in};
 pub(crate) use types::{index::is_sourced, literal};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub(crate) use {
     action::clients::GoalReport,
     action::protocol::{fields, stamp},
+    named::Filled,
     node::{NodeProcess, dropped_log_lines, is_log_blocked},
     service::pending_call::{CallTimeouts, PendingCall, SharedClient},
     topic::polled::PolledSubscription,

@@ -5,6 +5,10 @@ mod clock;
 mod job;
 mod job_leaf;
 mod observer;
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "a simulation ends without settling")
+)]
 mod run_loop;
 mod virtual_clock;
 

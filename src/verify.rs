@@ -181,9 +181,11 @@ impl Proof<'_> {
         report.assumed = assumptions::list(self.file, &wider);
         match self.search(&mut wider, goals, report) {
             (_, End::Interrupted) => Ok(()),
+            (_, End::Undecided(other)) => Err(other),
             (search, End::Complete)
                 if search.were_true.iter().zip(were_true).all(|(a, b)| a <= b) =>
             {
+                report.warnings = assumptions::warnings(self.file, &wider, &search);
                 Ok(())
             }
             _ => Err(doubt),

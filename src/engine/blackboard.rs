@@ -230,6 +230,7 @@ impl Blackboard {
     }
 
     /// The entries that are mentioned as `@name`.
+    #[cfg(feature = "ros")]
     pub fn globals(&self) -> impl Iterator<Item = (&str, Option<&Value>)> {
         let globals = self.entries.iter().filter(|entry| entry.is_global);
         globals.filter_map(|entry| Some((entry.name.as_deref()?, entry.value.as_ref())))

@@ -13,6 +13,10 @@ pub trait Behavior: Any + Send {
     fn tick(&mut self, was: State, children: &mut [Node], cx: &mut Cx) -> Tick;
 
     /// Does slow work ahead of a run. A node must also cope without it.
+    #[cfg_attr(
+        not(feature = "ros"),
+        allow(dead_code, reason = "only the node prepares")
+    )]
     fn prepare(&mut self, _cx: &mut Cx) -> Result<(), Stop> {
         Ok(())
     }
@@ -208,6 +212,7 @@ impl Node {
         self.behavior.visit_state(visitor);
     }
 
+    #[cfg(feature = "ros")]
     pub(super) fn prepare(&mut self, cx: &mut Cx) -> Result<(), Stop> {
         cx.current = self.id;
         self.behavior.prepare(cx)

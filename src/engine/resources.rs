@@ -110,6 +110,7 @@ impl Resources {
         self.users.get(&node)
     }
 
+    #[cfg(feature = "ros")]
     pub fn waits(&self) -> impl Iterator<Item = &Wait> + Clone {
         self.line.iter().filter_map(|claim| claim.wait.as_ref())
     }

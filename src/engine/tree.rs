@@ -12,7 +12,7 @@ use std::{
 
 use super::{
     ActiveGoals, Blackboard, Cx, Event, Node, NodeId, Outline, Resources, ScopeId, State, Status,
-    Stop, TimeProbe, context::Blame, panic_message,
+    Stop, TimeProbe, panic_message,
 };
 use crate::{
     source::{Diagnostics, Location, printable},
@@ -126,6 +126,7 @@ impl Tree {
     }
 
     /// Lets the nodes do slow work ahead of a run, such as starting the process that they run in.
+    #[cfg(feature = "ros")]
     pub(crate) fn prepare(&mut self) -> Result<(), Cause> {
         let mut waiting = vec![&mut self.root];
         guarded(&mut self.cx, &self.outline, |cx| {
@@ -143,6 +144,7 @@ impl Tree {
     }
 
     /// Like [`Self::set`], but it adds no key.
+    #[cfg(feature = "ros")]
     pub(crate) fn set_if_mentioned(&mut self, key: &str, value: Value) {
         if let Some(key) = self.cx.blackboard.find(ScopeId::ROOT, key) {
             self.cx.write(key, value);
@@ -150,6 +152,7 @@ impl Tree {
     }
 
     /// The keys that are mentioned as `@key`, each with its value if it has one.
+    #[cfg(feature = "ros")]
     pub(crate) fn globals(&self) -> impl Iterator<Item = (&str, Option<&Value>)> {
         self.cx.blackboard.globals()
     }
@@ -247,8 +250,9 @@ impl Tree {
     }
 
     /// The actions that failed with a reason since the last call.
+    #[cfg(feature = "ros")]
     pub(crate) fn take_failures(&mut self) -> impl Iterator<Item = Cause> {
-        let (Blame { failures, .. }, outline) = (&mut self.cx.blame, &self.outline);
+        let (failures, outline) = (&mut self.cx.blame.failures, &self.outline);
         failures
             .drain(..)
             .map(|(node, reason)| Cause::new(outline, node, &reason))

@@ -196,6 +196,7 @@ impl Path {
     }
 
     /// Whether it holds this very message, and not merely an equal one.
+    #[cfg(feature = "ros")]
     pub fn is_made_of(&self, message: &Value) -> bool {
         matches!((&self.message, message), (Value::Record(a), Value::Record(b)) if Arc::ptr_eq(a, b))
     }
@@ -228,6 +229,7 @@ impl Path {
     }
 
     /// What is left of it after the pose that is nearest to `robot`.
+    #[cfg(any(test, feature = "ros"))]
     pub fn length_from_nearest(&self, robot: &PoseStamped) -> f64 {
         let (robot, length) = (robot.pose.point(), self.length());
         let (mut least_gap, mut left) = (f64::INFINITY, length);

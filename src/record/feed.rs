@@ -255,6 +255,7 @@ pub(crate) struct Feed {
 
 impl Feed {
     /// How often a reader should call [`Self::take`].
+    #[cfg(any(feature = "groot2", feature = "viewer"))]
     pub const PERIOD: Duration = Duration::from_millis(20);
 
     /// What has happened since the last call, or `None` once the tap is gone and all is read.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt::Write, time::Duration};
 use foldhash::HashSet;
 
 use crate::{
-    engine::{Kind, NodeId, NodeView, Outline, ScopeId, State},
+    engine::{Kind, NodeId, NodeView, Outline, State},
     load::ModelXml,
     source::printable,
 };
@@ -22,7 +22,8 @@ pub(crate) struct Instance<'a> {
 }
 
 impl Instance<'_> {
-    pub fn scope(&self) -> ScopeId {
+    #[cfg(feature = "groot2")]
+    pub fn scope(&self) -> crate::engine::ScopeId {
         self.top.info().scope
     }
 }

@@ -2,6 +2,10 @@
 
 #[cfg(feature = "ros")]
 pub(super) mod clients;
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "a simulated server uses only part of it")
+)]
 pub(crate) mod goal;
 #[cfg(feature = "ros")]
 pub(super) mod protocol;

@@ -11,6 +11,10 @@ mod names;
 mod port_type;
 mod ports;
 mod scope;
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "without ROS it is only checked")
+)]
 mod served;
 #[cfg(test)]
 mod tests;
@@ -23,7 +27,9 @@ use crate::engine::Registry;
 use crate::source::{Diagnostic, Diagnostics, Source, yaml};
 use definition::Definition;
 pub(crate) use format::File as LeafFile;
-pub(crate) use served::{Filled, Served, served_in};
+#[cfg(feature = "ros")]
+pub(crate) use served::Filled;
+pub(crate) use served::{Served, served_in};
 
 /// Reads the node's timeouts as they are now.
 pub(super) type LiveTimeouts = Arc<dyn Fn() -> Timeouts + Send + Sync>;

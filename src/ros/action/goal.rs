@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::GoalState;
 
+#[cfg(feature = "ros")]
 pub(crate) use retry::Patience;
 pub(crate) use tracker::GoalTracker;
 

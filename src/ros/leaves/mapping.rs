@@ -122,6 +122,7 @@ impl dyn Mapping {
         Ok(self.read(of, cx, |value| fit::flag(value, None))? == Some(true))
     }
 
+    #[cfg(feature = "ros")]
     pub(crate) fn count(&mut self, of: Setting, cx: &mut Cx) -> Result<Option<usize>, Stop> {
         self.read(of, cx, count)
     }
