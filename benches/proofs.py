@@ -41,6 +41,8 @@ def nav2_rules(xml: str) -> dict[str, Any]:
     motions = [f"running('{tag}')" for tag in MOTIONS if tag in tags]
     never = [" + ".join(motions) + " > 1"] if len(motions) > 1 else []
     paths = [{"poses": [pose(x) for x in xs]} for xs in ([0, 1], [0, 9, 1])]
+    # Only that node tells one path from another.
+    paths = paths if "PathLongerOnApproach" in tags else paths[:1]
     leaves: dict[str, Any] = {}
     for planner in tags & {"ComputePathToPose", "ComputePathThroughPoses"}:
         never = never or [f"started('FollowPath') && !succeeded('{planner}')"]
