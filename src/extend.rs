@@ -6,8 +6,8 @@ use std::error::Error;
 use crate::{engine::Registry, ros::Ros};
 pub use crate::{
     engine::{
-        Behavior, Build, Direction, Event, GoalState, Handle, Key, Kind, NodeId, NodeType,
-        NodeView, Outline, Port, ScopeId, control, decorator, stateful,
+        Behavior, Build, Direction, Event, GoalState, HaltCause, Handle, Key, Kind, NodeId,
+        NodeType, NodeView, Outline, Port, ScopeId, control, decorator, stateful,
     },
     runtime::{Ending, Moment, Observer},
 };

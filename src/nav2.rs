@@ -1,6 +1,8 @@
 //! The nodes of Nav2 (Jazzy). Those that only move data are in `config/nav2_leaves.yaml`; each of
 //! the others has a file here.
 
+#[cfg(test)]
+mod blame_tests;
 mod geometry;
 mod memory;
 #[cfg_attr(

@@ -26,6 +26,8 @@ pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
 pub(crate) use named::{LeafFile, Served, add_leaf_file, served_in};
 pub(crate) use types::{index::is_sourced, literal};
+#[cfg(feature = "ros")]
+pub(crate) use wire::logging::logs_debug;
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub(crate) use {

@@ -35,8 +35,8 @@ pub fn run() {
             on.tick_us / off.tick_us,
             on.cpu_percent / off.cpu_percent
         ),
-        target: "none",
-        met: None,
+        target: "the process at most 4x",
+        met: Some(on.cpu_percent <= 4.0 * off.cpu_percent),
     }
     .print();
 }

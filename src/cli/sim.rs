@@ -64,7 +64,7 @@ impl Sim {
         )?;
         lock(&transcript)
             .take()
-            .map(Transcript::finish)
+            .map(|transcript| transcript.finish(report.unmet()))
             .transpose()?;
         self.show(&report)?;
         Ok(ExitCode::from(report.exit_status()))

@@ -1,17 +1,19 @@
 //! What a node can reach while it is ticked.
 
 mod blame;
+mod goals;
+mod guard;
 mod time_probe;
 mod variables;
 
 use std::{fmt::Display, sync::Arc, task::Waker, time::Duration};
 
-pub(super) use blame::Blame;
+pub(super) use blame::{Blame, Mark};
 pub(crate) use time_probe::TimeProbe;
 
 use super::{
-    Blackboard, Event, GoalState, Input, Key, NodeId, Output, Resources, ScopeId, Setter, Status,
-    Stop, Tick, User,
+    Blackboard, Input, Key, NodeId, Outline, Output, Resources, ScopeId, Setter, Status, Stop,
+    Tick, User,
     event::Journal,
     log::{LogLevel, LogLine, LogLines},
 };
@@ -34,10 +36,15 @@ pub struct Cx {
     log: LogLines,
     pub(super) resources: Resources,
     pub(super) time_probe: Option<Box<TimeProbe>>,
+    outline: Arc<Outline>,
 }
 
 impl Cx {
-    pub(super) fn new(blackboard: Blackboard, resources: Resources) -> Self {
+    pub(super) fn new(
+        blackboard: Blackboard,
+        resources: Resources,
+        outline: &Arc<Outline>,
+    ) -> Self {
         Self {
             current: NodeId::ROOT,
             now: Duration::ZERO,
@@ -48,10 +55,11 @@ impl Cx {
             waker: Waker::noop().clone(),
             blackboard,
             journal: Journal::default(),
-            blame: Blame::default(),
             log: LogLines::default(),
             resources,
             time_probe: None,
+            blame: Blame::new(outline.nodes.len()),
+            outline: outline.clone(),
         }
     }
 
@@ -209,18 +217,6 @@ impl Cx {
     #[inline]
     pub(crate) fn is_observed(&self) -> bool {
         self.journal.is_on
-    }
-
-    /// Tells observers about the current leaf's goal.
-    pub(crate) fn report_goal(&mut self, id: [u8; 16], state: GoalState, feedback: Option<&Value>) {
-        if self.is_observed() {
-            self.journal.push(Event::Goal {
-                node: self.current,
-                id,
-                state,
-                feedback: feedback.cloned(),
-            });
-        }
     }
 
     fn check_room(&self) -> Result<(), Stop> {

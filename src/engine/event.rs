@@ -26,6 +26,18 @@ pub enum Event {
 
         /// Why it failed, if it said.
         reason: Option<Arc<str>>,
+
+        /// The node below it that decided its failure, unless it did so itself.
+        cause: Option<NodeId>,
+
+        /// What caused its halt, unless that came from outside the tree.
+        guard: Option<Arc<HaltCause>>,
+    },
+    /// An IDLE node was skipped, which changes no state.
+    #[non_exhaustive]
+    Skipped {
+        /// Which node.
+        node: NodeId,
     },
     /// A blackboard entry was written, or removed if there is no value.
     #[non_exhaustive]
@@ -56,6 +68,12 @@ pub enum Event {
 
         /// The feedback, if that is the news.
         feedback: Option<Value>,
+
+        /// The message that is sent, when it is requested.
+        goal: Option<Value>,
+
+        /// The result, when it has ended with one.
+        result: Option<Value>,
     },
     /// A node went wrong, and the tree is about to be halted.
     #[non_exhaustive]
@@ -65,6 +83,61 @@ pub enum Event {
         /// What went wrong.
         message: Arc<str>,
     },
+}
+
+impl Event {
+    pub(super) fn of_goal(
+        node: NodeId,
+        id: [u8; 16],
+        state: GoalState,
+        message: Option<Value>,
+    ) -> Self {
+        let (goal, feedback, result) = match state {
+            GoalState::Requested => (message, None, None),
+            GoalState::Succeeded | GoalState::Aborted | GoalState::Canceled => {
+                (None, None, message)
+            }
+            _ => (None, message, None),
+        };
+        Self::Goal {
+            node,
+            id,
+            state,
+            feedback,
+            goal,
+            result,
+        }
+    }
+}
+
+/// The node whose answer made a parent halt a child, or else that parent.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct HaltCause {
+    /// Which node.
+    pub node: NodeId,
+    /// The first few entries that it and the nodes inside it read, by name.
+    pub read: Vec<(Arc<str>, Value)>,
+}
+
+/// Tells how a goal has ended, once it has.
+pub(crate) type GoalEnd = Box<dyn Fn() -> Option<GoalState> + Send>;
+
+/// A goal that its leaf has let go of. It may outlive the tree.
+pub(crate) struct StoppingGoal {
+    pub(super) node: NodeId,
+    pub(super) id: [u8; 16],
+    pub(super) end: GoalEnd,
+}
+
+impl StoppingGoal {
+    /// How many are followed at a time.
+    pub const MOST: usize = 4096;
+
+    /// The news of its end, if that has come.
+    pub fn end(&self) -> Option<Event> {
+        Some(Event::of_goal(self.node, self.id, (self.end)()?, None))
+    }
 }
 
 /// How far a leaf's goal has come.
@@ -113,6 +186,9 @@ pub(super) struct Journal {
     pub is_on: bool,
     pub events: Vec<Event>,
     pub lost: u64,
+    /// Within a tick: the node that a halt would now be put down to.
+    pub decider: Option<NodeId>,
+    pub stopping: Vec<StoppingGoal>,
 }
 
 impl Journal {

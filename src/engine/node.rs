@@ -4,7 +4,7 @@ use std::{any::Any, mem::replace};
 
 use super::{
     Conditions, Cx, Event, Kind, NodeId, State, StateVisitor, Status, Stop, Tick,
-    conditions::Condition,
+    conditions::Condition, context::Mark,
 };
 
 /// What one kind of node does. The other node traits are simpler forms of it.
@@ -57,6 +57,7 @@ pub struct Node {
     pub(super) id: NodeId,
     kind: Kind,
     pub(super) state: State,
+    pub(super) mark: Mark,
 }
 
 impl Node {
@@ -73,6 +74,7 @@ impl Node {
             id,
             kind,
             state: State::Idle,
+            mark: Mark::default(),
         }
     }
 
@@ -105,6 +107,14 @@ impl Node {
         Ok(())
     }
 
+    /// Keeps its last FAILURE from being named as the cause of its parent's. Otherwise, a parent
+    /// that fails without a reason of its own names the child that failed last.
+    pub fn disregard_failure(&mut self) {
+        if self.state != State::Running {
+            self.mark = Mark::default();
+        }
+    }
+
     /// Resets each of `nodes`, from left to right.
     #[inline]
     pub fn reset_all(nodes: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
@@ -115,18 +125,40 @@ impl Node {
     fn run(&mut self, cx: &mut Cx) -> Tick {
         // RUNNING from here on, so that the halt after a fault or a panic reaches this node.
         let was = replace(&mut self.state, State::Running);
+        if was != State::Running {
+            self.mark = cx.blame.start();
+        }
         cx.current = self.id;
         let status = match self.behavior.tick(was, &mut self.children, cx) {
             Ok(status) => status,
             Err(stop) => self.stopped(stop, cx)?,
         };
         self.state = was.after(status);
-        // A leaf that repeats an old FAILURE must not wipe out the reason that it gave then.
-        let is_new_leaf_failure = self.children.is_empty() && was != State::Failure;
-        if status == Status::Failure && (is_new_leaf_failure || cx.blame.has_draft()) {
-            cx.blame.settle(self.id, self.kind);
+        if status == Status::Failure {
+            self.find_cause(was, cx);
         }
         Ok(status)
+    }
+
+    #[inline(never)]
+    fn find_cause(&mut self, was: State, cx: &mut Cx) {
+        let decider = match self.failed_children().max_by_key(|child| child.mark) {
+            _ if cx.blame.has_draft() => None,
+            Some(child) => Some(child.id),
+            // A leaf that repeats an old FAILURE must not wipe out the reason that it gave then.
+            None if was == State::Failure && self.children.is_empty() => Some(self.id),
+            None => None,
+        };
+        self.mark = match decider {
+            Some(decider) => cx.blame.pass_on(self.id, decider),
+            None => cx.blame.claim(self.id, self.kind),
+        };
+    }
+
+    /// The children whose last result is a FAILURE that came after this node started.
+    fn failed_children(&self) -> impl Iterator<Item = &Node> {
+        let children = self.children.iter();
+        children.filter(|child| child.mark.is_failure_since(self.mark))
     }
 
     #[cold]
@@ -142,9 +174,15 @@ impl Node {
 
     #[inline(never)]
     fn tick_in_full(&mut self, cx: &mut Cx) -> Tick {
+        let (was, earlier) = (self.state, cx.journal.decider.replace(self.id));
         let status = match self.decide_beforehand(cx)? {
             Some(status) => status,
             None => self.run_and_report(cx)?,
+        };
+        cx.journal.decider = match status {
+            Status::Running if was == State::Running => earlier,
+            Status::Failure => Some(cx.blame.cause_of(self.id)),
+            _ => Some(self.id),
         };
         if status.is_done() {
             let first = if status == Status::Success {
@@ -179,11 +217,15 @@ impl Node {
             .decide(self.state, cx)
             .map_err(|stop| self.own(stop))?;
         match decided {
-            Some(Status::Skipped) => self.reset(cx)?,
+            Some(Status::Skipped) => {
+                self.reset(cx)?;
+                self.report_outcome(State::Idle, State::Idle, true, cx);
+            }
             Some(status) => {
+                self.mark = cx.blame.start();
                 if status == Status::Failure {
                     cx.fail_because("its `_failureIf` is true")?;
-                    cx.blame.settle(self.id, Kind::Condition);
+                    self.mark = cx.blame.claim(self.id, Kind::Condition);
                 }
                 self.state = self.state.after(status);
                 self.report(State::Idle, self.state, cx);
@@ -198,9 +240,12 @@ impl Node {
         // IDLE first, so that a node is never halted twice even if halting it goes wrong.
         self.make_idle(cx);
         cx.current = self.id;
+        // A node may tick a child as it is halted.
+        let decider = cx.journal.decider;
         self.behavior
             .halt(&mut self.children, cx)
             .map_err(|stop| self.own(stop))?;
+        cx.journal.decider = decider;
         self.behavior.rewind();
         Self::reset_all(&mut self.children, cx)?;
         self.run_script(Condition::OnHalted, cx)
@@ -257,17 +302,30 @@ impl Node {
     }
 
     fn report_outcome(&self, from: State, to: State, skipped: bool, cx: &mut Cx) {
-        if from != to && cx.is_observed() {
-            let reason = (to == State::Failure)
-                .then(|| cx.blame.reason_of(self.id))
-                .flatten();
-            cx.journal.push(Event::Transition {
-                node: self.id,
-                from,
-                to,
-                skipped,
-                reason,
-            });
+        let node = self.id;
+        if !cx.is_observed() {
+            return;
         }
+        if from == to {
+            if skipped && to == State::Idle {
+                cx.journal.push(Event::Skipped { node });
+            }
+            return;
+        }
+        let cause = (to == State::Failure && !skipped).then(|| cx.blame.cause_of(node));
+        let said = cause
+            .filter(|cause| *cause == node)
+            .map(|_| cx.blame.reason_of(node));
+        let is_halt = (from, to) == (State::Running, State::Idle) && !skipped;
+        let event = Event::Transition {
+            node,
+            from,
+            to,
+            skipped,
+            reason: said.filter(|said| !said.is_empty()).map(Into::into),
+            cause: cause.filter(|cause| *cause != node),
+            guard: is_halt.then(|| cx.guard_of(node)).flatten(),
+        };
+        cx.journal.push(event);
     }
 }

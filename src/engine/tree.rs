@@ -38,7 +38,7 @@ impl Tree {
     ) -> Self {
         Self {
             root,
-            cx: Cx::new(blackboard, resources),
+            cx: Cx::new(blackboard, resources, &outline),
             outline,
             warnings,
             fingerprint: OnceLock::new(),
@@ -249,6 +249,11 @@ impl Tree {
         std::mem::take(&mut self.cx.journal.lost)
     }
 
+    /// The goals that leaves have let go of since the last call, while it was observed.
+    pub(crate) fn take_stopping_goals(&mut self) -> impl Iterator<Item = super::StoppingGoal> {
+        self.cx.journal.stopping.drain(..)
+    }
+
     /// The actions that failed with a reason since the last call.
     #[cfg(feature = "ros")]
     pub(crate) fn take_failures(&mut self) -> impl Iterator<Item = Cause> {
@@ -276,6 +281,7 @@ fn guarded<T>(
     work: impl FnOnce(&mut Cx) -> Result<T, Stop>,
 ) -> Result<T, Cause> {
     let outcome = catch_unwind(AssertUnwindSafe(|| work(cx)));
+    cx.journal.decider = None;
     outcome
         .unwrap_or_else(|panic| Err(Stop::fault(panic_message(&*panic))))
         .map_err(|stop| {

@@ -243,6 +243,7 @@ impl Replay {
                 .last_failed_leaf
                 .filter(|_| verdict == Verdict::Failure),
             reason: None,
+            unmet: Vec::new(),
         });
     }
 }

@@ -116,8 +116,21 @@ impl Scales {
                 };
                 value.iter().find(is_new).map_or(0, size)
             }
-            Event::Goal { feedback, .. } => feedback.as_ref().map_or(0, size),
+            Event::Goal {
+                feedback,
+                goal,
+                result,
+                ..
+            } => [feedback, goal, result]
+                .into_iter()
+                .flatten()
+                .map(size)
+                .sum(),
+            Event::Transition {
+                guard: Some(guard), ..
+            } => guard.read.iter().map(|(_, value)| size(value)).sum(),
             Event::Transition { reason, .. } => reason.as_deref().map_or(0, str::len),
+            Event::Skipped { .. } => 0,
             Event::Fault { message, .. } => message.len(),
         }
     }
@@ -232,6 +245,12 @@ impl Observer for Tap {
     fn ended(&mut self, ending: &Ending) {
         let (time, ending) = (self.time, ending.clone());
         self.unsent.push(Update::End { time, ending }, 1);
+        self.send();
+    }
+
+    fn goal_ended(&mut self, time: Duration, event: &Event) {
+        let events = vec![event.clone()];
+        self.unsent.push(Update::Tick { time, events }, 1);
         self.send();
     }
 }

@@ -59,12 +59,16 @@ impl Chunk {
     }
 
     fn add(&mut self, update: &Update, before: &[State]) {
-        // A line has only text keys, and a vector takes any number of bytes.
-        let _ = serde_json::to_writer(&mut self.lines, &Line::from(update));
-        self.lines.push(b'\n');
+        self.add_line(&Line::from(update));
         if let Update::Tick { time, .. } | Update::Sync { time, .. } = update {
             self.add_transitions(*time, transitions(update, before));
         }
+    }
+
+    pub fn add_line(&mut self, line: &Line) {
+        // A line has only text keys, and a vector takes any number of bytes.
+        let _ = serde_json::to_writer(&mut self.lines, line);
+        self.lines.push(b'\n');
     }
 
     fn add_transitions(&mut self, time: Duration, changes: Vec<(NodeId, State)>) {

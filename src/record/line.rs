@@ -11,7 +11,7 @@ use super::{
     bounded_json::{Allowance, bounded_json, bounded_reason, bounded_text},
 };
 use crate::{
-    engine::{Event, State},
+    engine::{self, Event, NodeId, State},
     runtime::Ending,
 };
 
@@ -52,6 +52,9 @@ pub(crate) enum Line {
         node: Option<usize>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        /// How a simulation fell short of its scenario, such as by a rule that it broke.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unmet: Vec<String>,
     },
 }
 
@@ -129,6 +132,18 @@ pub(crate) struct Guard {
     pub read: Map<String, Json>,
 }
 
+impl From<&engine::HaltCause> for Guard {
+    fn from(guard: &engine::HaltCause) -> Self {
+        let read = guard.read.iter();
+        Self {
+            node: guard.node.index(),
+            read: read
+                .map(|(name, value)| (bounded_text(name), bounded_json(value)))
+                .collect(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct GoalChange {
     pub node: usize,
@@ -141,6 +156,16 @@ pub(crate) struct GoalChange {
     pub feedback: Option<Box<Json>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Box<Json>>,
+}
+
+impl GoalChange {
+    /// What its leaf waits for, if this is no goal yet but a wait for a resource.
+    pub fn wait(&self) -> Option<&str> {
+        self.feedback
+            .as_ref()?
+            .as_str()
+            .filter(|_| self.state == "waiting")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,6 +234,7 @@ impl From<&Update> for Line {
                     verdict,
                     node: cause.map(|cause| cause.node.index()),
                     reason: cause.map(|cause| bounded_reason(cause.reason())),
+                    unmet: Vec::new(),
                 }
             }
         }
@@ -224,10 +250,18 @@ impl From<&Event> for Change {
                 to,
                 skipped,
                 reason,
+                cause,
+                guard,
             } => Self::Status(StatusChange {
                 skipped: *skipped,
                 reason: reason.as_deref().map(bounded_reason),
+                cause: cause.map(NodeId::index),
+                guard: guard.as_deref().map(|guard| Box::new(guard.into())),
                 ..StatusChange::new(node.index(), *from, *to)
+            }),
+            Event::Skipped { node } => Self::Status(StatusChange {
+                skipped: true,
+                ..StatusChange::new(node.index(), State::Idle, State::Idle)
             }),
             Event::Write {
                 key,
@@ -245,13 +279,17 @@ impl From<&Event> for Change {
                 id,
                 state,
                 feedback,
+                goal,
+                result,
             } => Self::Goal(GoalChange {
                 node: node.index(),
                 id: Uuid::from_bytes(*id).to_string(),
                 state: state.to_string(),
-                goal: None,
+                // A simulated leaf whose type is not installed has no message.
+                goal: (goal.as_ref().filter(|goal| !goal.is_number()))
+                    .map(|goal| Allowance::default().whole_json(goal).into()),
                 feedback: feedback.as_ref().map(bounded_json).map(Box::new),
-                result: None,
+                result: result.as_ref().map(bounded_json).map(Box::new),
             }),
             Event::Fault { node, message } => Self::Fault {
                 node: node.index(),

@@ -69,7 +69,7 @@ impl Mirror {
                 Some(_) => self.blackboard.insert(*key, event.clone()),
                 None => self.blackboard.remove(key),
             }),
-            Event::Goal { .. } | Event::Fault { .. } => {}
+            Event::Skipped { .. } | Event::Goal { .. } | Event::Fault { .. } => {}
         }
     }
 }

@@ -12,7 +12,7 @@ use super::{
     feed,
 };
 use crate::{
-    engine::Tree,
+    engine::{Event, Tree},
     runtime::{Ending, Moment, Observer},
 };
 
@@ -87,6 +87,10 @@ impl Observer for Recorder {
 
     fn ended(&mut self, ending: &Ending) {
         self.with_tap(|tap| tap.ended(ending));
+    }
+
+    fn goal_ended(&mut self, time: Duration, event: &Event) {
+        self.with_tap(|tap| tap.goal_ended(time, event));
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct End {
     pub verdict: Verdict,
     pub node: Option<usize>,
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unmet: Vec<String>,
 }
 
 impl Tally {
@@ -94,12 +96,14 @@ impl Summary {
                 verdict,
                 node,
                 reason,
+                unmet,
             } => {
                 self.until = self.until.max(*time);
                 self.ending = Some(End {
                     verdict: *verdict,
                     node: *node,
                     reason: reason.clone(),
+                    unmet: unmet.clone(),
                 });
             }
         }

@@ -1,17 +1,17 @@
 //! Records one run to a chosen file on the caller's thread. A simulation can wait for the disk,
 //! and so loses nothing however fast its clock runs.
 
-use std::{io, path::PathBuf};
+use std::{io, path::PathBuf, time::Duration};
 
 use super::{
-    Feed, Mirror, Tap, Update, feed,
+    Feed, Line, Mirror, Tap, Update, feed,
     files::{Chunk, Files},
     read::LARGEST_FILE,
 };
 use crate::{
-    engine::Tree,
+    engine::{Event, Tree},
     runtime::{Ending, Moment, Observer},
-    source::Diagnostic,
+    source::{Diagnostic, Diagnostics},
 };
 
 pub(crate) struct Transcript {
@@ -20,6 +20,8 @@ pub(crate) struct Transcript {
     feed: Feed,
     mirror: Mirror,
     files: io::Result<Option<Files>>,
+    /// The lines from the end on, which wait for the run to be judged.
+    ending: Vec<Line>,
 }
 
 impl Transcript {
@@ -31,14 +33,21 @@ impl Transcript {
             feed,
             mirror: Mirror::default(),
             files: Ok(None),
+            ending: Vec::new(),
         }
     }
 
-    /// Writes what is left, and tells of the first thing that went wrong.
-    pub fn finish(self) -> Result<(), Diagnostic> {
-        let flushed = self
-            .files
-            .and_then(|mut files| files.iter_mut().try_for_each(Files::flush));
+    /// Writes the ending with the scenario's unmet expectations, and tells of the first thing that
+    /// went wrong.
+    pub fn finish(mut self, expectations: Option<&Diagnostics>) -> Result<(), Diagnostic> {
+        if let Some(Line::End { unmet, .. }) = self.ending.first_mut() {
+            let problems = expectations.into_iter().flat_map(Diagnostics::iter);
+            unmet.extend(problems.map(|problem| problem.message().to_owned()));
+        }
+        let mut ending = Chunk::default();
+        self.ending.iter().for_each(|line| ending.add_line(line));
+        let close = |files: &mut Files| files.append(&ending).and_then(|()| files.flush());
+        let flushed = (self.files).and_then(|mut files| files.iter_mut().try_for_each(close));
         flushed.map_err(|error| {
             let message = format!("cannot record to {}: {error}", self.path.display());
             Diagnostic::error("unwritable-output", message)
@@ -48,7 +57,9 @@ impl Transcript {
 
     fn catch_up(&mut self) {
         for update in self.feed.take().unwrap_or_default() {
-            if let Err(error) = self.write(&update) {
+            if matches!(update, Update::End { .. }) || !self.ending.is_empty() {
+                self.ending.push(Line::from(&update));
+            } else if let Err(error) = self.write(&update) {
                 self.files = Err(error);
             }
             self.mirror.apply(&update);
@@ -96,6 +107,11 @@ impl Observer for Transcript {
 
     fn ended(&mut self, ending: &Ending) {
         self.tap.ended(ending);
+        self.catch_up();
+    }
+
+    fn goal_ended(&mut self, time: Duration, event: &Event) {
+        self.tap.goal_ended(time, event);
         self.catch_up();
     }
 }

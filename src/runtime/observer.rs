@@ -31,6 +31,9 @@ pub trait Observer: Send {
     /// The run is over, and its last events have been given.
     fn ended(&mut self, _ending: &Ending) {}
 
+    /// A goal that was still stopping when its run ended has ended too, at `time` from the start.
+    fn goal_ended(&mut self, _time: Duration, _event: &Event) {}
+
     /// Whether it has yet to pass on the end of a run, which clients must not hear of first.
     fn is_behind(&self) -> bool {
         false
@@ -61,6 +64,12 @@ impl<O: Observer> Observer for Arc<Mutex<Option<O>>> {
 
     fn ended(&mut self, ending: &Ending) {
         lock(self).iter_mut().for_each(|it| it.ended(ending));
+    }
+
+    fn goal_ended(&mut self, time: Duration, event: &Event) {
+        lock(self)
+            .iter_mut()
+            .for_each(|it| it.goal_ended(time, event));
     }
 
     fn is_behind(&self) -> bool {

@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{Clock, Ending, FirstTick, Moment, Observer, clock::TreeClock};
-use crate::engine::{ActiveGoals, Cause, Event, Outline, Status, Tree};
+use crate::engine::{ActiveGoals, Cause, Event, Outline, Status, StoppingGoal, Tree};
 
 /// The other side of a tree's leaves: ROS, or a scenario.
 pub(crate) trait World {
@@ -56,6 +56,10 @@ pub(crate) struct RunLoop<C, W> {
     pub world: W,
     observers: Vec<Box<dyn Observer>>,
     events: Vec<Event>,
+    /// The goals of this run whose ends the observers have yet to hear of.
+    stopping_goals: Vec<StoppingGoal>,
+    /// The tree's time when they were last told anything.
+    reported: Duration,
     run: Option<Run>,
     /// The halted tree of a run that has just ended, until the driver takes it.
     ended: Option<Tree>,
@@ -75,6 +79,8 @@ impl<C: Clock, W: World> RunLoop<C, W> {
             world,
             observers: Vec::new(),
             events: Vec::new(),
+            stopping_goals: Vec::new(),
+            reported: Duration::ZERO,
             run: None,
             ended: None,
             stopping: None,
@@ -111,6 +117,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
     pub fn start(&mut self, mut tree: Tree, first_tick: FirstTick) {
         tree.set_waker(self.clock.waker());
         tree.set_active_goals(self.world.active_goals());
+        self.stopping_goals.clear();
         self.tell(|observer| observer.started(&tree));
         tree.observe(self.is_watched());
         let time = TreeClock::starting_at(self.clock.now());
@@ -200,10 +207,17 @@ impl<C: Clock, W: World> RunLoop<C, W> {
     /// work left, or else at the cancel timeout.
     pub fn settle(&mut self, has_work_left: bool) -> Option<Settled> {
         let (_, since) = self.stopping.as_ref()?;
-        let has_leftovers = has_work_left
-            || !self.world.is_settled()
-            || self.observers.iter().any(|observer| observer.is_behind());
         let waited = self.clock.steady().saturating_sub(*since);
+        // Asked first, so that no goal can end unreported between the two.
+        let is_settled = self.world.is_settled();
+        for event in take_ends(&mut self.stopping_goals) {
+            let time = self.reported + waited;
+            let watching = self.observers.iter_mut().filter(|it| it.is_watching());
+            watching.for_each(|observer| observer.goal_ended(time, &event));
+        }
+        let has_leftovers = has_work_left
+            || !is_settled
+            || self.observers.iter().any(|observer| observer.is_behind());
         let is_over = !has_leftovers || waited >= self.world.cancel_timeout();
         let (ending, _) = self.stopping.take_if(|_| is_over)?;
         Some(Settled {
@@ -240,6 +254,11 @@ impl<C: Clock, W: World> RunLoop<C, W> {
             return;
         };
         let lost = tree.take_events(&mut self.events);
+        let room = StoppingGoal::MOST - self.stopping_goals.len();
+        self.stopping_goals
+            .extend(tree.take_stopping_goals().take(room));
+        self.events.extend(take_ends(&mut self.stopping_goals));
+        self.reported = time.elapsed();
         let moment = Moment {
             tree,
             time: time.elapsed(),
@@ -249,4 +268,10 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         let watching = self.observers.iter_mut().filter(|it| it.is_watching());
         watching.for_each(|observer| observer.ticked(&moment));
     }
+}
+
+/// Removes the goals that have ended, and gives the news of that.
+fn take_ends(goals: &mut Vec<StoppingGoal>) -> impl Iterator<Item = Event> {
+    let ended = goals.extract_if(.., |goal| goal.end().is_some());
+    ended.filter_map(|goal| goal.end())
 }

@@ -233,7 +233,9 @@ impl<H: Program> Driver<H> {
     /// How the last run ended, for its client. A condition often only follows an action's failure.
     pub fn explain(&self, ending: &Ending) -> String {
         match (ending, &self.failure_log.latest) {
-            (Ending::Failed(Some(last)), Some(action)) if action.node != last.node => {
+            (Ending::Failed(Some(last)), Some(action))
+                if !self.failure_log.has_told_of(last.node) =>
+            {
                 format!("the tree ended with {ending}; the last action to fail was {action}")
             }
             _ => format!("the tree ended with {ending}"),

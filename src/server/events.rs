@@ -19,7 +19,7 @@ use serde_json::{Value as Json, json};
 
 use super::program::Refusal;
 use crate::{
-    engine::{NodeId, Outline, Tree},
+    engine::{Event, NodeId, Outline, Tree},
     record::{Feed, Line, Tap, Update, VERSION, feed},
     ros::{MessageType, Publisher, Ros},
     runtime::{Ending, Moment, Observer},
@@ -107,6 +107,10 @@ impl Observer for WhileWanted {
         self.tap.ended(ending);
         let is_heard = self.publisher.subscriber_count() > 0;
         self.owes_end.store(is_heard, SeqCst);
+    }
+
+    fn goal_ended(&mut self, time: Duration, event: &Event) {
+        self.tap.goal_ended(time, event);
     }
 
     fn is_behind(&self) -> bool {

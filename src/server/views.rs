@@ -12,6 +12,7 @@ use super::{
     events::EventTopic,
     parameter::{self, Fixed, declare, string},
     program::Refusal,
+    transition_log::TransitionLog,
 };
 use crate::{
     record::{Destination, Recorder, Tap},
@@ -41,6 +42,7 @@ impl Views {
         )
         .fixed(&node)?;
         attach_recorder(runs)?;
+        runs.add_observer(TransitionLog::new(runs.logger().clone()));
         let (events, observer) = EventTopic::offer(runs.ros())?;
         runs.add_observer(observer);
         Ok(Self {

@@ -253,6 +253,14 @@ impl<'a> Driver<'a> {
         };
         // This only tidies up a run that is still open: its result has been taken.
         self.run_loop.end_with(self.last_tick);
+        // A recording follows the goals that are still stopping.
+        let world = self.run_loop.world.clone();
+        while self.run_loop.settle(false).is_none() {
+            let servers = &mut world.lock().servers;
+            let Some(end) = servers.next_end() else { break };
+            self.run_loop.clock.now = end;
+            servers.move_to(end);
+        }
         report
     }
 }

@@ -1,7 +1,10 @@
 //! All of a simulation that lies outside its tree.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     task::Waker,
     time::Duration,
 };
@@ -14,7 +17,7 @@ use super::{
     servers::{Progress, Servers},
 };
 use crate::{
-    engine::{ActiveGoals, NodeId, User},
+    engine::{ActiveGoals, GoalEnd, GoalState, NodeId, User},
     ros::{
         GoalId, Timeouts,
         action::{
@@ -100,7 +103,12 @@ pub(crate) struct ScriptedClient {
 impl ScriptedClient {
     fn goal(&self, id: GoalId) -> ScriptedGoal {
         let (world, leaf) = (self.world.clone(), self.leaf);
-        ScriptedGoal { world, leaf, id }
+        ScriptedGoal {
+            world,
+            leaf,
+            id,
+            was_replaced: OnceLock::new(),
+        }
     }
 }
 
@@ -123,6 +131,9 @@ impl GoalSender for ScriptedClient {
         _: &Waker,
     ) -> ScriptedGoal {
         let mut world = self.world.lock();
+        if let Some(was_replaced) = old.as_ref().and_then(|old| old.was_replaced.get()) {
+            was_replaced.store(true, Relaxed);
+        }
         let old = old.as_ref().map(SentGoal::id);
         let id = world.servers.submit(self.leaf, &self.server, options, old);
         world.servers.set_goal_of(self.leaf, id);
@@ -138,6 +149,8 @@ pub(crate) struct ScriptedGoal {
     world: ScriptedWorld,
     leaf: NodeId,
     id: GoalId,
+    /// It is only there once its end has been asked for.
+    was_replaced: OnceLock<Arc<AtomicBool>>,
 }
 
 impl SentGoal for ScriptedGoal {
@@ -151,6 +164,18 @@ impl SentGoal for ScriptedGoal {
 
     fn collect(&mut self) -> News {
         self.world.lock().servers.collect(self.id)
+    }
+
+    fn end(&self) -> GoalEnd {
+        let (world, id) = (self.world.clone(), self.id);
+        let was_sent = world.lock().servers.progress(id) != Some(Progress::Unsent);
+        let was_replaced = self.was_replaced.get_or_init(Arc::default).clone();
+        Box::new(move || match world.lock().servers.progress(id) {
+            Some(_) => None,
+            None if !was_sent => Some(GoalState::Unsent),
+            None if was_replaced.load(Relaxed) => Some(GoalState::Aborted),
+            None => Some(GoalState::Canceled),
+        })
     }
 
     fn interrupt(&self) -> bool {

@@ -292,7 +292,7 @@ impl DisplayFilter {
 
     fn goal(&mut self, change: &GoalChange) {
         let mut change = change.clone();
-        if change.state == "requested" {
+        if change.state == "requested" || change.wait().is_some() {
             self.goals.insert(change.node, (change.id.clone(), None));
             return self.notes.push(Note::Sent(change));
         }

@@ -57,7 +57,7 @@ pub(super) enum Note {
         name: String,
         value: Json,
     },
-    /// A leaf has a new goal.
+    /// A leaf has a new goal, or waits for a resource before it may have one.
     Sent(GoalChange),
     /// A goal was accepted, or sent feedback.
     Progress(GoalChange),

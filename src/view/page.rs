@@ -70,8 +70,8 @@ impl SavedPage {
     /// `recording` has been read to its end.
     pub fn to_html(&self, recording: &Recording, summary: &Summary) -> String {
         let data = format!(
-            r#"{{"lacks":{},"only_transitions":{},"news":{}}}"#,
-            json!(lacks(recording, summary)),
+            r#"{{"notices":{},"only_transitions":{},"news":{}}}"#,
+            json!([unmet(summary), lacks(recording, summary)].concat()),
             recording.has_only_transitions,
             self.0.news(&mut None),
         );
@@ -81,6 +81,12 @@ impl SavedPage {
             "{HEAD}<script id=\"recording\" type=\"application/json\">{data}</script>\n{SCRIPT}"
         )
     }
+}
+
+/// What makes a simulated run a counterexample, or a failed test.
+fn unmet(summary: &Summary) -> Vec<String> {
+    let unmet = summary.ending.iter().flat_map(|end| &end.unmet);
+    unmet.map(|it| format!("Not as expected: {it}.")).collect()
 }
 
 /// A sentence for each way in which a recording is less than the whole run.

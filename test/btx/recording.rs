@@ -69,7 +69,7 @@ fn the_report_has_a_timeline_times_and_the_cause() {
         &[
             "Tree Deliver, started 2",
             "     0.000  set      place = \"store\"\n",
-            "     1.000  halted   Sleep \"drive\" (tree.xml:8)\n",
+            "     1.000  halted   Sleep \"drive\" (tree.xml:8), by Timeout (tree.xml:8)\n",
             "     1.000  FAILURE  Timeout (tree.xml:8): ",
             "     1.000      1.000        0        0       1          Sleep \"drive\"",
             "     0.500      0.500        1        0       0            Sleep \"wait\"",
@@ -303,6 +303,46 @@ fn what_a_run_starts_with_is_recorded_whole() {
     let folder = Folder::with_tree(tree).file("s.yaml", scenario.to_string());
     let report = log_json(&recorded(folder, 0, &["--scenario", "s.yaml"])).to_string();
     assert!(report.contains(&payload) && report.contains(&json!(stops).to_string()));
+}
+
+#[test]
+fn a_halt_names_the_node_that_caused_it() {
+    let work = r#"<Sequence><Sleep name="work" msec="5000"/></Sequence>"#;
+    let scenario = "{blackboard: {stop: false}, changes: [{at: 1, blackboard: {stop: true}}]}";
+    for (tree, guard) in [
+        (
+            r#"<ReactiveSequence><Sequence><AlwaysSuccess/><ScriptCondition code="!stop"/></Sequence>WORK</ReactiveSequence>"#,
+            "ScriptCondition (tree.xml:1) with stop = true",
+        ),
+        (
+            r#"<ReactiveSequence><Inverter><ScriptCondition code="stop"/></Inverter>WORK</ReactiveSequence>"#,
+            "Inverter (tree.xml:1) with stop = true",
+        ),
+        (
+            r#"<ForceSuccess _while="!stop">WORK</ForceSuccess>"#,
+            "ForceSuccess (tree.xml:1) with stop = true",
+        ),
+        (
+            r#"<Parallel success_count="1">WORK<Sleep name="race" msec="10" _skipIf="stop"/></Parallel>"#,
+            "Sleep \"race\" (tree.xml:1) with stop = false",
+        ),
+        (
+            r#"<Timeout msec="10"><ForceSuccess _skipIf="stop">WORK</ForceSuccess></Timeout>"#,
+            "Timeout (tree.xml:1)",
+        ),
+    ] {
+        let folder = Folder::with_tree(&tree.replace("WORK", work)).file("s.yaml", scenario);
+        folder.btx(&[
+            "sim",
+            "tree.xml",
+            "--record",
+            "run.btlog",
+            "--scenario",
+            "s.yaml",
+        ]);
+        let row = format!("halted   Sleep \"work\" (tree.xml:1), by {guard}\n");
+        assert_has(&log(&folder, &[]).stdout, &[&row]);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod controls;
 mod failures;
 mod gaps;
+mod kinds;
 
 use crate::folder::Folder;
 use crate::support::Browser;

@@ -243,6 +243,43 @@ fn a_goal_is_recorded_with_its_id_states_and_feedback() {
 }
 
 #[test]
+fn a_goal_is_recorded_as_sent_and_to_its_end_though_a_halt_has_ended_the_run() {
+    if !has_packages(&["patrol_msgs"]) {
+        return;
+    }
+    let graph = Graph::new();
+    let robot = graph.python("examples/patrol/robot.py", &[]);
+    let place = "far ".repeat(1000);
+    let drive = |place: &str, x| {
+        format!(
+            r#"<RosAction action_name="drive" type="patrol_msgs/action/Drive" goal.place="{place}"
+            goal.x="{x}" server_wait_timeout="60" goal_ack_timeout="60" cancel_timeout="60"/>"#
+        )
+    };
+    let body = format!(
+        "<Sequence>{}{}</Sequence>",
+        drive("near", 1),
+        drive(&place, 100_000)
+    );
+    let folder = graph.folder().join("runs");
+    let executor = graph.executor(&body, json!({"record_dir": folder, "cancel_timeout": 60}));
+    robot.wait_for_line("goal accepted: drive to the far");
+    executor.signal(Signal::Int);
+    assert_eq!(executor.wait(), 130);
+
+    let report = log(&btlogs(&folder)[0]);
+    assert_eq!(report["ending"]["verdict"], "HALTED");
+    assert_eq!(report["unfinished"], json!([0, 2]));
+    let lines = report["timeline"].as_array().unwrap().iter();
+    let events = lines.filter_map(|line| line["events"].as_array()).flatten();
+    let goals = Vec::from_iter(events.filter(|event| event["event"] == "goal"));
+    let last = |state: &str| *goals.iter().rfind(|event| event["state"] == state).unwrap();
+    assert_eq!(last("succeeded")["result"]["distance_driven"], 1.0);
+    assert_eq!(last("requested")["goal"]["place"], place);
+    assert_eq!(last("canceled")["id"], last("requested")["id"]);
+}
+
+#[test]
 fn a_tree_too_large_for_groot2_is_recorded_without_a_btlog() {
     let graph = Graph::new();
     let body = format!("<Fallback>{}</Fallback>", "<AlwaysSuccess/>".repeat(65_535));

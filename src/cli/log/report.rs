@@ -124,6 +124,9 @@ impl<'a> Report<'a> {
             path.reverse();
             writeln!(f, "  Path: {}", path.join(" > "))?;
         }
+        for unmet in &end.unmet {
+            writeln!(f, "  Not as expected: {}", printable(unmet))?;
+        }
         self.unfinished(f, "Halted")
     }
 

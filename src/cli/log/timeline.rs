@@ -101,7 +101,7 @@ impl<'a> Timeline<'a> {
         };
         let is_repeat = match (self.latest.insert(subject, event.clone()), event) {
             (Some(Change::Goal(old)), Change::Goal(new)) => {
-                old.id == new.id && old.state == new.state
+                old.id == new.id && old.state == new.state && old.wait() == new.wait()
             }
             (old, _) => old.as_ref() == Some(event),
         };
@@ -117,6 +117,12 @@ impl<'a> Timeline<'a> {
                 ("fault", format!("{}: {}", labels[*node], printable(reason)))
             }
             Change::Goal(change) => {
+                if let Some(wait) = change.wait() {
+                    return (
+                        "waiting",
+                        format!("{}: {}", labels[change.node], printable(wait)),
+                    );
+                }
                 let (id, state) = (printable(&change.id), printable(&change.state));
                 let mut text = format!("{}: {id} {state}", labels[change.node]);
                 let feedback = change.feedback.as_ref().filter(|_| self.shows_all);

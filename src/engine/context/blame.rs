@@ -1,44 +1,72 @@
-//! Remembers which node decided the latest failure, and why, without allocating.
+//! Remembers which node decided each failure, and why, without allocating.
+//!
+//! A node that fails with a reason of its own is the cause. Any other parent takes the cause of the
+//! child that failed last, among those that failed since the parent started and have not run since.
 
 use std::{
+    borrow::Cow,
     fmt::{Display, Write},
-    sync::Arc,
 };
 
 use crate::engine::{Kind, NodeId, Saveable, StateVisitor};
 
-#[derive(Default)]
+/// When a node last started or failed, counted in failures of any node. A failure's mark is odd.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::engine) struct Mark(u64);
+
+impl Mark {
+    pub fn is_failure_since(self, start: Self) -> bool {
+        self.0 % 2 == 1 && self > start
+    }
+}
+
+/// A node's last failure.
+#[derive(Clone)]
+struct Failure {
+    cause: NodeId,
+    /// What it said, if it was the cause itself. A text's room is used again.
+    reason: Cow<'static, str>,
+}
+
 pub(in crate::engine) struct Blame {
-    node: Option<NodeId>,
-    /// The reason is this if it is not empty, and else `text`.
+    /// By node.
+    by_node: Box<[Failure]>,
+    /// The cause of the latest failure.
+    latest: Option<NodeId>,
+    now: Mark,
+    /// The draft is this if it is not empty, and else `text`.
     fixed: &'static str,
     text: String,
-    /// Whether the reason is a new one, which no node has claimed yet.
+    /// Whether there is a reason that no node has claimed yet.
     has_draft: bool,
     /// Actions that failed with a reason of their own, until the log collects them.
     pub failures: Vec<(NodeId, String)>,
 }
 
-/// Between ticks there is no draft, and the failures belong to the log.
-impl Saveable for Blame {
-    fn visit_state(&mut self, visitor: &mut StateVisitor) {
-        let mut latest = self
-            .latest()
-            .map(|(node, reason)| (node.0, String::from(reason)));
-        latest.visit_state(visitor);
-        if visitor.is_restoring() {
-            let (node, text) = latest.unzip();
-            *self = Self {
-                node: node.map(NodeId),
-                text: text.unwrap_or_default(),
-                ..Self::default()
-            };
-        }
-    }
-}
-
 impl Blame {
     const FAILURES_KEPT: usize = 16;
+
+    pub fn new(node_count: usize) -> Self {
+        let none = Failure {
+            cause: NodeId::ROOT,
+            reason: "".into(),
+        };
+        Self {
+            by_node: vec![none; node_count].into(),
+            latest: None,
+            now: Mark::default(),
+            fixed: "",
+            text: String::new(),
+            has_draft: false,
+            failures: Vec::new(),
+        }
+    }
+
+    /// The mark of a node that starts now.
+    #[inline]
+    pub fn start(&self) -> Mark {
+        self.now
+    }
 
     #[inline]
     pub fn has_draft(&self) -> bool {
@@ -58,38 +86,83 @@ impl Blame {
         self.has_draft = true;
     }
 
-    /// Names the node that has just failed.
+    /// Makes a node the cause of its own failure, with the draft as its reason.
     #[inline]
-    pub fn settle(&mut self, node: NodeId, kind: Kind) {
-        if !self.has_draft {
-            self.draft_fixed("");
-        } else if !self.text.is_empty() && kind != Kind::Condition {
-            self.keep(node);
+    pub fn claim(&mut self, node: NodeId, kind: Kind) -> Mark {
+        match (std::mem::take(&mut self.has_draft), self.text.is_empty()) {
+            (false, _) => self.by_node[node.index()].reason = "".into(),
+            (true, true) => self.by_node[node.index()].reason = self.fixed.into(),
+            (true, false) => self.claim_text(node, kind),
         }
-        self.node = Some(node);
-        self.has_draft = false;
+        self.settle(node, node)
+    }
+
+    /// Gives a node's failure the cause that the last one of `decider` had.
+    #[inline]
+    pub fn pass_on(&mut self, node: NodeId, decider: NodeId) -> Mark {
+        self.settle(node, self.cause_of(decider))
+    }
+
+    #[inline]
+    fn settle(&mut self, node: NodeId, cause: NodeId) -> Mark {
+        self.by_node[node.index()].cause = cause;
+        self.latest = Some(cause);
+        self.now.0 += 2;
+        Mark(self.now.0 - 1)
     }
 
     #[cold]
-    fn keep(&mut self, node: NodeId) {
-        if self.failures.len() < Self::FAILURES_KEPT {
+    fn claim_text(&mut self, node: NodeId, kind: Kind) {
+        let reason = self.by_node[node.index()].reason.to_mut();
+        reason.clone_from(&self.text);
+        if kind != Kind::Condition && self.failures.len() < Self::FAILURES_KEPT {
             self.failures.push((node, self.text.clone()));
         }
     }
 
-    pub fn latest(&self) -> Option<(NodeId, &str)> {
-        Some((
-            self.node?,
-            if self.fixed.is_empty() {
-                &self.text
-            } else {
-                self.fixed
-            },
-        ))
+    /// Of its last failure.
+    #[inline]
+    pub fn cause_of(&self, node: NodeId) -> NodeId {
+        self.by_node[node.index()].cause
     }
 
-    pub fn reason_of(&self, node: NodeId) -> Option<Arc<str>> {
-        let (blamed, reason) = self.latest()?;
-        (blamed == node && !reason.is_empty()).then(|| reason.into())
+    /// What a cause said. It is empty if it said nothing.
+    pub fn reason_of(&self, cause: NodeId) -> &str {
+        &self.by_node[cause.index()].reason
+    }
+
+    pub fn latest(&self) -> Option<(NodeId, &str)> {
+        self.latest.map(|cause| (cause, self.reason_of(cause)))
+    }
+
+    /// Saves or restores the latest failure, and those of the nodes in `open`. It gives these new
+    /// marks in the same order, and a default mark stays one.
+    pub fn visit_state(&mut self, open: &mut Vec<(Mark, NodeId)>, visitor: &mut StateVisitor) {
+        open.sort_unstable();
+        let describe = |&(mark, node): &(Mark, NodeId)| {
+            let cause = self.cause_of(node);
+            let reason = String::from(self.reason_of(cause));
+            ((mark != Mark::default(), node.0), (cause.0, reason))
+        };
+        let mut saved = Vec::from_iter(open.iter().map(describe));
+        let latest = self.latest();
+        saved.extend(latest.map(|(cause, reason)| ((false, cause.0), (cause.0, reason.into()))));
+        saved.visit_state(visitor);
+        if !visitor.is_restoring() {
+            return;
+        }
+        open.clear();
+        (self.latest, self.has_draft) = (None, false);
+        self.failures.clear();
+        for ((has_mark, node), (cause, reason)) in saved {
+            if node.max(cause) as usize >= self.by_node.len() {
+                return visitor.refuse();
+            }
+            self.by_node[cause as usize].reason = reason.into();
+            let mark = self.settle(NodeId(node), NodeId(cause));
+            open.push((if has_mark { mark } else { Mark::default() }, NodeId(node)));
+        }
+        // The last is the latest failure.
+        open.pop();
     }
 }

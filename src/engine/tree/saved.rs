@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::Tree;
-use crate::engine::{Saveable, Snapshot, SnapshotError, StateVisitor};
+use crate::engine::{Saveable, Snapshot, SnapshotError, State, StateVisitor, context::Mark};
 
 impl Tree {
     /// The state of the run. It changes nothing; the `mut` is that of `visit_state`.
@@ -17,7 +17,7 @@ impl Tree {
         self.visit_state(&mut StateVisitor::saving(&mut snapshot.run))
             .map_err(SnapshotError::Unsaveable)?;
         let mut visitor = StateVisitor::saving(&mut snapshot.blame);
-        self.cx.blame.visit_state(&mut visitor);
+        self.visit_blame(&mut visitor);
         Ok(snapshot)
     }
 
@@ -31,9 +31,8 @@ impl Tree {
         let [mut run, mut blame] = [&snapshot.run, &snapshot.blame].map(StateVisitor::restoring);
         self.visit_state(&mut run)
             .map_err(|_| SnapshotError::Damaged)?;
-        self.cx.blame.visit_state(&mut blame);
-        let blamed = self.cx.blame.latest().map_or(0, |(node, _)| node.index());
-        match run.is_complete() && blame.is_complete() && blamed < self.outline.nodes.len() {
+        self.visit_blame(&mut blame);
+        match run.is_complete() && blame.is_complete() {
             true => Ok(()),
             false => Err(SnapshotError::Damaged),
         }
@@ -55,6 +54,31 @@ impl Tree {
             waiting.extend(node.children.iter_mut().rev());
         }
         Ok(())
+    }
+
+    /// A past failure still matters if a RUNNING parent may yet fail for it, or a leaf may repeat it.
+    fn visit_blame(&mut self, visitor: &mut StateVisitor) {
+        let (mut open, mut waiting) = (Vec::new(), vec![&self.root]);
+        while let Some(parent) = waiting.pop() {
+            for child in &parent.children {
+                if parent.state == State::Running && child.mark.is_failure_since(parent.mark) {
+                    open.push((child.mark, child.id));
+                } else if child.state == State::Failure && child.children.is_empty() {
+                    open.push((Mark::default(), child.id));
+                }
+                waiting.extend(Some(child).filter(|child| !child.children.is_empty()));
+            }
+        }
+        self.cx.blame.visit_state(&mut open, visitor);
+        if visitor.is_restoring() {
+            open.sort_unstable_by_key(|(_, node)| *node);
+            let mut waiting = vec![&mut self.root];
+            while let Some(node) = waiting.pop() {
+                let found = open.binary_search_by_key(&node.id, |(_, node)| *node);
+                node.mark = found.map_or(Mark::default(), |at| open[at].0);
+                waiting.extend(node.children.iter_mut());
+            }
+        }
     }
 
     fn fingerprint(&self) -> u64 {

@@ -69,6 +69,7 @@ impl Behavior for TryCatch {
             return Ok(Status::Running);
         }
         self.rewind();
+        children[last].disregard_failure();
         children[last].reset(cx)?;
         Ok(status)
     }

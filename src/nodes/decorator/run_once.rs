@@ -31,6 +31,7 @@ impl Decorator for RunOnce {
     fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
         match self.result {
             Some(_) if cx.get(self.options.then_skip).unwrap_or(true) => Ok(Status::Skipped),
+            Some(Status::Failure) => cx.fail_because("its child failed when it ran"),
             Some(result) => Ok(result),
             None => {
                 let status = child.tick(cx)?;

@@ -3,7 +3,10 @@
 use std::{sync::Arc, task::Waker};
 
 use super::goal::{GoalId, GoalOptions, Timeouts, Verdict};
-use crate::{engine::User, value::Value};
+use crate::{
+    engine::{GoalEnd, User},
+    value::Value,
+};
 
 /// Sends goals to one server, and has the goal machine follow each to its end.
 pub(crate) trait GoalSender: Clone + Send + 'static {
@@ -43,6 +46,9 @@ pub(crate) trait SentGoal: Send {
 
     /// Cancels the goal and goes on waiting for its verdict. False if that is already in.
     fn interrupt(&self) -> bool;
+
+    /// A way to learn how it ends, which does not keep it from being cancelled.
+    fn end(&self) -> GoalEnd;
 }
 
 /// What has been heard of a goal.

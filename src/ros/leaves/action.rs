@@ -60,10 +60,10 @@ impl<C: GoalSender> ActionLeaf<C> {
         in_place_of: Option<C::Goal>,
         cx: &mut Cx,
     ) -> Tick {
-        let goal = self.target.mapping.message().clone();
-        let handle = client.send(goal, options, in_place_of, cx.waker());
+        let goal = self.target.mapping.message();
+        let handle = client.send(goal.clone(), options, in_place_of, cx.waker());
         cx.user().into_iter().for_each(|user| handle.hold(user));
-        cx.report_goal(handle.id(), GoalState::Requested, None);
+        cx.report_goal(handle.id(), GoalState::Requested, Some(goal));
         self.run = Some(Run {
             client: client.clone(),
             handle,
@@ -89,6 +89,7 @@ impl<C: GoalSender> ActionLeaf<C> {
         }
         if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
             cx.report_goal(id, GoalState::Replaced, None);
+            cx.follow_goal(id, || run.handle.end());
             return self.send(&run.client, run.options, run.resends, Some(run.handle), cx);
         }
         if let Some(feedback) = news.feedback {
@@ -113,7 +114,7 @@ impl<C: GoalSender> ActionLeaf<C> {
         result: Option<&Value>,
         cx: &mut Cx,
     ) -> Tick {
-        cx.report_goal(run.handle.id(), verdict.state(), None);
+        cx.report_goal(run.handle.id(), verdict.state(), result);
         let (client, mut options) = (&run.client, run.options);
         let goes_again = match verdict {
             // A success counts only for the inputs that the goal was made from.
@@ -177,6 +178,7 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
         if let Some(run) = self.run.take() {
             cx.report_goal(run.handle.id(), GoalState::Canceling, None);
+            cx.follow_goal(run.handle.id(), || run.handle.end());
         }
         self.target.mapping.halt(cx)
     }

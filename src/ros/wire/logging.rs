@@ -22,6 +22,7 @@ type Handler = unsafe extern "C" fn(
 unsafe extern "C" {
     fn rcutils_logging_get_output_handler() -> Option<Handler>;
     fn rcutils_logging_set_output_handler(handler: Option<Handler>);
+    fn rcutils_logging_logger_is_enabled_for(name: *const c_char, severity: c_int) -> bool;
     fn vasprintf(text: *mut *mut c_char, format: *const c_char, arguments: *mut c_void) -> c_int;
     fn free(memory: *mut c_void);
     safe fn _exit(status: c_int) -> !;
@@ -94,6 +95,14 @@ impl LogOutputs {
             }
         }
     }
+}
+
+/// Whether the logger of this name passes on lines of debug level.
+pub(crate) fn logs_debug(logger: &str) -> bool {
+    const DEBUG: c_int = 10;
+    // SAFETY: the name ends in a zero, and outlives the call.
+    CString::new(logger)
+        .is_ok_and(|name| unsafe { rcutils_logging_logger_is_enabled_for(name.as_ptr(), DEBUG) })
 }
 
 /// Ends the process without the clean-up of libc, which would wait for a blocked stream.

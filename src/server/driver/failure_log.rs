@@ -15,6 +15,10 @@ pub(super) struct FailureLog {
 }
 
 impl FailureLog {
+    pub fn has_told_of(&self, node: NodeId) -> bool {
+        self.last_logged.contains_key(&node)
+    }
+
     pub fn log(&mut self, logger: &Logger, failure: &Cause) {
         self.latest = Some(failure.clone());
         let is_repeat = self.last_logged.get(&failure.node).is_some_and(|last| {

@@ -155,7 +155,6 @@ class History {
     }
     if (change.cause != null && change.is !== "again") {
       change.origin = change.cause === change.node ? change : latest.failures.get(change.cause) ?? change;
-      change.origin.reached = change;
     }
     if (change.is === "status" && change.status !== "RUNNING" && isRow) {
       const { keys } = this.#nodes[change.node];

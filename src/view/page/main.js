@@ -81,7 +81,7 @@ function showLink() {
   $("link").className = status;
   document.body.classList.toggle("stale", Boolean(warning));
   render($("link"), words);
-  const notices = [warning, ...(recording?.lacks ?? []), ...gapNotices(page.history)];
+  const notices = [warning, ...(recording?.notices ?? []), ...gapNotices(page.history)];
   render($("notices"), notices.filter(Boolean).map((notice) => h("p", {}, notice)));
 }
 

@@ -74,6 +74,9 @@ function goalView(node, { state, goalEnds }) {
   const sent = state.sent.get(node.id);
   const goal = state.goals.get(node.id) ?? sent;
   if (!goal) return [];
+  if (goal.state === "waiting") {
+    return state.statusOf(node) === "RUNNING" ? [h("h2", {}, "Waiting"), h("p", { class: "reason halt" }, goal.feedback)] : [];
+  }
   const last = goalEnds.get(goal.id);
   const isStopping = last && (goal.state === "canceling" || (state.statusOf(node) === "HALTED" && last !== goal));
   return [

@@ -58,6 +58,7 @@ function describe(row, nodes) {
       return [row.status, "The run ended", why];
     case "sent":
     case "goal":
+      if (row.state === "waiting") return ["WAITING", nodes[row.node].title, row.feedback ?? ""];
       return ["GOAL", nodes[row.node].title, row.state];
   }
   const node = nodes[row.node];

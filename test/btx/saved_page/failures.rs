@@ -1,7 +1,7 @@
 //! Failures and halts: each is there, with the values of its moment.
 
-use super::{FIVE_FAILURES, page_of};
-use crate::folder::Folder;
+use super::{FIVE_FAILURES, page_of, saved};
+use crate::{folder::Folder, support::Browser};
 
 #[test]
 fn failures_are_counted_and_stepped_through_in_both_directions() {
@@ -43,6 +43,72 @@ fn a_past_failure_shows_the_ports_of_its_moment() {
 }
 
 #[test]
+fn every_view_blames_the_failure_that_decided_and_not_a_later_one_that_was_absorbed() {
+    let mut browser = None::<Browser>;
+    let absorbed = r#"<Sequence><Sleep msec="50"/>
+        <Fallback><AlwaysFailure name="absorbed"/><AlwaysSuccess/></Fallback></Sequence>"#;
+    let catcher_fails = r#"<AlwaysFailure name="catcher"/>"#;
+    for (control, later) in [
+        ("TryCatch", absorbed),
+        ("ParallelAll", absorbed),
+        ("TryCatch", catcher_fails),
+    ] {
+        let tree = format!(
+            r#"<{control}><ScriptCondition name="culprit" code="false"/>{later}</{control}>"#
+        );
+        let folder = Folder::with_tree(&tree);
+        let sim = folder
+            .btx(&["sim", "tree.xml", "--record", "run.btlog"])
+            .stdout;
+        assert!(sim.contains(r#"in ScriptCondition "culprit""#), "{sim}");
+        let log = folder.btx(&["log", "run.btlog"]).stdout;
+        assert!(log.contains(r#"Cause: ScriptCondition "culprit""#), "{log}");
+        assert!(
+            log.contains(&format!(
+                r#"{control} (tree.xml:1), because of ScriptCondition "culprit""#
+            )),
+            "{log}"
+        );
+        let url = saved(&folder, &["run.btlog"]);
+        match &mut browser {
+            Some(browser) => browser.load(&url),
+            None => browser = Browser::open(&url),
+        }
+        if let Some(browser) = &mut browser {
+            assert_eq!(
+                browser.text("#failure .path"),
+                format!("{control} › culprit")
+            );
+            browser.wait_for_text(
+                "#transitions",
+                &format!("{control} culprit: its script is false"),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_halt_names_its_guard_with_what_that_read_and_its_goal_is_followed_to_the_end() {
+    let tree = r#"<Sequence><ReactiveFallback>
+          <ScriptCondition name="low" code="charge &lt; limit"/>
+          <RosAction name="drive" action_name="drive" type="patrol_msgs/action/Drive"/>
+        </ReactiveFallback><Script code="charge := 100"/></Sequence>"#;
+    let scenario = "blackboard: {charge: 50, limit: 20}
+leaves: {drive: {duration: 9, cancel_duration: 2}}
+changes: [{at: 1, blackboard: {charge: 12}}]";
+    let Some(mut browser) = page_of(Folder::with_tree(tree).file("scenario.yaml", scenario)) else {
+        return;
+    };
+    assert_eq!(browser.text("#count"), "0");
+    browser.evaluate("$('kind').focus()");
+    browser.press("ArrowDown");
+    browser.click("#next-failure");
+    assert_eq!(browser.text("#count"), "1 of 1");
+    browser.wait_for_text("#node", "HALTED BY low, with charge = 12, limit = 20");
+    browser.wait_for_text("#node", "canceled at 3.0");
+}
+
+#[test]
 fn a_guard_that_fails_many_times_in_a_row_says_how_often() {
     let tree = r#"<RetryUntilSuccessful num_attempts="7">
         <Sequence><ScriptCondition name="ready" code="false"/></Sequence>
@@ -59,6 +125,7 @@ fn things_that_look_alike_are_told_apart() {
     let tree = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
         <BehaviorTree ID="Main"><Sequence>
           <Script code="a := 1; b := '1'; c := 'x   y'"/><SubTree ID="Visit"/><SubTree ID="Visit"/>
+          <Sleep name="rest" msec="10" _skipIf="a == 1"/>
         </Sequence></BehaviorTree>
         <BehaviorTree ID="Visit"><Script code="here := true"/></BehaviorTree></root>"#;
     let Some(mut browser) = page_of(Folder::with_tree(tree)) else {
@@ -66,6 +133,7 @@ fn things_that_look_alike_are_told_apart() {
     };
     browser.wait_for_text("#blackboard", r#"a1 b"1" c"x y" Visit #1 here"#);
     browser.wait_for_text("#transitions", "SUCCESS Visit #2");
+    browser.wait_for_text("#transitions", "SKIPPED rest");
     let shown = browser.evaluate("$('blackboard').innerText");
     assert!(shown.as_str().unwrap().contains("x   y"), "{shown}");
 }

@@ -128,3 +128,23 @@ fn a_client_gets_its_result_when_the_node_is_interrupted() {
     assert_ends(goal, GoalStatus::Aborted, 1, &["halt"]);
     assert_eq!(executor.wait(), 130);
 }
+
+#[test]
+fn the_result_does_not_name_a_failure_that_was_absorbed() {
+    if !has_packages(&["btcpp_ros2_interfaces"]) {
+        return;
+    }
+    let graph = Graph::new();
+    let late = |name| format!(r#"<Timeout name="{name}" msec="10"><Sleep msec="9000"/></Timeout>"#);
+    let (culprit, absorbed) = (late("culprit"), late("absorbed"));
+    let body =
+        format!("<TryCatch>{culprit}<Fallback>{absorbed}<AlwaysSuccess/></Fallback></TryCatch>");
+    graph.file("trees/main.xml", crate::support::tree_xml(&body));
+    let probe = graph.probe();
+    let _executor = start(&graph, json!({"tree_dirs": [graph.folder().join("trees")]}));
+    let message = execute(&probe, "Main", "").outcome().result["return_message"].to_string();
+    assert!(
+        message.contains("culprit") && !message.contains("absorbed"),
+        "{message}"
+    );
+}

@@ -1,8 +1,8 @@
-//! `~/events`.
+//! `~/events`, and the same in the ROS log.
 
 use serde_json::{Value, json};
 
-use crate::support::{Graph, wait_until};
+use crate::support::{Graph, Process, wait_until};
 
 const TOPIC: &str = "/bt_executor/events";
 
@@ -68,4 +68,46 @@ fn the_end_of_a_run_is_published_before_the_program_exits() {
     topic.wait_for("the end", |message| {
         parsed(message)["events"][0]["verdict"] == "HALTED"
     });
+}
+
+#[test]
+fn the_log_has_a_line_for_each_transition_at_debug_level_only() {
+    let graph = Graph::new();
+    let body = r#"<ReactiveSequence>
+        <ScriptCondition name="few" code="n &lt; 1" _post="n += 1"/><Sleep name="work" msec="9000"/>
+      </ReactiveSequence>"#;
+    let parameters = json!({"tree_file": graph.tree_file(body), "blackboard.n": 0});
+    let transitions_at = |level: &str| {
+        let mut command = graph.node_command("bt_executor", &parameters);
+        command.args([
+            "--ros-args",
+            "--log-level",
+            &format!("bt_executor:={level}"),
+        ]);
+        let executor = Process::spawn("bt_executor", &mut command);
+        assert_eq!(executor.wait(), 1);
+        let output = executor.output();
+        Vec::from_iter(
+            output
+                .lines()
+                .filter(|line| line.contains(" -> "))
+                .map(String::from),
+        )
+    };
+    assert_eq!(transitions_at("info"), [""; 0]);
+    let lines = transitions_at("debug");
+    assert_eq!(lines.len(), 9, "{lines:#?}");
+    assert!(
+        lines[4].ends_with("IDLE -> FAILURE: its script is false"),
+        "{lines:#?}"
+    );
+    let halt = &lines[6];
+    assert!(
+        halt.contains(r#"RUNNING -> IDLE, halted by ScriptCondition "few""#),
+        "{halt}"
+    );
+    assert!(
+        halt.contains(r#"Sleep "work""#) && halt.contains("with n = "),
+        "{halt}"
+    );
 }

@@ -106,6 +106,10 @@ fn a_goal_shows_its_state_and_feedback_and_a_message_unfolds() {
         "feedbackpatrol_msgs/action/Drive_Feedback distance",
     );
     browser.wait_for_text("#node", "stateexecuting");
+    browser.wait_for_text(
+        "#node",
+        r#"sentpatrol_msgs/action/Drive_Goal place"far" x100000"#,
+    );
     assert!(!browser.text("#blackboard").contains("distance"));
     browser.click("#blackboard summary");
     browser.wait_for_text("#blackboard", "distance");

@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::ClientRef;
 use super::endpoints::ActionEndpoints;
 use super::handle::GoalUpdates;
+use crate::engine::GoalState;
 use crate::ros::action::goal::{
     CancelAnswer, Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
 };
@@ -48,6 +49,8 @@ struct TrackedGoal {
     result: Option<Value>,
     calls: Vec<Call>,
     was_reported: bool,
+    /// How it would have ended, if no more were heard of it.
+    end: GoalState,
 }
 
 impl ActionClient {
@@ -61,7 +64,11 @@ impl ActionClient {
         let (for_status, for_feedback) = (reference.clone(), reference.clone());
         let on_status = move |list: &[(GoalId, i8)]| {
             let list = (list.iter()).map(|&(id, code)| (id, GoalStatus::from_code(code)));
-            for_status.visit(|client| client.tracker.hear_statuses(list));
+            for_status.visit(|client| {
+                list.clone()
+                    .for_each(|(id, status)| client.note_status(id, status));
+                client.tracker.hear_statuses(list);
+            });
         };
         let on_feedback = move |id, read: &dyn Fn() -> Value| {
             // Feedback may be large, so it is read outside the lock.
@@ -120,6 +127,7 @@ impl ActionClient {
             result: None,
             calls: Vec::new(),
             was_reported: false,
+            end: GoalState::Unsent,
         };
         self.goals.insert(id, tracked);
         match replaced {
@@ -184,11 +192,8 @@ impl ActionClient {
                     log_warn!(&self.logger, "goal {id} on {name} may still run: {cause}");
                 }
                 Effect::Forget => {
-                    if self
-                        .goals
-                        .remove(&id)
-                        .is_some_and(|tracked| tracked.was_reported)
-                    {
+                    lock(&tracked.updates).end = Some(tracked.end);
+                    if self.goals.remove(&id).is_some_and(|it| it.was_reported) {
                         let (id, name) = (Uuid::from_bytes(id), &self.name);
                         log_info!(&self.logger, "goal {id} on {name} no longer runs");
                     }
@@ -202,9 +207,12 @@ impl ActionClient {
             return;
         };
         let home = self.reference.clone();
+        if effect == Effect::Send {
+            tracked.end = GoalState::Lost;
+        }
         let sent = match (effect, tracked.goal.take()) {
             (Effect::Send, Some(goal)) => self.endpoints.send_goal(id, &goal, move |accepted| {
-                home.visit(|client| client.tracker.hear(id, Heard::Acknowledgement { accepted }));
+                home.visit(|client| client.hear_acknowledgement(id, accepted));
             }),
             (Effect::Cancel { once_accepted }, _) => self.endpoints.cancel(id, 0, move |reply| {
                 let heard = Heard::CancelReply {
@@ -238,7 +246,26 @@ impl ActionClient {
         if let Some(tracked) = self.goals.get_mut(&id) {
             tracked.result = status.is_terminal().then_some(result);
         }
+        self.note_status(id, status);
         self.tracker.hear(id, Heard::Result(status));
+    }
+
+    fn hear_acknowledgement(&mut self, id: GoalId, accepted: bool) {
+        if let Some(tracked) = self.goals.get_mut(&id).filter(|_| !accepted) {
+            tracked.end = GoalState::Rejected;
+        }
+        self.tracker.hear(id, Heard::Acknowledgement { accepted });
+    }
+
+    fn note_status(&mut self, id: GoalId, status: GoalStatus) {
+        if let Some(tracked) = self.goals.get_mut(&id) {
+            tracked.end = match status {
+                GoalStatus::Succeeded => GoalState::Succeeded,
+                GoalStatus::Canceled => GoalState::Canceled,
+                GoalStatus::Aborted => GoalState::Aborted,
+                _ => tracked.end,
+            };
+        }
     }
 
     fn hear_feedback(&mut self, id: GoalId, feedback: Option<Value>) {

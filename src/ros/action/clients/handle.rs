@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
 use super::{ActionClients, ClientId, holders::Holder};
-use crate::engine::User;
+use crate::engine::{GoalEnd, GoalState, User};
 use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Wait};
 use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::action::sender::{GoalSender, News, SentGoal};
@@ -94,6 +94,7 @@ impl GoalSender for ClientHandle {
         let updates = Arc::new(Mutex::new(GoalUpdates {
             news: News::default(),
             waker: waker.clone(),
+            end: None,
         }));
         let replaced = old.map(|mut old| {
             old.is_open = false;
@@ -118,6 +119,8 @@ impl GoalSender for ClientHandle {
 pub(super) struct GoalUpdates {
     pub news: News,
     pub waker: Waker,
+    /// Set once it is no longer followed, whether or not a leaf still waits for it.
+    pub end: Option<GoalState>,
 }
 
 pub(crate) struct GoalHandle {
@@ -146,6 +149,11 @@ impl SentGoal for GoalHandle {
         let mut updates = lock(&self.updates);
         self.is_open &= updates.news.verdict.is_none();
         std::mem::take(&mut updates.news)
+    }
+
+    fn end(&self) -> GoalEnd {
+        let updates = self.updates.clone();
+        Box::new(move || lock(&updates).end)
     }
 
     fn interrupt(&self) -> bool {
