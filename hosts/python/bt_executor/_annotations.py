@@ -154,6 +154,8 @@ def type_of(annotation: Any) -> Type:
         return Tuple([type_of(part) for part in parts])
     if isinstance(origin, typing.NewType):
         return type_of(origin.__supertype__)
+    if type(origin).__name__ == "TypeAliasType":
+        return type_of(origin.__value__)
     if origin in (Any, object) or not inspect.isclass(origin):
         return ANYTHING
     if origin in _COLLECTIONS:

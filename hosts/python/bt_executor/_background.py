@@ -15,6 +15,9 @@ Future = concurrent.futures.Future[Any]
 class Background:
     """The event loop has a thread of its own, and an action that ends wakes the tree."""
 
+    # A cancel takes a few turns of the loop for each `gather` or `wait_for` that it passes.
+    _TURNS = 12
+
     def __init__(self, wake: Callable[[], None]) -> None:
         self.wake = wake
         self._unfinished: set[Future] = set()
@@ -25,7 +28,7 @@ class Background:
         threading.Thread(target=loop.run_forever, name="async leaves", daemon=True).start()
         return loop
 
-    def begin(self) -> Future:
+    def begin(self, now: int) -> Future:
         """The future of a new run of an action."""
         future = Future()
         self._unfinished.add(future)
@@ -36,23 +39,22 @@ class Background:
         pass
 
     def call(self, work: Callable[[], Any], now: int) -> None:
-        """Calls `work` in the loop, and lets the task that it starts or cancels take one step."""
+        """Calls `work` in the loop, and lets the task that it starts or cancels reach a wait."""
         done = threading.Event()
 
-        def call() -> None:
-            work()
-            # A cancel reaches its task by way of the future that the task waits for.
-            self.loop.call_soon(self.loop.call_soon, done.set)
+        def turn(left: int) -> None:
+            self.loop.call_soon(functools.partial(turn, left - 1) if left else done.set)
 
-        self.loop.call_soon_threadsafe(call)
+        self.loop.call_soon_threadsafe(work)
+        self.loop.call_soon_threadsafe(turn, self._TURNS)
         done.wait()
 
     def advance(self, now: int) -> int:
         """Lets the loop catch up with the tree. Gives the time of its next timer, or 0."""
         return 0
 
-    def keep_pace(self, future: Future | None, now: int) -> None:
-        """Keeps the tree's time from running away from a thread. None marks a thread's start."""
+    def keep_pace(self, future: Future, now: int) -> None:
+        """Keeps the tree's time from running away from a thread."""
 
     def finish(self, seconds: float) -> None:
         """Gives halted actions some time to clean up."""
@@ -74,8 +76,12 @@ class VirtualBackground(Background):
         self._epoch = self.loop.time()
         self._paced = (0, time.monotonic())
 
+    def begin(self, now: int) -> Future:
+        if not self._unfinished:
+            self._paced = (now, time.monotonic())
+        return super().begin(now)
+
     def call(self, work: Callable[[], Any], now: int) -> None:
-        self.keep_pace(None, now)
         self.advance(now)
         self.loop.call_soon(work)
         self.advance(now)
@@ -86,9 +92,8 @@ class VirtualBackground(Background):
         self._paced = (now, time.monotonic())
         return 0 if due is None else max(now + 1, round((due - self._epoch) * 1e9))
 
-    def keep_pace(self, future: Future | None, now: int) -> None:
-        if future:
-            concurrent.futures.wait([future], self._real_time_until(now))
+    def keep_pace(self, future: Future, now: int) -> None:
+        concurrent.futures.wait([future], self._real_time_until(now))
         self._paced = (now, time.monotonic())
 
     def finish(self, seconds: float) -> None:

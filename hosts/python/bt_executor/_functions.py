@@ -207,7 +207,7 @@ class Action(Function):
         else:
             self._halt = Halt()
             arguments = self._arguments() | dict.fromkeys(self._leaf.halts, self._halt)
-            self._run = self._background.begin()
+            self._run = self._background.begin(now)
             self._start(self._run, arguments, now)
             # How soon a thread ends is chance, which must not decide what the tree does.
             if not (self._leaf.is_coroutine and self._run.done()):
@@ -264,7 +264,6 @@ class Threaded(Action):
             except BaseException as error:
                 run.set_exception(error)
 
-        self._background.keep_pace(None, now)
         threading.Thread(target=work, args=[self._halt], name=self._name, daemon=True).start()
 
     def _wait(self, run: Future, now: int) -> None:

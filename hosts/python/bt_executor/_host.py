@@ -131,6 +131,7 @@ class Host:
         elif kind == CHECK:
             self._check_literal(**{name: detail.fields()[name] for name in ("id", "port", "text")})
         elif kind == DESCRIBE:
+            self._start_ros()
             nodes = [leaf.describe() for leaf in self._leaves.values()]
             return Record.of({"nodes": nodes, "checks_literals": True})
         return None
@@ -151,8 +152,11 @@ class Host:
             )
         while _api.definitions:
             self._add(_api.definitions.pop(0))
+
+    def _start_ros(self) -> None:
+        """After all files, since one of them may call `rclpy.init` itself."""
         wanted = any(leaf.wants_ros_node for leaf in self._leaves.values())
-        if wanted and self._ros_settings and not self._ros:
+        if wanted and self._ros_settings:
             self._ros = Ros(
                 f"{self._ros_settings['node_name']}_python_host",
                 self._ros_settings["parameters"].fields(),

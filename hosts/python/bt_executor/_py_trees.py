@@ -46,6 +46,7 @@ class BehaviourLeaf(Leaf):
         self.is_asynchronous = not definition.is_condition
         self.kind = "Condition" if definition.is_condition else "Action"
         self.py_trees, self._make = py_trees, definition.code
+        self._base: Any = py_trees.behaviour.Behaviour
         self.storage = py_trees.blackboard.Blackboard.storage
         self._arguments = definition.arguments
         parameters = {parameter.name: parameter for parameter in parameters_of(self._make)[0]}
@@ -68,7 +69,7 @@ class BehaviourLeaf(Leaf):
     def make(self, name: str, settings: dict[str, Any]) -> Any:
         named = {"name": name} if self._takes_name else {}
         behaviour = self._make(**named | self._arguments | settings)
-        if not isinstance(behaviour, self.py_trees.behaviour.Behaviour):
+        if not isinstance(behaviour, self._base):
             raise Problem(f"it gave {type(behaviour).__name__}, which is no py_trees Behaviour")
         if ports := _declared_ports(behaviour):
             behaviour.setup_ports({port: f"/{self.id}/{port}" for port in ports})

@@ -1,10 +1,12 @@
 """The types whose values have named fields: ROS messages, dataclasses and dictionaries."""
 
 import functools
-import importlib
+import importlib.util
+import re
 from collections import deque
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from ._types import (
@@ -169,10 +171,15 @@ def _import(type_name: str) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def installed_message(type_name: str) -> Message | None:
-    if type_name.split("/")[1:-1] not in (["msg"], ["srv"], ["action"]):
+    """A type's name may come from anywhere, so only a package of interfaces is imported for it."""
+    parts = re.fullmatch(r"(\w+)/(msg|srv|action)/\w+", type_name)
+    if not parts:
         return None
     try:
-        return message_type(_import(type_name))
+        package = importlib.util.find_spec(parts[1])
+        folders = (package and package.submodule_search_locations) or []
+        is_there = any(Path(folder, parts[2]).is_dir() for folder in folders)
+        return message_type(_import(type_name)) if is_there else None
     except (ImportError, AttributeError, ValueError):
         return None
 

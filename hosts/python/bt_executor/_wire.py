@@ -168,6 +168,8 @@ class Writer:
             # The executor releases a number for each time that it got one.
             objects[number := next(_numbers)] = raw
             frame += b"o" + _UINT.pack(number)
+        elif depth:
+            raise ValueError("a list on the blackboard cannot hold None")
         else:
             frame += b"=" if raw is SAME else b"n"
 

@@ -36,7 +36,7 @@ async def Linger() -> None:
     has_started = True
     try:
         print(f"started in {os.getpid()}")
-        await asyncio.Event().wait()
+        await asyncio.gather(asyncio.wait_for(asyncio.Event().wait(), 1e6))
     finally:
         print("halted odd")
 

@@ -89,7 +89,9 @@ def test_an_async_leaf_that_never_waits_ends_in_its_first_tick(btx):
     ],
 )
 def test_virtual_time_does_not_run_away_from_real_work(btx, definition):
-    btx.leaves(f"@bt.action\n{definition}")
+    btx.leaves(f"@bt.action\n{definition}\n@bt.action\nasync def Quick(): ...")
+    beside = "<ReactiveSequence><Quick/><Work/></ReactiveSequence>"
+    btx.sim(f'<Timeout msec="60000">{beside}</Timeout>', tick_rate=1)
     btx.sim('<Sleep msec="100000"/><Timeout msec="60000"><Work/></Timeout>', tick_rate=1)
 
 

@@ -28,7 +28,7 @@ def test_annotations_and_the_docstring_describe_a_leaf(btx):
     model = ElementTree.fromstring(btx.run("nodes", "--python=leaves.py", "--format=xml").stdout)
 
     def ports(path):
-        found = [port for port in model.find(path) if port.tag.endswith("_port")]
+        found = [port for port in model.findall(f"{path}/*") if port.tag.endswith("_port")]
         return [(p.tag, p.get("name"), p.get("type"), p.get("default"), p.text) for p in found]
 
     assert ports(".//Condition[@ID='IsHeavy']") == [
@@ -125,6 +125,6 @@ def test_the_executor_carries_every_module():
 def test_the_example_passes_its_own_tests_and_runs(btx):
     example = PROJECT / "examples/python_nodes"
     folders = [str(PROJECT / "hosts/python"), str(example), os.environ.get("PYTHONPATH", "")]
-    pytest = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", example / "test"]
+    pytest = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", str(example / "test")]
     subprocess.run(pytest, env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)}, check=True)
     btx.run("test", example)

@@ -35,7 +35,8 @@ class Box:
     sku: str
     kg: float = 1.0
 """
-    body, before, after = "", {}, {}
+    body, before = "", {}
+    after: dict[str, str] = {}
     for n, (annotation, literal, value, shown) in enumerate(cases):
         source += f"@bt.function\ndef F{n}(x: {annotation}) -> str: return repr(x)\n"
         body += f'<F{n} x="{literal}" result="{{a{n}}}"/><F{n} x="{{k{n}}}" result="{{b{n}}}"/>'
@@ -150,6 +151,14 @@ def test_a_message_whose_class_is_not_installed_still_has_attributes(btx):
     assert report["blackboard"] == {"all": orders, "last": {"items": [2, 1]}}
 
 
+def test_a_type_name_in_a_value_imports_nothing_but_interfaces(btx):
+    btx.file("trap.py", "print('imported')")
+    btx.leaves("@bt.function\ndef X(point): return point.x")
+    point = {"__type": "trap/msg/Point", "x": 1}
+    report = btx.sim('<X point="{p}" result="{x}"/>', blackboard={"p": point})
+    assert report["blackboard"]["x"] == 1 and report["console"] == ""
+
+
 def test_changing_an_input_changes_no_key_and_no_later_call(btx):
     btx.leaves("@bt.function\ndef Pop(xs: list[int]) -> int: return xs.pop()")
     body = '<Repeat num_cycles="3"><Pop xs="{xs}" result="{x}"/></Repeat>'
@@ -204,6 +213,7 @@ def test_writing_the_same_value_again_is_an_update(btx):
         ("(x: Pose): ...", {"pose": {}}, "expected a Pose, not a message with pose"),
         ("(x) -> float: return 'far'", 1, "the output `result` does not fit: expected a number"),
         ("(x) -> int: return 10**30", 1, "expected a whole number from"),
+        ("(x) -> list: return [None]", 1, "a list on the blackboard cannot hold None"),
         ("(x): x.append(x); return x", [], "RecursionError"),
     ],
 )
