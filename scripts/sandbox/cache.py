@@ -33,7 +33,9 @@ def make_venv(prefix: Path, requirements: list[str]) -> None:
     """Starts from nothing, since an interrupted pip leaves packages that only look whole."""
     shutil.rmtree(prefix, ignore_errors=True)
     run(sys.executable, "-m", "venv", prefix)
-    run(prefix / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
+    # Isolated, or pip would leave out whatever happens to be on PYTHONPATH.
+    pip = [prefix / "bin/python", "-I", "-m", "pip"]
+    run(*pip, "install", "--quiet", "--disable-pip-version-check", *requirements)
 
 
 def run(*command: object) -> str:

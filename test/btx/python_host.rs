@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     folder::{Folder, Run},
     hosted_corpus::{Stubs, replay_all},
-    support::{has_packages, program, project, shared},
+    support::{has_packages, has_py_trees, program, project, shared},
 };
 
 fn pytest(file: &str) {
@@ -40,7 +40,9 @@ fn each_kind_of_leaf_ends_fails_and_halts_as_it_should() {
 
 #[test]
 fn py_trees_behaviours_are_leaves() {
-    pytest("test_behaviours.py");
+    if has_py_trees() {
+        pytest("test_behaviours.py");
+    }
 }
 
 /// The stubs read and write files beside their source.
@@ -59,7 +61,7 @@ impl Stubs for Folder {
 
 #[test]
 fn every_recorded_case_gives_the_same_trace_with_python_stubs() {
-    let (Some(_), Some(path)) = (program("py-trees-render"), shared("btcpp/corpus.jsonl")) else {
+    let (true, Some(path)) = (has_py_trees(), shared("btcpp/corpus.jsonl")) else {
         return;
     };
     let source = fs::read(project("test/hosts/python/corpus_stubs.py")).unwrap();

@@ -17,7 +17,7 @@ pub use cpp::Cpp;
 pub use graph::Graph;
 pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
 pub use process::{Process, Signal, Usage};
-pub use requirements::{has_packages, program, shared, skip};
+pub use requirements::{has_packages, has_py_trees, program, shared, skip};
 pub use ros2::Ros2;
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
 

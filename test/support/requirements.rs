@@ -57,6 +57,12 @@ pub fn program(name: &str) -> Option<PathBuf> {
     found
 }
 
+/// Whether py_trees is installed, which has this program.
+#[track_caller]
+pub fn has_py_trees() -> bool {
+    program("py-trees-render").is_some()
+}
+
 /// The `ros2` command. The sandbox has none, so its absence is a skip in CI too.
 pub(super) fn ros2() -> Option<PathBuf> {
     let found = search("PATH", "ros2");

@@ -4,8 +4,6 @@ import textwrap
 
 import pytest
 
-pytest.importorskip("py_trees")
-
 
 def define(btx, source):
     imports = "import py_trees; from py_trees.common import Access, Status\n"

@@ -1,15 +1,15 @@
 //! Python leaves in the executor. Their source is `test/hosts/python/robot_leaves.py`.
 
 use super::*;
-use crate::support::project;
+use crate::support::{has_py_trees, project};
 
 fn start(graph: &Graph, body: &str, mut parameters: Value) -> Process {
     parameters["python_files"] = json!([project("test/hosts/python/robot_leaves.py")]);
     graph.executor(body, patient(parameters))
 }
 
-const ODD: &str =
-    r#"<ReactiveSequence><Misbehave name="odd" how="{how}"/><Linger/></ReactiveSequence>"#;
+/// A signal from outside may find the host in either node.
+const ODD: &str = r#"<ReactiveSequence><Misbehave name="odd" how="{how}"/><Linger name="odd"/></ReactiveSequence>"#;
 
 #[test]
 fn a_host_that_is_killed_hangs_or_crashes_is_a_fault_that_cancels_our_goal() {
@@ -101,6 +101,9 @@ fn a_leaf_plans_on_a_message_and_our_leaf_sends_its_path() {
 
 #[test]
 fn a_behaviour_is_set_up_with_the_node_and_loses_its_subscription_with_its_tree() {
+    if !has_py_trees() {
+        return;
+    }
     let graph = Graph::new();
     let probe = graph.probe();
     let parameters = json!({
