@@ -44,7 +44,10 @@ endforeach()
 add_library(host SHARED src/channel.cpp src/convert.cpp src/messages.cpp src/mirror.cpp
                         src/plugins.cpp src/serve.cpp src/tree.cpp src/value.cpp)
 # Each file would spend most of its time on BehaviorTree.CPP's headers.
-set_target_properties(host PROPERTIES OUTPUT_NAME bt_cpp_host UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# A name for each version, or a sourced workspace would give a program the other one.
+string(REPLACE behaviortree_cpp bt_cpp_host library_name ${btcpp})
+set_target_properties(host PROPERTIES OUTPUT_NAME ${library_name})
 target_compile_features(host PUBLIC cxx_std_17)
 # messages.cpp looks into a BT::Any.
 target_compile_options(host PRIVATE -Wall -Wextra -fno-strict-aliasing)
