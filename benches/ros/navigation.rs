@@ -20,17 +20,10 @@ const WINDOW: Duration = Duration::from_secs(20);
 
 pub fn run() {
     let Some(stack) = Stack::in_real_time(&[]) else {
-        return Row {
-            what: WHAT.into(),
-            ours: "skipped: it needs Jazzy, and Nav2's files in ../shared".into(),
-            reference: String::new(),
-            ratio: String::new(),
-            target: "at most 1.5x the CPU and 20 MB more",
-            met: None,
-        }
-        .print();
+        return Row::skipped(WHAT, "it needs Jazzy, and Nav2's files in ../shared").print();
     };
-    stack.set(json!({"speed": SPEED}));
+    // The bare nodes could not listen to an action's feedback.
+    stack.set(json!({"speed": SPEED, "has_feedback": false}));
     // The simulated servers are in Python, and can take seconds over such a path.
     let navigator = stack.navigator(json!({"default_server_timeout": 30_000}));
     let goal = stack.go_to((DISTANCE, 0.0));

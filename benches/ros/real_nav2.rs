@@ -159,13 +159,15 @@ fn signal_while_driving(nav2: &RealNav2, process: &Process, signal: Signal) -> I
 }
 
 /// Goals sent back to back to the planner. Nav2's navigator gets as much time as ours needs.
+/// `BT_BENCH_GOALS` makes a shorter run, which cannot meet the target.
 pub fn stranded() {
     let what = "goals stranded when sent back to back";
     let Some(both) = start_both(what) else { return };
+    let goals = std::env::var("BT_BENCH_GOALS").map_or(GOALS, |count| count.parse().unwrap());
     let is_done = AtomicBool::new(false);
     let counts = at_once(&both, |nav2| {
         let (tree, mut sent, mut stranded) = (nav2.planning_tree(BATCH), 0, 0);
-        while sent < GOALS && !is_done.load(Relaxed) {
+        while sent < goals && !is_done.load(Relaxed) {
             nav2.go_with(&tree, &[(0.5, 0.0)]);
             if nav2.ending_within(GIVE_UP).is_some() {
                 sent += BATCH;
@@ -183,7 +185,12 @@ pub fn stranded() {
     let describe = |(stranded, sent, overlooked)| {
         format!("{stranded} in {sent}; the planner overlooked {overlooked}")
     };
-    print_figures(what, counts.map(describe), "0 in 50,000", counts[0].0 == 0);
+    print_figures(
+        what,
+        counts.map(describe),
+        "0 in 50,000",
+        counts[0].0 == 0 && goals >= GOALS,
+    );
 }
 
 /// Each stock tree drives a metre, while busy threads take all the CPU that they can get.

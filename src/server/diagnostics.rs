@@ -225,6 +225,8 @@ fn summary(run: &Run, goals: &GoalReport, last: &LastReport, dropped_lines: u64)
         format!("a tick has been running for {:.1} s", time.as_secs_f64())
     } else if !goals.missing_servers.is_empty() {
         format!("servers are missing: {}", goals.missing_servers.join(", "))
+    } else if !goals.doubled_servers.is_empty() {
+        format!("servers are doubled: {}", goals.doubled_servers.join(", "))
     } else if is_log_blocked() || dropped_lines > last.dropped_lines {
         "the log's output is blocked or too slow".into()
     } else if run.overruns > last.overruns {
@@ -250,6 +252,7 @@ fn values(run: &Run, goals: &GoalReport, dropped_lines: u64) -> Value {
         ("goals_in_flight", goals.in_flight.to_string()),
         ("goals_stopping", goals.stopping.to_string()),
         ("servers_missing", goals.missing_servers.join(", ")),
+        ("servers_doubled", goals.doubled_servers.join(", ")),
         ("stuck_cancels", goals.stuck_cancels.join("; ")),
         ("waiting_for_resources", waits.join("; ")),
         ("log_lines_dropped", dropped_lines.to_string()),

@@ -96,6 +96,8 @@ impl Navigator {
         let (preemption, relay) = (Preemption::default(), Relay::default());
         runs.add_observer(preemption.clone());
         runs.add_observer(relay.clone());
+        // A client that waits for its result gains nothing from a dead server's cancel timeout.
+        runs.ros().skip_silent_servers(true);
         let lifecycle = Lifecycle::new(runs.ros())?;
         let loop_handle = runs.loop_handle().clone();
         let _services = lifecycle.serve(move |transition| {
@@ -146,6 +148,7 @@ impl Program for Navigator {
 
     fn interrupted(&mut self, runs: &mut Runs) {
         log_info!(runs.logger(), "interrupted by a signal");
+        runs.ros().skip_silent_servers(false);
         runs.interrupt(self.running.is_some());
         self.request(runs, "shutdown");
     }

@@ -158,6 +158,7 @@ impl Servers {
         let unread = self.unread.get_mut(&id).map(std::mem::take);
         let unread = unread.unwrap_or_default();
         News {
+            is_overlooked: false,
             is_accepted: unread.is_accepted,
             feedback: unread.feedback.map(|feedback| feedback.0),
             verdict: unread.verdict,

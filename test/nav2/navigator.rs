@@ -4,6 +4,7 @@ mod command_line;
 mod default_tree;
 mod goals;
 mod lifecycle;
+mod outages;
 mod preemption;
 mod reports;
 mod stock_trees;

@@ -90,7 +90,14 @@ impl RealNav2 {
         let controller = start_nav2s("nav2_controller", "controller_server");
         let _behaviors = start_nav2s("nav2_behaviors", "behavior_server");
         let _manager = start_nav2s("nav2_lifecycle_manager", "lifecycle_manager");
-        _manager.wait_for_line("Managed nodes are active");
+        // One wait for each step, since all together can take long on a busy machine.
+        for step in [
+            "Configuring behavior",
+            "Activating planner",
+            "Managed nodes are active",
+        ] {
+            _manager.wait_for_line(step);
+        }
         Some(Self {
             navigator,
             planner,

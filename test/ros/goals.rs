@@ -1,9 +1,10 @@
 //! Action leaves and the goal tracker, against well-behaved and unruly rclpy servers.
-//! The races are also run in every order, and with exact times, in `src/ros/goal/tests`.
+//! The races are also run in every order, and with exact times, in `src/ros/action/goal/tests`.
 
 mod basics;
 mod blocked_ticks;
 mod cpp_host;
+mod doubled;
 mod halts;
 mod hazards;
 mod host_faults;
@@ -33,6 +34,9 @@ const FIBONACCI: &str = "test_msgs/action/Fibonacci";
 const EXECUTE_TREE: &str = "btcpp_ros2_interfaces/action/ExecuteTree";
 const NODE: &str = "/bt_executor";
 const IDLE: &str = r#"<Sleep msec="3600000"/>"#;
+/// Runs until `blackboard.go`, which has to start as false, is set.
+const UNTIL_GO: &str =
+    r#"<ReactiveFallback><ScriptCondition code="go"/><Sleep msec="3600000"/></ReactiveFallback>"#;
 
 /// A leaf for the mock's action `/work`. The mock picks its plan by `order`.
 fn work(order: impl std::fmt::Display, attributes: &str) -> String {

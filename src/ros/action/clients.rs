@@ -7,7 +7,9 @@ mod client;
 mod endpoints;
 mod handle;
 mod holders;
+mod overlooking;
 mod parts;
+mod servers;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
@@ -15,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use client::ActionClient;
 pub(in crate::ros) use handle::ClientHandle;
+use servers::Servers;
 
 use crate::ros::node::{OwnedWorker, Worker};
 use crate::ros::{ActionType, Ros, RosError, Timeouts, lock};
@@ -39,6 +42,8 @@ pub(crate) struct GoalReport {
     pub stopping: usize,
     /// The actions that a loaded tree or a goal needs, and that have no server.
     pub missing_servers: Vec<String>,
+    /// Those that have more than one.
+    pub doubled_servers: Vec<String>,
     /// A sentence for each server and cause, about goals that should have stopped and may not have.
     pub stuck_cancels: Vec<String>,
 }
@@ -64,6 +69,8 @@ struct State {
     next_client: ClientId,
     holders: Vec<holders::Holder>,
     timeouts: Timeouts,
+    /// Whether goals count as settled while their server is silent.
+    skips_silent_servers: bool,
     /// When time next passes for the goals, as it does while there are any.
     next_step: Option<Instant>,
     /// Whether a goal has been in a hurry since the last step.
@@ -170,10 +177,22 @@ impl ActionClients {
         state.clients.insert(id, client);
         drop(state);
         ros.watch_graph(move || {
-            let is_ready = reference.peek(|client| client.endpoints.presence());
+            let asked = reference
+                .peek(|client| (client.endpoints.presence(), client.endpoints.node.clone()));
+            let Some((is_ready, node)) = asked else {
+                return false;
+            };
             // Outside the lock, which every tick and cancel takes.
-            let is_ready = is_ready.is_some_and(|ask| ask());
-            (reference.peek(|client| client.has_server = is_ready)).is_some()
+            let is_ready = is_ready();
+            let servers = Servers::survey(&node, &name, action, is_ready);
+            let is_news = reference.peek(|client| {
+                client.has_server = is_ready;
+                client.servers != servers
+            });
+            if is_news == Some(true) {
+                reference.visit(|client| client.see_servers(servers));
+            }
+            is_news.is_some()
         });
         self.close_unused(MOST_UNUSED);
         Ok(share)
@@ -309,6 +328,9 @@ impl Ros {
             if client.is_needed() && !client.has_server {
                 report.missing_servers.push(client.name().into());
             }
+            if client.servers.is_doubled() {
+                report.doubled_servers.push(client.name().into());
+            }
         }
         report
     }
@@ -317,9 +339,13 @@ impl Ros {
     /// for one cancel timeout.
     pub(crate) fn goals_settled(&self) -> bool {
         let state = lock(&self.action_clients().state);
-        state
-            .clients
-            .values()
-            .all(|client| client.tracker.is_settled())
+        let mut trackers = state.clients.values().map(|client| &client.tracker);
+        trackers.all(|it| it.is_settled() || (state.skips_silent_servers && it.is_server_silent()))
+    }
+
+    /// Sets whether the end of a run goes ahead without the goals of a server that answers nothing.
+    /// They are still cancelled, so this is only for a process that stays.
+    pub(crate) fn skip_silent_servers(&self, is_on: bool) {
+        lock(&self.action_clients().state).skips_silent_servers = is_on;
     }
 }

@@ -4,6 +4,7 @@
 //! has passed, and answers with [`Effect`]s for its owner to carry out. Any request, reply or
 //! status message may be lost or overtaken, so nothing here relies on one alone.
 
+mod event;
 mod machine;
 mod retry;
 mod stopping;
@@ -200,6 +201,9 @@ pub(crate) enum Effect {
     AskResult,
     /// Tell the leaf that the server has the goal.
     Accepted,
+    /// Tell the leaf that the server accepted the goal and seems not to run it, so that the leaf
+    /// sends another in its place. Comes at most once, after [`GoalTracker::expect_activity`].
+    Overlooked,
     /// Tell the leaf how the goal ended. Comes at most once, and never after it let go.
     Finish(Verdict),
     /// Tell the operator about a cancel that is stuck.

@@ -15,6 +15,11 @@ pub(crate) trait GoalSender: Clone + Send + 'static {
     /// The action's full name, after remapping.
     fn name(&self) -> &str;
 
+    /// A sentence about a server that has this name and another type, if there is one.
+    fn mismatch(&self) -> Option<String> {
+        None
+    }
+
     /// The timeouts of a goal that has none of its own.
     fn timeouts(&self) -> Timeouts;
 
@@ -55,6 +60,8 @@ pub(crate) trait SentGoal: Send {
 #[derive(Default)]
 pub(crate) struct News {
     pub is_accepted: bool,
+    /// Whether the server seems not to run the goal, so that another is to take its place.
+    pub is_overlooked: bool,
     /// The newest, if it has not been collected.
     pub feedback: Option<Value>,
     pub verdict: Option<Verdict>,

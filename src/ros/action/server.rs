@@ -127,7 +127,7 @@ impl ActionServer {
     pub(crate) fn begin_own_goal(&self) -> ServerGoal {
         let id = uuid::Uuid::new_v4().into_bytes();
         let now = self.shared.node.get_clock().now().nsec;
-        lock(&self.shared.goals).accept(id, now);
+        lock(&self.shared.goals).accept(id, now, Instant::now());
         self.shared.publish_status();
         ServerGoal {
             server: Arc::downgrade(&self.shared),
@@ -143,7 +143,7 @@ impl ActionServer {
 
     /// Whether a goal has ended whose client has not asked for the result yet.
     pub(crate) fn has_unclaimed_results(&self) -> bool {
-        lock(&self.shared.goals).has_unclaimed_results()
+        lock(&self.shared.goals).has_unclaimed_results(Instant::now())
     }
 }
 
@@ -270,7 +270,7 @@ impl GoalRequest {
     pub fn accept(mut self) -> ServerGoal {
         if let Some((server, reply)) = self.server.upgrade().zip(self.reply.take()) {
             let now = server.node.get_clock().now().nsec;
-            lock(&server.goals).accept(self.id, now);
+            lock(&server.goals).accept(self.id, now, Instant::now());
             let response = protocol::stamp(now)
                 .map(|stamp| fields([("accepted", Value::Bool(true)), ("stamp", stamp)]));
             server.report(

@@ -87,7 +87,7 @@ impl<C: GoalSender> ActionLeaf<C> {
             }
             return self.conclude(&run, verdict, news.result.as_ref(), cx);
         }
-        if run.phase == Phase::Accepted && self.inputs_changed(&run, cx)? {
+        if run.phase == Phase::Accepted && (self.inputs_changed(&run, cx)? || news.is_overlooked) {
             cx.report_goal(id, GoalState::Replaced, None);
             cx.follow_goal(id, || run.handle.end());
             return self.send(&run.client, run.options, run.resends, Some(run.handle), cx);

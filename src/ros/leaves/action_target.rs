@@ -109,6 +109,9 @@ impl<C: GoalSender> ActionTarget<C> {
             verdict,
             result,
             server: client.name(),
+            mismatch: (verdict == Verdict::NoServer)
+                .then(|| client.mismatch())
+                .flatten(),
             limits: options.over(&client.timeouts()),
         };
         self.mapping.finish(ending, result, &reason, cx)
@@ -119,6 +122,7 @@ struct Reason<'a> {
     verdict: Verdict,
     result: Option<&'a Value>,
     server: &'a str,
+    mismatch: Option<String>,
     limits: Timeouts,
 }
 
@@ -148,7 +152,7 @@ impl fmt::Display for Reason<'_> {
         }?;
         // By Nav2's convention, this field holds the server's own words.
         let message = self.result.and_then(|result| result.field("error_msg"));
-        match message.and_then(Value::as_str) {
+        match message.and_then(Value::as_str).or(self.mismatch.as_deref()) {
             None | Some("") => Ok(()),
             Some(message) => write!(f, ": {message}"),
         }

@@ -22,6 +22,7 @@ const MOST_UNANSWERED: usize = 8;
 pub(crate) struct SharedClient {
     client: Mutex<Renewing>,
     node: Node,
+    service: &'static ServiceType,
     /// Each request that is waited for holds a clone.
     turns: Arc<()>,
 }
@@ -36,6 +37,7 @@ impl SharedClient {
         Ok(Self {
             client: Mutex::new(Renewing::new(&worker, ros.node(), name.into(), service)?),
             node: ros.node().clone(),
+            service,
             turns: Arc::default(),
         })
     }
@@ -47,6 +49,22 @@ impl SharedClient {
 
     fn name(&self) -> String {
         lock(&self.client).client.name()
+    }
+
+    /// The end of a sentence, if the graph has the name with another type.
+    fn mismatch(&self) -> Option<String> {
+        let (name, own) = (self.name(), self.service.name());
+        // rclrs lists services only node by node.
+        let nodes = graph::urgently(|| self.node.get_node_names()).ok()?;
+        let other = nodes.iter().find_map(|node| {
+            let list = || {
+                self.node
+                    .get_service_names_and_types_by_node(&node.name, &node.namespace)
+            };
+            let types = graph::urgently(list).ok()?.remove(&name)?;
+            types.into_iter().find(|it| it != own)
+        })?;
+        Some(format!(": it is a {other}, not a {own}"))
     }
 
     /// A request cannot be repeated, so the client is renewed only while none is waited for.
@@ -152,8 +170,9 @@ impl Progress {
                 .map_err(|why| format!("was not called: {why}")),
             None if waited < self.timeouts.server => Ok(()),
             None => Err(format!(
-                "did not appear within {} s",
-                self.timeouts.server.as_secs_f64()
+                "did not appear within {} s{}",
+                self.timeouts.server.as_secs_f64(),
+                self.caller.mismatch().unwrap_or_default()
             )),
             Some(_) if is_ready && waited < self.timeouts.response => {
                 self.doubts = 0;

@@ -1,6 +1,7 @@
 """An action server that preempts as Nav2's do, reports what it sees, and fails when told to."""
 
 import random
+import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,10 @@ from rclpy.task import Future
 
 # Does one step of a goal's work at each `next`, and returns the result.
 Work = Generator[None, None, Any]
+
+# Nav2's servers can overlook a goal that comes just as the one before it ends.
+HANDOVER = 0.4  # s
+FEEDBACK_PERIOD = 0.05  # s
 
 
 @dataclass
@@ -28,6 +33,10 @@ class Faults:
     unanswered: list[str] = field(default_factory=list)
     # Every acknowledgement comes a random time late, up to this many seconds.
     ack_delay: float = 0.0
+    # The next goal that follows another closely is accepted, but neither run nor ended by a cancel.
+    overlooks: list[str] = field(default_factory=list)
+    # Whether the controller and the behaviors send feedback, as Nav2's do.
+    has_feedback: bool = True
 
 
 @dataclass
@@ -35,6 +44,8 @@ class Job:
     handle: Any
     work: Work
     result: Future
+    is_overlooked: bool
+    last_feedback: float = 0.0
 
 
 class Server:
@@ -55,6 +66,7 @@ class Server:
         self._action, self._work, self._describe = action, work, describe
         self._results: dict[bytes, Future] = {}
         self._random = random.Random(name)
+        self._last_end = 0.0
         ActionServer(
             node,
             action,
@@ -67,8 +79,9 @@ class Server:
         )
 
     def step(self) -> None:
-        if self.job is None:
+        if self.job is None or self.job.is_overlooked:
             return
+        self._send_feedback(self.job)
         if self.job.handle.is_cancel_requested:
             if self.name not in self._faults.slow_to_stop:
                 self._end("canceled", self._action.Result())
@@ -79,6 +92,14 @@ class Server:
                 next(self.job.work)
             except StopIteration as done:
                 self._end("succeeded", done.value)
+
+    def _send_feedback(self, job: Job) -> None:
+        is_due = time.monotonic() - job.last_feedback >= FEEDBACK_PERIOD
+        # The planner's feedback has no fields, and is never sent.
+        has_any = bool(self._action.Feedback.get_fields_and_field_types())
+        if is_due and has_any and self._faults.has_feedback:
+            job.last_feedback = time.monotonic()
+            job.handle.publish_feedback(self._action.Feedback())
 
     async def _acknowledge(self, _: Any) -> GoalResponse:
         await self._node.sleep(self._random.uniform(0, self._faults.ack_delay))
@@ -93,7 +114,12 @@ class Server:
         if self.job:
             self._end("preempted", self._action.Result())
         emit(request=f"{self.name} {self._describe(handle.request)}")
-        self.job = Job(handle, self._work(handle.request), Future(executor=self._node.executor))
+        is_close = time.monotonic() - self._last_end < HANDOVER
+        is_overlooked = is_close and self.name in self._faults.overlooks
+        if is_overlooked:
+            self._faults.overlooks.remove(self.name)
+        result = Future(executor=self._node.executor)
+        self.job = Job(handle, self._work(handle.request), result, is_overlooked)
         self._results[bytes(handle.goal_id.uuid)] = self.job.result
         handle.execute()
 
@@ -102,7 +128,7 @@ class Server:
 
     def _end(self, how: str, result: Any) -> None:
         assert self.job
-        job, self.job = self.job, None
+        job, self.job, self._last_end = self.job, None, time.monotonic()
         endings = {"succeeded": job.handle.succeed, "canceled": job.handle.canceled}
         endings.get(how, job.handle.abort)()
         job.result.set_result(result)

@@ -135,6 +135,22 @@ fn an_absent_server_fails_only_the_leaf_that_is_ticked_by_name() {
 }
 
 #[test]
+fn a_server_of_the_right_name_and_another_type_is_named_with_both_types() {
+    let graph = Graph::new();
+    let (mock, probe) = (Mock::new(&graph), graph.probe());
+    mock.offer("work", "test_msgs/action/NestedMessage", false);
+    let body = sequence(&[UNTIL_GO, &work(1, r#"server_wait_timeout="0.1""#)]);
+    let executor = graph.executor(&body, json!({"blackboard.go": false}));
+    let mismatch = format!("/work is a test_msgs/action/NestedMessage, not a {FIBONACCI}");
+    executor.wait_for_line(&mismatch);
+    set(&probe, "go", true);
+    assert_fails(
+        &executor,
+        &format!("no server for /work within 100ms: {mismatch}"),
+    );
+}
+
+#[test]
 fn a_goal_that_was_halted_while_its_server_was_absent_is_never_sent() {
     let graph = Graph::new();
     let (mock, probe) = (Mock::new(&graph), graph.probe());

@@ -171,6 +171,25 @@ fn the_trees_own_cancel_leaf_stops_every_goal_and_keeps_success() {
 }
 
 #[test]
+fn a_motion_waits_for_another_clients_goal_that_a_cancel_leaf_stopped() {
+    let graph = Graph::new();
+    let mock = Mock::stock(&graph, json!([{"work": "never", "stop": "braked"}]));
+    let probe = graph.probe();
+    probe.send_goal("/work", FIBONACCI, json!({"order": 1}));
+    let waiting = work(2, r#"wait_for_cancels="true""#);
+    let body = format!(
+        "<Sequence><CancelWork/><Parallel>{waiting}{}</Parallel></Sequence>",
+        work(3, "")
+    );
+    let executor = run_with_leaves(&graph, &body, json!({}));
+    mock.wait_for("succeeded", 3);
+    assert_eq!(mock.count("received"), 2);
+    mock.open("braked");
+    assert_eq!(executor.wait(), 0);
+    assert_eq!(mock.wait_for("started", 2)["beside"], 0);
+}
+
+#[test]
 fn a_cancel_leaf_fails_without_a_server() {
     let graph = Graph::new();
     let executor = run_with_leaves(&graph, "<CancelWork/>", json!({"server_wait_timeout": 0.2}));

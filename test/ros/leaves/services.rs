@@ -58,6 +58,18 @@ fn an_absent_server_fails_only_the_leaf_that_is_ticked_and_is_named() {
 }
 
 #[test]
+fn a_service_of_the_right_name_and_another_type_is_named_with_both_types() {
+    let graph = Graph::new();
+    let Some(_echo) = serving(&graph, false) else {
+        return;
+    };
+    let leaf = call("").replace(BASIC, "std_srvs/srv/Trigger");
+    let body = format!(r#"<RetryUntilSuccessful num_attempts="-1">{leaf}</RetryUntilSuccessful>"#);
+    let executor = graph.executor(&body, json!({"server_wait_timeout": 0.2}));
+    executor.wait_for_line(&format!("it is a {BASIC}, not a std_srvs/srv/Trigger"));
+}
+
+#[test]
 fn a_late_server_is_used_and_a_halted_request_is_never_sent() {
     let graph = Graph::new();
     let body = format!(

@@ -1,6 +1,6 @@
 //! One action server's tracker, joined to its endpoints.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -11,10 +11,13 @@ use uuid::Uuid;
 use super::ClientRef;
 use super::endpoints::ActionEndpoints;
 use super::handle::GoalUpdates;
+use super::overlooking::Overlooking;
+use super::servers::Servers;
 use crate::engine::GoalState;
 use crate::ros::action::goal::{
     CancelAnswer, Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
 };
+use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::node::{Worker, graph};
 use crate::ros::{ActionType, Call, Ros, RosError, Timeouts, lock};
 use crate::value::Value;
@@ -25,17 +28,27 @@ const READY_FOR: Duration = Duration::from_millis(100);
 /// How many of a goal's repeated requests can still be answered, besides its first of each kind.
 const OPEN_REPEATS: usize = 16;
 
+/// How many ended goals are still known for ours, should a second server show one as running.
+const REMEMBERED: usize = 256;
+
+/// How late a second server may be noticed, after it has got its first goal.
+const SURVEY_LAG: Duration = Duration::from_secs(1);
+
 pub(super) struct ActionClient {
     pub tracker: GoalTracker,
     pub endpoints: ActionEndpoints,
     /// As of the last change of the graph.
     pub has_server: bool,
+    pub servers: Servers,
     action: &'static ActionType,
     /// Every [`ClientHandle`](super::ClientHandle) holds a clone.
     name: Arc<Arc<str>>,
     reference: ClientRef,
     logger: Logger,
     goals: HashMap<GoalId, TrackedGoal>,
+    /// Oldest first, each with the time of its end.
+    ended: VecDeque<(GoalId, Instant)>,
+    overlooking: Option<Overlooking>,
     server_count: usize,
     last_look: Instant,
     last_step: Instant,
@@ -45,12 +58,36 @@ pub(super) struct ActionClient {
 struct TrackedGoal {
     /// Until it is sent.
     goal: Option<Value>,
-    updates: Arc<Mutex<GoalUpdates>>,
+    /// `None` if no leaf sent it.
+    updates: Option<Arc<Mutex<GoalUpdates>>>,
+    submitted: Option<Instant>,
     result: Option<Value>,
     calls: Vec<Call>,
     was_reported: bool,
+    was_overlooked: bool,
     /// How it would have ended, if no more were heard of it.
     end: GoalState,
+}
+
+impl TrackedGoal {
+    fn new(end: GoalState) -> Self {
+        Self {
+            goal: None,
+            updates: None,
+            submitted: None,
+            result: None,
+            calls: Vec::new(),
+            was_reported: false,
+            was_overlooked: false,
+            end,
+        }
+    }
+
+    fn tell_leaf(&self, tell: impl FnOnce(&mut GoalUpdates)) {
+        if let Some(updates) = &self.updates {
+            tell(&mut lock(updates));
+        }
+    }
 }
 
 impl ActionClient {
@@ -63,12 +100,7 @@ impl ActionClient {
     ) -> Result<Self, RosError> {
         let (for_status, for_feedback) = (reference.clone(), reference.clone());
         let on_status = move |list: &[(GoalId, i8)]| {
-            let list = (list.iter()).map(|&(id, code)| (id, GoalStatus::from_code(code)));
-            for_status.visit(|client| {
-                list.clone()
-                    .for_each(|(id, status)| client.note_status(id, status));
-                client.tracker.hear_statuses(list);
-            });
+            for_status.visit(|client| client.hear_statuses(list));
         };
         let on_feedback = move |id, read: &dyn Fn() -> Value| {
             // Feedback may be large, so it is read outside the lock.
@@ -85,6 +117,9 @@ impl ActionClient {
             reference,
             logger: ros.node().logger().clone(),
             goals: HashMap::default(),
+            servers: Servers::default(),
+            ended: VecDeque::new(),
+            overlooking: Overlooking::of(action.name()),
             server_count: 0,
             last_look: Instant::now(),
             last_step: Instant::now(),
@@ -123,16 +158,70 @@ impl ActionClient {
         }
         let tracked = TrackedGoal {
             goal: Some(goal),
-            updates,
-            result: None,
-            calls: Vec::new(),
-            was_reported: false,
-            end: GoalState::Unsent,
+            updates: Some(updates),
+            submitted: Some(now),
+            ..TrackedGoal::new(GoalState::Unsent)
         };
+        // A server that is only slow would otherwise get the same goal again and again.
+        let is_second_try = replaced
+            .and_then(|old| self.goals.get(&old))
+            .is_some_and(|old| old.was_overlooked);
+        let overlooking = self.overlooking.as_ref().filter(|_| !is_second_try);
+        let risk = overlooking.and_then(|it| it.risk(now, self.tracker.open() > 0));
         self.goals.insert(id, tracked);
         match replaced {
             Some(old) => self.tracker.replace(old, id, options),
             None => self.tracker.submit(id, options),
+        }
+        if let Some(wait) = risk {
+            self.tracker.expect_activity(id, wait);
+        }
+    }
+
+    /// Sees a goal that no leaf waits for to its end.
+    pub(super) fn follow(&mut self, id: GoalId, status: GoalStatus) {
+        if self.tracker.open() == 0 {
+            self.last_step = Instant::now();
+        }
+        if self.tracker.follow(id, status) {
+            self.goals.insert(id, TrackedGoal::new(GoalState::Lost));
+        }
+    }
+
+    /// Asks the server, once, to cancel every client's goals up to a ROS time in nanoseconds.
+    pub(super) fn cancel_until(
+        &mut self,
+        time: i64,
+        on_reply: impl FnOnce() + Send + 'static,
+    ) -> Result<Call, RosError> {
+        self.tracker.cancel_all();
+        let home = self.reference.clone();
+        self.endpoints.cancel(ANY_GOAL, time, move |reply| {
+            home.visit(|client| {
+                for &id in &reply.canceling {
+                    client.follow(id, GoalStatus::Canceling);
+                }
+            });
+            on_reply();
+        })
+    }
+
+    /// Takes a new survey of the graph.
+    pub(super) fn see_servers(&mut self, servers: Servers) {
+        servers.report(&self.servers, &self.name, &self.logger);
+        let is_newly_doubled = servers.is_doubled() && !self.servers.is_doubled();
+        self.tracker.set_doubled(servers.is_doubled());
+        self.servers = servers;
+        let just_ended =
+            |(_, end): &&(GoalId, Instant)| is_newly_doubled && end.elapsed() < SURVEY_LAG;
+        let just_ended: Vec<_> = self
+            .ended
+            .iter()
+            .filter(just_ended)
+            .map(|(id, _)| *id)
+            .collect();
+        for id in just_ended {
+            self.follow(id, GoalStatus::Active);
         }
     }
 
@@ -179,26 +268,54 @@ impl ActionClient {
                 Effect::Send | Effect::Cancel { .. } | Effect::AskResult => {
                     self.request(id, effect)
                 }
-                Effect::Accepted => lock(&tracked.updates).news.is_accepted = true,
+                Effect::Accepted => tracked.tell_leaf(|updates| updates.news.is_accepted = true),
+                Effect::Overlooked => {
+                    tracked.was_overlooked = true;
+                    tracked.tell_leaf(|updates| {
+                        updates.news.is_overlooked = true;
+                        updates.waker.wake_by_ref();
+                    });
+                    let (id, name) = (Uuid::from_bytes(id), &self.name);
+                    log_warn!(
+                        &self.logger,
+                        "{name} accepted goal {id} and seems not to run it; sending it again"
+                    );
+                }
                 Effect::Finish(verdict) => {
-                    let mut updates = lock(&tracked.updates);
-                    updates.news.verdict = Some(verdict);
-                    updates.news.result = tracked.result.take();
-                    updates.waker.wake_by_ref();
+                    let result = tracked.result.take();
+                    tracked.tell_leaf(|updates| {
+                        (updates.news.verdict, updates.news.result) = (Some(verdict), result);
+                        updates.waker.wake_by_ref();
+                    });
                 }
                 Effect::Warn(trouble) => {
                     tracked.was_reported = true;
                     let (id, name, cause) = (Uuid::from_bytes(id), &self.name, explain(trouble));
                     log_warn!(&self.logger, "goal {id} on {name} may still run: {cause}");
                 }
-                Effect::Forget => {
-                    lock(&tracked.updates).end = Some(tracked.end);
-                    if self.goals.remove(&id).is_some_and(|it| it.was_reported) {
-                        let (id, name) = (Uuid::from_bytes(id), &self.name);
-                        log_info!(&self.logger, "goal {id} on {name} no longer runs");
-                    }
-                }
+                Effect::Forget => self.forget(id),
             }
+        }
+    }
+
+    fn forget(&mut self, id: GoalId) {
+        let Some(tracked) = self.goals.remove(&id) else {
+            return;
+        };
+        tracked.tell_leaf(|updates| updates.end = Some(tracked.end));
+        if tracked.was_reported {
+            let (id, name) = (Uuid::from_bytes(id), &self.name);
+            log_info!(&self.logger, "goal {id} on {name} no longer runs");
+        }
+        let (now, submitted) = (Instant::now(), tracked.submitted);
+        if let Some(overlooking) = &mut self.overlooking {
+            overlooking.note_end(now, now - submitted.unwrap_or(now));
+        }
+        if submitted.is_some() {
+            if self.ended.len() == REMEMBERED {
+                self.ended.pop_front();
+            }
+            self.ended.push_back((id, now));
         }
     }
 
@@ -242,6 +359,21 @@ impl ActionClient {
         }
     }
 
+    fn hear_statuses(&mut self, list: &[(GoalId, i8)]) {
+        let list = (list.iter()).map(|&(id, code)| (id, GoalStatus::from_code(code)));
+        list.clone()
+            .for_each(|(id, status)| self.note_status(id, status));
+        self.tracker.hear_statuses(list.clone());
+        // With one server, this would be a status that the goal's result has overtaken.
+        if self.servers.is_doubled() {
+            for (id, status) in list.filter(|(_, status)| !status.is_terminal()) {
+                if self.ended.iter().any(|(ended, _)| *ended == id) {
+                    self.follow(id, status);
+                }
+            }
+        }
+    }
+
     fn hear_result(&mut self, id: GoalId, status: GoalStatus, result: Value) {
         if let Some(tracked) = self.goals.get_mut(&id) {
             tracked.result = status.is_terminal().then_some(result);
@@ -273,8 +405,11 @@ impl ActionClient {
             return;
         };
         if feedback.is_some() && self.tracker.is_awaited(id) {
-            lock(&tracked.updates).news.feedback = feedback;
+            tracked.tell_leaf(|updates| updates.news.feedback = feedback);
         }
+        self.overlooking
+            .iter_mut()
+            .for_each(Overlooking::note_feedback);
         self.tracker.hear(id, Heard::Feedback);
     }
 

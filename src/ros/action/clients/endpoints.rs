@@ -21,7 +21,7 @@ pub(crate) struct CancelReply {
 }
 
 pub(crate) struct ActionEndpoints {
-    node: Node,
+    pub node: Node,
     action: &'static ActionType,
     status_topic: String,
     parts: LazyParts,

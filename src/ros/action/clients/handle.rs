@@ -6,7 +6,6 @@ use std::task::Waker;
 use super::{ActionClients, ClientId, holders::Holder};
 use crate::engine::{GoalEnd, GoalState, User};
 use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Wait};
-use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::action::sender::{GoalSender, News, SentGoal};
 use crate::ros::node::graph;
 use crate::ros::{ActionType, Call, Ros, RosError, lock};
@@ -64,10 +63,9 @@ impl ClientHandle {
         time: i64,
         on_reply: impl FnOnce() + Send + 'static,
     ) -> Result<Call, RosError> {
-        let sent = self.clients.visit(self.client, |client| {
-            client.tracker.cancel_all();
-            client.endpoints.cancel(ANY_GOAL, time, |_| on_reply())
-        });
+        let sent = self
+            .clients
+            .visit(self.client, |client| client.cancel_until(time, on_reply));
         sent.unwrap_or_else(|| Err(RosError::Middleware("the client is closed".into())))
     }
 }
@@ -77,6 +75,10 @@ impl GoalSender for ClientHandle {
 
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn mismatch(&self) -> Option<String> {
+        (self.clients).visit(self.client, |client| client.servers.mismatch.clone())?
     }
 
     fn timeouts(&self) -> Timeouts {

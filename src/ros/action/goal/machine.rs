@@ -2,9 +2,13 @@
 //!
 //! A goal closes only on proof that it is over: it was never sent, it was rejected, or the server
 //! named a terminal status. Until then, a goal that no leaf waits for is being cancelled.
+//!
+//! Two servers of one name both get the goal, and nothing tells their answers apart. Then there is
+//! no such proof, and the goal is cancelled even after it has ended.
 
 use std::time::Duration;
 
+use super::event::{Event, Output};
 use super::retry::{FIRST_RETRY, Patience, Retry};
 use super::stopping::Stopping;
 use super::{
@@ -19,6 +23,9 @@ const LONGEST_RESULT_PAUSE: Duration = Duration::from_secs(120);
 /// How long a leaf waits for the result of a goal whose status says that it is over.
 const RESULT_PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long an ended goal is cancelled in case another server has it: time for three requests.
+const DOUBT: Duration = Duration::from_millis(650);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Stage {
     /// Not sent: waits for earlier cancels to end.
@@ -30,6 +37,8 @@ pub(super) enum Stage {
     Accepted,
     /// Over on the server; the leaf waits for the result.
     Ended,
+    /// Over on one server; another of the same name may still run it.
+    Doubted,
     Closed,
 }
 
@@ -43,51 +52,6 @@ pub(super) enum Contact {
     Disowned,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Event<'a> {
-    Heard(Heard),
-    /// A status message left the goal out.
-    Unlisted,
-    /// The server answered the cancel of some goal.
-    CancelsFlow,
-    /// Time passed.
-    Elapsed {
-        step: Duration,
-        defaults: &'a Timeouts,
-        server: Presence,
-        /// Whether so many cancels are unanswered that the server gets no new goal.
-        is_jammed: bool,
-    },
-    /// No earlier cancel is outstanding.
-    Cleared,
-    /// The tracker gives the goal its turn to be sent, or to repeat a request.
-    SendTurn,
-    CancelTurn,
-    ResultTurn,
-    SendFailed,
-    /// The leaf let go of the goal, which must stop.
-    Released,
-    /// The leaf sent another goal in its place, which the server is expected to prefer.
-    Replaced,
-    /// A pause, or one of the tree's Cancel leaves, asks for the goal to stop.
-    CanceledByTree,
-    ServerLost,
-    ServerReady,
-    /// A server of this name came or went while another stayed.
-    ServerChanged,
-}
-
-/// What a goal asks of its tracker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Output {
-    Effect(Effect),
-    WantsCancelTurn,
-    /// It is urgent if the goal is over, so that the answer will come at once.
-    WantsResultTurn {
-        is_urgent: bool,
-    },
-}
-
 type Out<'a> = &'a mut Vec<Output>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -98,6 +62,9 @@ pub(super) struct Goal {
     /// Whether a leaf waits for the verdict.
     pub awaited: bool,
     pub stopping: Option<Stopping>,
+    /// If the server may overlook the goal: how much longer than for the acknowledgement its first
+    /// feedback or its result is waited for.
+    pub activity_wait: Option<Duration>,
     /// The limit on the current stage.
     patience: Patience,
     result: Retry,
@@ -105,26 +72,32 @@ pub(super) struct Goal {
     listed: bool,
     /// Whether there are signs that the server is not the one that accepted the goal.
     suspect_restart: bool,
+    is_doubled: bool,
+    /// Whether one of several servers has shown the goal as running, so that a denial is another's.
+    is_contested: bool,
 }
 
 impl Goal {
-    pub(super) fn new(options: GoalOptions, stage: Stage) -> Self {
+    pub(super) fn new(options: GoalOptions, stage: Stage, is_doubled: bool) -> Self {
         Self {
             options,
             stage,
             contact: Contact::Present,
             awaited: true,
             stopping: None,
+            activity_wait: None,
             patience: Patience::FRESH,
             result: Retry::after(FIRST_RESULT_PAUSE),
             listed: false,
             suspect_restart: false,
+            is_doubled,
+            is_contested: false,
         }
     }
 
     /// Whether the server may be running the goal.
     fn is_out(&self) -> bool {
-        matches!(self.stage, Stage::Sent | Stage::Accepted)
+        matches!(self.stage, Stage::Sent | Stage::Accepted | Stage::Doubted)
     }
 
     /// Whether the goal was told to stop, and its end can be waited for.
@@ -174,7 +147,10 @@ impl Goal {
                 self.enter(Stage::Sent);
                 out.push(Output::Effect(Effect::Send));
             }
-            Event::SendFailed if self.stage == Stage::Sent => self.close(Verdict::Unsendable, out),
+            Event::SendFailed if self.stage == Stage::Sent => {
+                self.finish(Verdict::Unsendable, out);
+                self.stage = Stage::Closed;
+            }
             Event::CancelTurn if self.is_stopping() => self.repeat_cancel(out),
             Event::ResultTurn if self.contact == Contact::Present => self.repeat_question(out),
             Event::Released => {
@@ -184,7 +160,7 @@ impl Goal {
             Event::Replaced => {
                 self.awaited = false;
                 if !self.is_out() {
-                    self.stage = Stage::Closed;
+                    self.retire(out);
                 }
             }
             Event::CanceledByTree if self.is_out() => self.stop(out),
@@ -194,6 +170,17 @@ impl Goal {
             Event::ServerLost => self.lose_server(out),
             Event::ServerReady if self.contact == Contact::Lost => self.resume_stopping(out),
             Event::ServerChanged => self.suspect_restart(),
+            Event::Doubled(is_doubled) => {
+                self.is_doubled = is_doubled;
+                self.is_contested &= is_doubled;
+            }
+            Event::Found(status) => {
+                self.awaited = false;
+                self.hear_status(status, out);
+                self.stop(out);
+                // Its end may have been announced already.
+                self.result.hurry();
+            }
             // A lossy link delivers in bursts that overflow the server's queue. The best moment to
             // ask again is right after one, and a goal that always asked before one would starve.
             Event::CancelsFlow => self
@@ -215,7 +202,12 @@ impl Goal {
                 self.close(Verdict::Rejected, out);
             }
             Heard::Acknowledgement { accepted: false } | Heard::Status(GoalStatus::Unknown) => {}
-            Heard::Acknowledgement { accepted: true } | Heard::Feedback => self.adopt(out),
+            Heard::Acknowledgement { accepted: true } => self.adopt(out),
+            Heard::Feedback if self.stage == Stage::Doubted => self.enter(Stage::Doubted),
+            Heard::Feedback => {
+                self.activity_wait = None;
+                self.adopt(out);
+            }
             Heard::Status(status) => self.hear_status(status, out),
             Heard::Result(status) => self.hear_result(status, out),
             Heard::CancelReply {
@@ -248,8 +240,12 @@ impl Goal {
     fn hear_status(&mut self, status: GoalStatus, out: Out) {
         self.listed = true;
         if status.is_terminal() && !self.awaited {
-            self.stage = Stage::Closed;
-            return;
+            return self.retire(out);
+        }
+        self.is_contested |= self.is_doubled;
+        if self.stage == Stage::Doubted {
+            self.enter(Stage::Accepted);
+            self.resume_stopping(out);
         }
         self.adopt(out);
         if self.stage != Stage::Accepted {
@@ -310,8 +306,10 @@ impl Goal {
 
     /// A goal that was never acknowledged may still be on its way, so it gets the whole timeout.
     fn disown_if_denied(&mut self) {
-        let denied = self.stopping.is_some_and(|stopping| {
-            stopping.is_denied() && (self.stage == Stage::Accepted || stopping.is_overdue())
+        let denied = self.stopping.is_some_and(|stopping| match self.stage {
+            Stage::Sent => stopping.is_denied() && stopping.is_overdue(),
+            Stage::Accepted => stopping.is_denied() && !self.is_contested,
+            _ => false,
         });
         if denied && self.is_stopping() && !self.awaited {
             self.contact = Contact::Disowned;
@@ -346,6 +344,17 @@ impl Goal {
         {
             self.finish(verdict, out);
             self.stop(out);
+        } else if self.stage == Stage::Doubted && self.contact == Contact::Present {
+            if self.patience.elapse(step, DOUBT) {
+                self.stage = Stage::Closed;
+            }
+        } else if let (Stage::Accepted, Some(wait)) = (self.stage, self.activity_wait)
+            && self.awaited
+            && self.stopping.is_none()
+            && (self.patience).elapse(step, limits.goal_ack.saturating_add(wait))
+        {
+            self.activity_wait = None;
+            out.push(Output::Effect(Effect::Overlooked));
         }
     }
 
@@ -364,7 +373,7 @@ impl Goal {
             if due || stopping.is_overdue() {
                 warn(stopping.review(), out);
             }
-            if due && stopping.is_agreed() {
+            if due && stopping.is_agreed() && !self.is_doubled {
                 stopping.take_turn();
             } else if due {
                 out.push(Output::WantsCancelTurn);
@@ -391,7 +400,8 @@ impl Goal {
     fn lose_server(&mut self, out: Out) {
         if self.stage == Stage::Ended {
             self.close(Verdict::ServerLost, out);
-        } else if self.is_out() && self.contact == Contact::Present {
+        }
+        if self.is_out() && self.contact == Contact::Present {
             self.finish(Verdict::ServerLost, out);
             // It costs nothing to try: the link may be down in one direction only.
             self.stop(out);
@@ -414,7 +424,7 @@ impl Goal {
     /// Makes sure that the goal will not run on.
     fn stop(&mut self, out: Out) {
         if !self.is_out() {
-            self.stage = Stage::Closed;
+            self.retire(out);
         } else if self.stopping.is_none() {
             self.stopping = Some(Stopping::new());
             self.result = Retry::after(FIRST_RESULT_PAUSE / 2);
@@ -452,7 +462,20 @@ impl Goal {
 
     fn close(&mut self, verdict: Verdict, out: Out) {
         self.finish(verdict, out);
-        self.stage = Stage::Closed;
+        self.retire(out);
+    }
+
+    /// The goal was never sent, or a server says that it is over.
+    fn retire(&mut self, out: Out) {
+        match self.stage {
+            Stage::Doubted if self.is_doubled => {}
+            Stage::Sent | Stage::Accepted | Stage::Ended if self.is_doubled => {
+                self.enter(Stage::Doubted);
+                (self.contact, self.stopping) = (Contact::Present, Some(Stopping::new()));
+                self.cancel(out);
+            }
+            _ => self.stage = Stage::Closed,
+        }
     }
 }
 

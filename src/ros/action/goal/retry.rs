@@ -33,7 +33,11 @@ impl Patience {
             Self::Waited(_) => Self::Grace(Self::GRACE),
             Self::Grace(left) => Self::Grace(left.saturating_sub(step)),
         };
-        *self == Self::Grace(Duration::ZERO)
+        self.has_run_out()
+    }
+
+    pub(super) fn has_run_out(self) -> bool {
+        self == Self::Grace(Duration::ZERO)
     }
 }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use super::machine::{Contact, Event, Goal, Output, Stage};
-use super::retry::{Pacer, WINDOW};
+use super::event::{Event, Output};
+use super::machine::{Contact, Goal, Stage};
+use super::retry::{Pacer, Patience, WINDOW};
 use super::{Effect, GoalId, GoalOptions, GoalStatus, Heard, Presence, Timeouts, Trouble, Wait};
 
 /// With this many goals that will not stop, a server gets no more of them.
@@ -20,6 +21,9 @@ pub(crate) struct GoalTracker {
     /// For a leaf's current goal, the earlier ones that may still be running.
     replaced: BTreeMap<GoalId, Vec<GoalId>>,
     server: Presence,
+    is_doubled: bool,
+    /// Runs from a goal or a cancel until anything at all is heard.
+    silence: Option<Patience>,
     held_for_own: VecDeque<GoalId>,
     held_for_all: VecDeque<GoalId>,
     queued: VecDeque<GoalId>,
@@ -62,7 +66,32 @@ impl GoalTracker {
         };
         line.push_back(id);
         self.unsettled += 1;
-        self.goals.insert(id, Goal::new(options, stage));
+        self.goals
+            .insert(id, Goal::new(options, stage, self.is_doubled));
+    }
+
+    /// The server may accept this goal and never run it. It is [`Effect::Overlooked`] if it shows no
+    /// feedback or result within the limit for an acknowledgement plus `wait`.
+    pub(crate) fn expect_activity(&mut self, id: GoalId, wait: Duration) {
+        if let Some(goal) = self.goals.get_mut(&id) {
+            goal.activity_wait = Some(wait);
+        }
+    }
+
+    /// Takes on a goal that no leaf waits for, and that a server shows with `status`, until it has
+    /// stopped: one that a Cancel leaf hit, or a forgotten one that a second server runs.
+    /// Tells whether it did.
+    pub(crate) fn follow(&mut self, id: GoalId, status: GoalStatus) -> bool {
+        let is_running = matches!(status, GoalStatus::Active | GoalStatus::Canceling);
+        let is_new = is_running && !self.goals.contains_key(&id) && self.stopping < MOST_STOPPING;
+        if is_new {
+            let goal = Goal::new(GoalOptions::default(), Stage::Accepted, self.is_doubled);
+            self.goals.insert(id, goal);
+            self.in_flight += 1;
+            self.unsettled += 1;
+            self.apply(id, Event::Found(status));
+        }
+        is_new
     }
 
     /// Submits `id` in place of `old`, which is left for the server to preempt. If it outlives
@@ -115,6 +144,7 @@ impl GoalTracker {
 
     /// Takes news of a goal. News of other clients' goals, or of forgotten ones, is ignored.
     pub(crate) fn hear(&mut self, id: GoalId, heard: Heard) {
+        self.silence = None;
         match heard {
             Heard::CancelReply { .. } => {
                 self.cancels.answered();
@@ -131,6 +161,7 @@ impl GoalTracker {
 
     /// Takes a status message, which lists every goal that the server knows.
     pub(crate) fn hear_statuses(&mut self, list: impl IntoIterator<Item = (GoalId, GoalStatus)>) {
+        self.silence = None;
         let mut listed = BTreeSet::new();
         for (id, status) in list {
             if self.goals.contains_key(&id) {
@@ -148,11 +179,20 @@ impl GoalTracker {
 
     pub(crate) fn see_server(&mut self, presence: Presence) {
         if std::mem::replace(&mut self.server, presence) != presence {
+            self.silence = None;
             match presence {
                 Presence::Absent => self.apply_to_all(Event::ServerLost),
                 Presence::Partial => {}
                 Presence::Ready => self.apply_to_all(Event::ServerReady),
             }
+        }
+    }
+
+    /// Says whether more than one server has this name.
+    pub(crate) fn set_doubled(&mut self, is_doubled: bool) {
+        if std::mem::replace(&mut self.is_doubled, is_doubled) != is_doubled {
+            self.silence = None;
+            self.apply_to_all(Event::Doubled(is_doubled));
         }
     }
 
@@ -163,6 +203,9 @@ impl GoalTracker {
 
     /// Lets steady time pass.
     pub(crate) fn elapse(&mut self, step: Duration, defaults: &Timeouts) {
+        if let Some(silence) = &mut self.silence {
+            silence.elapse(step, defaults.goal_ack);
+        }
         self.cancels.elapse(step);
         self.results.elapse(step);
         self.apply_to_all(Event::Elapsed {
@@ -183,6 +226,12 @@ impl GoalTracker {
 
     pub(crate) fn server(&self) -> Presence {
         self.server
+    }
+
+    /// Whether the server is gone, or has said nothing at all for as long as an acknowledgement may
+    /// take, although it was sent a goal or a cancel.
+    pub(crate) fn is_server_silent(&self) -> bool {
+        self.server == Presence::Absent || self.silence.is_some_and(Patience::has_run_out)
     }
 
     /// Whether a leaf waits for the goal's verdict.
@@ -281,6 +330,9 @@ impl GoalTracker {
                     Event::CancelTurn => self.cancels.sent(),
                     Event::ResultTurn => self.results.sent(),
                     _ => {}
+                }
+                if matches!(effect, Effect::Send | Effect::Cancel { .. }) {
+                    self.silence.get_or_insert(Patience::FRESH);
                 }
                 self.effects.push_back((id, effect));
             }

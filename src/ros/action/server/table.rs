@@ -7,6 +7,11 @@ use crate::record::size_up_to;
 use crate::ros::action::protocol::{ANY_GOAL, GoalId};
 use crate::value::Value;
 
+/// A client asks for the result once it has the acknowledgement, or at the latest once it sees the
+/// end. These are the times for each, after which one that has not asked is not waited for.
+const ASKS_AFTER_ACCEPTANCE: Duration = Duration::from_secs(1);
+const ASKS_AFTER_END: Duration = Duration::from_millis(100);
+
 const KEPT_RESULTS: usize = 1000;
 const KEPT_BYTES: usize = 64 << 20;
 /// How many requests may wait for one goal's result. The oldest is the likeliest to be given up.
@@ -43,6 +48,7 @@ struct Live<Waiter> {
     stamp: i64,
     status: Status,
     waiting: Vec<Waiter>,
+    accepted: Instant,
 }
 
 struct Ended {
@@ -52,7 +58,8 @@ struct Ended {
     result: Value,
     size: usize,
     at: Instant,
-    claimed: bool,
+    /// Until when a client may be about to ask for the result; `None` once one has.
+    owed_until: Option<Instant>,
 }
 
 pub(super) struct Cancellation {
@@ -89,8 +96,8 @@ impl<Waiter> Table<Waiter> {
         self.live.iter().map(|goal| goal.id).collect()
     }
 
-    pub(super) fn has_unclaimed_results(&self) -> bool {
-        self.ended.iter().any(|goal| !goal.claimed)
+    pub(super) fn has_unclaimed_results(&self, now: Instant) -> bool {
+        self.ended.iter().any(|goal| goal.owed_until > Some(now))
     }
 
     /// Ended goals come first: RViz shows the last entry as the current goal.
@@ -108,12 +115,13 @@ impl<Waiter> Table<Waiter> {
             .chain(live)
     }
 
-    pub(super) fn accept(&mut self, id: GoalId, stamp: i64) {
+    pub(super) fn accept(&mut self, id: GoalId, stamp: i64, now: Instant) {
         self.live.push(Live {
             id,
             stamp,
             status: Status::Executing,
             waiting: Vec::new(),
+            accepted: now,
         });
     }
 
@@ -126,7 +134,12 @@ impl<Waiter> Table<Waiter> {
         now: Instant,
     ) -> Option<Vec<Waiter>> {
         let index = self.live.iter().position(|goal| goal.id == id)?;
-        let Live { stamp, waiting, .. } = self.live.remove(index);
+        let Live {
+            stamp,
+            waiting,
+            accepted,
+            ..
+        } = self.live.remove(index);
         self.expire(now);
         let size = size_up_to(result, KEPT_BYTES);
         let mut bytes = size;
@@ -142,15 +155,15 @@ impl<Waiter> Table<Waiter> {
             .take_while(fits)
             .count();
         self.ended.drain(..self.ended.len() - kept);
-        let (result, claimed) = (result.clone(), !waiting.is_empty());
+        let last_moment = (accepted + ASKS_AFTER_ACCEPTANCE).max(now + ASKS_AFTER_END);
         self.ended.push_back(Ended {
             id,
             stamp,
             status,
-            result,
+            result: result.clone(),
             size,
             at: now,
-            claimed,
+            owed_until: waiting.is_empty().then_some(last_moment),
         });
         Some(waiting)
     }
@@ -173,7 +186,7 @@ impl<Waiter> Table<Waiter> {
         let Some(goal) = self.ended.iter_mut().rfind(|goal| goal.id == id) else {
             return Some((waiter, Status::Unknown, None));
         };
-        goal.claimed = true;
+        goal.owed_until = None;
         Some((waiter, goal.status, Some(goal.result.clone())))
     }
 
@@ -220,9 +233,21 @@ mod tests {
 
     fn two_goals() -> Table<&'static str> {
         let mut table = Table::default();
-        table.accept(A, 10);
-        table.accept(B, 20);
+        table.accept(A, 10, Instant::now());
+        table.accept(B, 20, Instant::now());
         table
+    }
+
+    #[test]
+    fn a_result_that_nobody_asks_for_is_owed_only_for_a_moment() {
+        let (mut table, start) = (two_goals(), Instant::now());
+        table.end(A, Status::Succeeded, &Value::Int(7), start);
+        assert!(table.has_unclaimed_results(start + ASKS_AFTER_END));
+        let later = start + ASKS_AFTER_ACCEPTANCE;
+        assert!(!table.has_unclaimed_results(later));
+        table.end(B, Status::Aborted, &Value::Int(7), later);
+        assert!(table.has_unclaimed_results(later));
+        assert!(!table.has_unclaimed_results(later + ASKS_AFTER_END));
     }
 
     #[test]
@@ -273,7 +298,7 @@ mod tests {
         let (mut table, now) = (Table::default(), Instant::now());
         let large = Value::Bytes(vec![0; KEPT_BYTES / 4].into());
         for id in (1..=10_u128).map(u128::to_le_bytes) {
-            table.accept(id, 0);
+            table.accept(id, 0, Instant::now());
             (0..1000).for_each(|waiter| assert!(table.request_result(id, waiter, now).is_none()));
             let waiting = table.end(id, Status::Aborted, &large, now);
             assert_eq!(waiting, Some((1000 - MOST_WAITING..1000).collect()));
@@ -285,7 +310,7 @@ mod tests {
     fn ended_goals_are_bounded() {
         let mut table = Table::<()>::default();
         for id in (1..=3000_u128).map(u128::to_le_bytes) {
-            table.accept(id, 0);
+            table.accept(id, 0, Instant::now());
             table.end(id, Status::Aborted, &Value::Int(0), Instant::now());
         }
         assert_eq!(

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 
-use super::world::{Budget, Habits, Move, Packet, World};
+use super::world::{Budget, Habits, Move, Packet, Twin, World};
 use crate::ros::action::goal::{GoalStatus, Heard};
 
 #[derive(Default)]
@@ -106,6 +106,7 @@ const EVENTS: [&[Fits]; 8] = [
 const PLAIN: Habits = Habits {
     silent: false,
     preempts: false,
+    twin: None,
 };
 const SILENT: Habits = Habits {
     silent: true,
@@ -190,4 +191,13 @@ fn every_interleaving_with_a_foreign_cancel_a_cancel_leaf_and_a_double_halt() {
 fn every_interleaving_with_a_pause_and_a_resend_or_a_lost_message() {
     explore(PLAIN, |b| (b.halts, b.pauses, b.resends) = (0, 1, 1));
     explore(PLAIN, |b| (b.pauses, b.losses, b.timeouts) = (1, 1, 1));
+}
+
+#[test]
+fn every_interleaving_with_a_second_server_that_rejects_or_aborts_the_goal() {
+    for twin in [Twin::Rejects, Twin::Aborts].map(Some) {
+        explore(Habits { twin, ..PLAIN }, |b| {
+            (b.timeouts, b.feedback) = (1, 1)
+        });
+    }
 }

@@ -38,7 +38,7 @@ fn answer(tracker: &mut GoalTracker, answer: CancelAnswer, once_accepted: bool) 
     );
 }
 
-/// Lets time pass in the action_clients's steps.
+/// Lets time pass in short steps.
 fn wait(tracker: &mut GoalTracker, millis: u64) -> Vec<Effect> {
     let step = |_| {
         tracker.elapse(Duration::from_millis(100), &TIMEOUTS);
@@ -383,4 +383,110 @@ fn an_unanswered_cancel_is_repeated_as_soon_as_another_gets_through() {
     tracker.hear(id(1), heard);
     tracker.elapse(Duration::from_millis(1), &TIMEOUTS);
     assert_eq!(count(&effects(&mut tracker), CANCEL), 1);
+}
+
+fn doubled(mut tracker: GoalTracker) -> GoalTracker {
+    tracker.set_doubled(true);
+    tracker
+}
+
+#[test]
+fn a_goal_that_one_of_two_servers_ends_is_cancelled_on_the_other_and_then_forgotten() {
+    let rejected = Heard::Acknowledgement { accepted: false };
+    for (tracker, heard, verdict) in [
+        (sent(), rejected, Verdict::Rejected),
+        (
+            accepted(),
+            Heard::Result(GoalStatus::Aborted),
+            Verdict::Aborted,
+        ),
+        (
+            accepted(),
+            Heard::Result(GoalStatus::Succeeded),
+            Verdict::Succeeded,
+        ),
+    ] {
+        let mut tracker = doubled(tracker);
+        assert_eq!(
+            hear(&mut tracker, heard),
+            [Effect::Finish(verdict), EARLY_CANCEL]
+        );
+        answer(&mut tracker, CancelAnswer::Ending, false);
+        assert!(!tracker.is_settled());
+        assert_eq!(
+            wait(&mut tracker, 800),
+            [EARLY_CANCEL, EARLY_CANCEL, Effect::Forget]
+        );
+    }
+}
+
+#[test]
+fn a_denial_is_not_believed_while_another_server_shows_the_goal_as_active() {
+    let mut tracker = doubled(sent());
+    hear(&mut tracker, Heard::Acknowledgement { accepted: false });
+    assert_eq!(
+        hear(&mut tracker, Heard::Status(GoalStatus::Active)),
+        [CANCEL]
+    );
+    for _ in 0..5 {
+        answer(&mut tracker, CancelAnswer::UnknownGoal, true);
+        assert!(count(&wait(&mut tracker, 3000), CANCEL) > 0);
+    }
+    tracker.set_doubled(false);
+    wait(&mut tracker, 100);
+    assert!(tracker.is_settled(), "the server that is left denies it");
+}
+
+#[test]
+fn a_followed_goal_holds_back_those_that_wait_for_cancels() {
+    let mut tracker = GoalTracker::default();
+    tracker.see_server(Presence::Ready);
+    tracker.follow(id(0), GoalStatus::Canceling);
+    let wait_for_cancels = GoalOptions {
+        wait: Wait::AllCancels,
+        ..GoalOptions::default()
+    };
+    tracker.submit(id(1), wait_for_cancels);
+    tracker.clear_held(true);
+    assert_eq!(wait(&mut tracker, 100), [Effect::AskResult]);
+    assert_eq!(
+        hear(&mut tracker, Heard::Result(GoalStatus::Canceled)),
+        [Effect::Forget]
+    );
+    tracker.clear_held(true);
+    assert_eq!(effects(&mut tracker), [Effect::Send]);
+}
+
+#[test]
+fn only_a_goal_that_should_show_activity_and_does_not_is_overlooked_and_only_once() {
+    let watched = || {
+        let mut tracker = accepted();
+        tracker.expect_activity(id(0), Duration::from_secs(1));
+        tracker
+    };
+    let mut tracker = watched();
+    assert_eq!(count(&wait(&mut tracker, 3000), Effect::Overlooked), 0);
+    assert_eq!(count(&wait(&mut tracker, 100), Effect::Overlooked), 1);
+    let mut talkative = watched();
+    hear(&mut talkative, Heard::Feedback);
+    let mut paused = watched();
+    paused.interrupt(id(0));
+    for mut tracker in [tracker, talkative, paused, halted(watched())] {
+        assert_eq!(count(&wait(&mut tracker, 60_000), Effect::Overlooked), 0);
+    }
+}
+
+#[test]
+fn a_server_is_silent_from_an_unanswered_request_until_it_says_anything() {
+    let mut busy = accepted();
+    wait(&mut busy, 60_000);
+    assert!(!busy.is_server_silent(), "a result may take any time");
+    for mut tracker in [sent(), halted(busy)] {
+        wait(&mut tracker, 2000);
+        assert!(!tracker.is_server_silent());
+        wait(&mut tracker, 100);
+        assert!(tracker.is_server_silent() && !tracker.is_settled());
+        tracker.hear_statuses([]);
+        assert!(!tracker.is_server_silent());
+    }
 }

@@ -30,6 +30,16 @@ pub struct Habits {
     pub silent: bool,
     /// Aborts its goal when it accepts another.
     pub preempts: bool,
+    pub twin: Option<Twin>,
+}
+
+/// A second server of the same name, which runs no goal. Its answers always come first, and the
+/// client takes only the first answer to a request.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Twin {
+    Rejects,
+    /// Accepts a goal and aborts it at once.
+    Aborts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,6 +64,7 @@ pub enum Move {
     Lose(usize, Packet),
     /// Delivers this status message; older ones have been overwritten.
     Status(usize),
+    TwinStatus,
     End(usize, GoalStatus),
     Feedback(usize),
     ForeignCancel(usize),
@@ -77,6 +88,8 @@ pub struct World {
     habits: Habits,
     network: BTreeSet<(usize, Packet)>,
     status_messages: Vec<Statuses>,
+    /// The twin's status message, until it is delivered.
+    twin_statuses: Option<Statuses>,
     link_down: bool,
     on_server: Statuses,
     result_asked: [bool; 2],
@@ -103,6 +116,7 @@ impl World {
             ..Self::default()
         };
         world.tracker.see_server(Presence::Ready);
+        world.tracker.set_doubled(habits.twin.is_some());
         world.tracker.submit(id(0), GoalOptions::default());
         world.carry_out();
         world
@@ -138,6 +152,10 @@ impl World {
         for index in 0..self.status_messages.len() {
             offer(!self.link_down, Move::Status(index));
         }
+        offer(
+            self.twin_statuses.is_some() && !self.link_down,
+            Move::TwinStatus,
+        );
         for goal in 0..2 {
             let (running, active) = (self.is_running(goal), self.is_active(goal));
             offer(running, Move::End(goal, GoalStatus::Succeeded));
@@ -186,8 +204,11 @@ impl World {
             Move::Status(index) => {
                 let message = self.status_messages[index];
                 self.status_messages.drain(..=index);
-                let listed = (0..2).filter_map(|goal| Some((id(goal), message[goal]?)));
-                self.tracker.hear_statuses(listed);
+                self.hear_statuses(message);
+            }
+            Move::TwinStatus => {
+                let message = self.twin_statuses.take().unwrap();
+                self.hear_statuses(message);
             }
             Move::End(goal, status) => self.set_status(goal, status),
             Move::Feedback(goal) => {
@@ -234,9 +255,19 @@ impl World {
         self.drop_what_cannot_matter();
     }
 
+    fn hear_statuses(&mut self, message: Statuses) {
+        let listed = || (0..2).filter_map(|goal| Some((id(goal), message[goal]?)));
+        self.tracker.hear_statuses(listed());
+        // As the client does, which remembers its latest goals.
+        if self.habits.twin.is_some() {
+            listed().for_each(|(id, status)| _ = self.tracker.follow(id, status));
+        }
+    }
+
     /// Makes states equal that differ only in their past.
     fn drop_what_cannot_matter(&mut self) {
-        for goal in (0..2).filter(|&goal| self.forgotten[goal]) {
+        let is_alone = self.habits.twin.is_none();
+        for goal in (0..2).filter(|&goal| self.forgotten[goal] && is_alone) {
             self.network.retain(|(other, _)| *other != goal);
             (self.on_server[goal], self.result_asked[goal]) = (None, false);
             self.status_messages.iter_mut().for_each(|m| m[goal] = None);
@@ -319,6 +350,7 @@ impl World {
         packet
             .or(canceling.map(|goal| Move::End(goal, GoalStatus::Canceled)))
             .or(self.status_messages.len().checked_sub(1).map(Move::Status))
+            .or(self.twin_statuses.map(|_| Move::TwinStatus))
     }
 
     fn time_out(&mut self) {
@@ -397,12 +429,37 @@ impl World {
     }
 
     fn reply(&mut self, goal: usize, heard: Heard) {
-        self.post(goal, Packet::Reply(heard));
+        if self.habits.twin.is_none() || heard == Heard::Feedback {
+            self.post(goal, Packet::Reply(heard));
+        }
     }
 
     fn post(&mut self, goal: usize, packet: Packet) {
         if !self.link_down {
             self.network.insert((goal, packet));
+            let answer = self.answer_as_twin(goal, packet);
+            self.network
+                .extend(answer.map(|heard| (goal, Packet::Reply(heard))));
+        }
+    }
+
+    fn answer_as_twin(&mut self, goal: usize, request: Packet) -> Option<Heard> {
+        let (accepted, answer, status) = match self.habits.twin? {
+            Twin::Rejects => (false, CancelAnswer::UnknownGoal, GoalStatus::Unknown),
+            Twin::Aborts => (true, CancelAnswer::Ending, GoalStatus::Aborted),
+        };
+        match request {
+            Packet::Goal => {
+                let listed = std::array::from_fn(|other| (other <= goal).then_some(status));
+                self.twin_statuses = accepted.then_some(listed);
+                Some(Heard::Acknowledgement { accepted })
+            }
+            Packet::Cancel { once_accepted } => Some(Heard::CancelReply {
+                answer,
+                once_accepted,
+            }),
+            Packet::AskResult => Some(Heard::Result(status)),
+            Packet::Reply(_) => None,
         }
     }
 
@@ -442,9 +499,12 @@ impl World {
                     self.waiting = false;
                 }
                 Effect::Warn(_) => {}
+                Effect::Overlooked => panic!("no activity was expected"),
                 Effect::Forget => {
                     let on_its_way = self.network.contains(&(goal, Packet::Goal));
-                    assert!(!self.is_running(goal) && !on_its_way, "forgot a live goal");
+                    let is_live = self.is_running(goal) || on_its_way;
+                    // With a twin nothing proves an end, so only the ending of the story counts.
+                    assert!(!is_live || self.habits.twin.is_some(), "forgot a live goal");
                     self.forgotten[goal] = true;
                 }
             }
@@ -458,6 +518,10 @@ impl World {
     fn is_fair(&self, verdict: Verdict) -> bool {
         let truth = self.truth[self.current];
         match verdict {
+            Verdict::Aborted if self.habits.twin == Some(Twin::Aborts) => true,
+            Verdict::Rejected | Verdict::NoResult if self.habits.twin == Some(Twin::Rejects) => {
+                true
+            }
             Verdict::Succeeded => truth == Some(GoalStatus::Succeeded),
             Verdict::Aborted => truth == Some(GoalStatus::Aborted),
             Verdict::Canceled => self.foreign_cancel,
