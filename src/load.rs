@@ -14,7 +14,7 @@ mod subtree;
 mod uses;
 
 pub(crate) use model_xml::{ModelXml, model_file};
-pub(crate) use package::Resource;
+pub(crate) use package::ament_index;
 pub use project::Project;
 pub(crate) use {
     assemble::Checked,

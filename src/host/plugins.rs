@@ -8,12 +8,11 @@ use std::{
 
 use super::program::{File, Launch};
 use crate::{
-    load::{Resource, resolve_path},
+    load::{ament_index, resolve_path},
     source::Diagnostic,
 };
 
 const HOST: &str = "bt_cpp_host";
-const PACKAGES: Resource = Resource("packages");
 
 /// One host for all the libraries, and each program that is a host itself.
 pub fn launches(plugins: &[String]) -> Result<Vec<Launch>, Diagnostic> {
@@ -57,7 +56,7 @@ fn file(path: &Path, is_optional: bool) -> File {
 fn locate(item: &str) -> Result<Option<PathBuf>, Diagnostic> {
     let in_package = item.strip_prefix("package://").unwrap_or(item);
     let installed = in_package.split_once('/').and_then(|(package, rest)| {
-        let prefix = PACKAGES.prefix_of(package)?;
+        let prefix = PathBuf::from(ament_index().find_package(package)?);
         let folders = ["share", "lib"].map(|folder| prefix.join(folder).join(package));
         let mut places = folders.iter().chain([&prefix]).map(|it| it.join(rest));
         places.find(|place| place.exists())
@@ -98,7 +97,8 @@ fn is_program(path: &Path) -> bool {
 
 fn find_host() -> Result<PathBuf, Diagnostic> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let installed = PACKAGES.prefix_of(HOST).map(|it| it.join("lib").join(HOST));
+    let prefix = ament_index().find_package(HOST).map(PathBuf::from);
+    let installed = prefix.map(|it| it.join("lib").join(HOST));
     let folders = std::env::split_paths(&search_path).chain(installed);
     let mut places = folders.map(|folder| folder.join(HOST));
     places.find(|place| is_program(place)).ok_or_else(|| {

@@ -1,13 +1,15 @@
 //! Finds interface definitions in the sourced ROS 2, through the ament index.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::load::Resource;
+use crate::load::ament_index;
 use crate::ros::TypeError;
 use crate::source::nearest;
 
-const INTERFACES: Resource = Resource("rosidl_interfaces");
+/// The resource under which a package lists its interfaces.
+const INTERFACES: &str = "rosidl_interfaces";
 
 /// The three kinds of interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,20 +69,19 @@ pub(in crate::ros) struct Interface {
 impl Interface {
     pub(in crate::ros) fn find(text: &str, kind: InterfaceKind) -> Result<Self, TypeError> {
         let (package, name) = split_name(text, kind)?;
-        if !INTERFACES.exists() {
-            return Err(TypeError::NoRos);
-        }
-        let Some(prefix) = INTERFACES.prefix_of(package) else {
-            return Err(unknown_package(package, text));
+        let Some((listing, prefix)) = ament_index().get_resource(package, INTERFACES) else {
+            return Err(match is_sourced() {
+                true => unknown_package(package, text),
+                false => TypeError::NoRos,
+            });
         };
-        let listing = fs::read_to_string(INTERFACES.folder(&prefix).join(package));
-        let listing = listing.unwrap_or_default();
+        let listing = String::from_utf8(listing.unwrap_or_default()).unwrap_or_default();
         let defined = listing.lines().filter_map(|line| line.strip_suffix(".idl"));
         let wanted = format!("{}/{name}", kind.folder());
         if defined.clone().any(|entry| entry == wanted) {
             let (package, name) = (package.to_owned(), name.to_owned());
             return Ok(Self {
-                prefix,
+                prefix: prefix.into(),
                 package,
                 kind,
                 name,
@@ -111,19 +112,25 @@ impl Interface {
 
 /// Whether types can be looked up.
 pub(crate) fn is_sourced() -> bool {
-    INTERFACES.exists()
+    !packages().is_empty()
+}
+
+/// Those that have interfaces.
+fn packages() -> BTreeSet<String> {
+    let prefixes = ament_index().get_resources_prefix(INTERFACES);
+    prefixes.into_keys().collect()
 }
 
 /// Whether a ROS 2 is sourced, and has no such package.
 pub(in crate::ros) fn is_missing(package: &str) -> bool {
-    INTERFACES.exists() && INTERFACES.prefix_of(package).is_none()
+    !ament_index().has_resource(package, INTERFACES) && is_sourced()
 }
 
 fn unknown_package(package: &str, type_name: &str) -> TypeError {
     let install = format!("install or build `{package}`, and source its workspace");
     TypeError::Unknown {
         problem: format!("unknown type `{type_name}`: the package `{package}` is not installed"),
-        help: match nearest(package, INTERFACES.packages()) {
+        help: match nearest(package, packages()) {
             Some(near) => format!("did you mean `{near}`? If not, {install}"),
             None => install,
         },
@@ -142,9 +149,9 @@ pub(in crate::ros) fn constants(
         .join(package)
         .join(folder)
         .join(format!("{definition}.idl"));
-    let idl = INTERFACES
-        .prefix_of(package)
-        .and_then(|prefix| fs::read_to_string(prefix.join(file)).ok());
+    let idl = ament_index()
+        .find_resource(package, INTERFACES)
+        .and_then(|prefix| fs::read_to_string(Path::new(&prefix).join(file)).ok());
     constants_in(&idl.unwrap_or_default(), message)
 }
 
