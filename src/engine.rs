@@ -56,7 +56,7 @@ pub(crate) use {
     conditions::Conditions,
     context::TimeProbe,
     event::{GoalEnd, StoppingGoal},
-    manifest::{Manifest, Need, Origin},
+    manifest::{Guard, Manifest, Need, Origin},
     node::Faulty,
     outline::{Access, FieldLink, FieldNotes, KeyUse, NodeInfo, ScopeInfo},
     resources::{ActiveGoals, Resources, User},

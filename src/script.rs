@@ -232,6 +232,16 @@ impl Script {
         false
     }
 
+    /// The paths that it reads from a variable. An empty one stands for all of it.
+    #[cfg(feature = "ros")]
+    pub fn paths_read(&self, of: Variable) -> impl Iterator<Item = &[crate::value::Step]> {
+        self.exprs.iter().filter_map(move |expr| match expr {
+            Expr::Field(variable, path) if *variable == of => Some(path.steps()),
+            Expr::Variable(variable) if *variable == of => Some(&[]),
+            _ => None,
+        })
+    }
+
     /// The fields that it reads, each with the variable that it starts from.
     pub fn fields(&self) -> impl Iterator<Item = (Variable, &crate::value::FieldPath)> {
         self.exprs.iter().filter_map(|expr| match expr {

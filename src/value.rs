@@ -3,19 +3,23 @@
 mod exact;
 mod json;
 mod list;
+mod numbers;
 mod path;
 mod port_value;
 mod record;
+mod selection;
 pub(crate) mod text;
 
 use std::{any::Any, fmt, sync::Arc};
 
 pub(crate) use exact::Exact;
 pub(crate) use list::{Appended, Items};
+pub(crate) use numbers::{NumberType, Numbers};
 pub(crate) use path::{FieldPath, Step};
 pub use port_value::{Mismatch, PortValue, Type};
 pub(crate) use record::Layout;
 pub use record::Record;
+pub(crate) use selection::Selection;
 
 /// The largest integer that a real holds exactly, along with all below it.
 pub(crate) const LARGEST_EXACT: i64 = (1 << 53) - 1;
@@ -45,6 +49,9 @@ pub enum Value {
     /// Never seen outside the crate, where it is a [`Value::List`].
     #[doc(hidden)]
     Appended(Arc<Appended>),
+    /// Never seen outside the crate, where it is a [`Value::List`].
+    #[doc(hidden)]
+    Numbers(Arc<Numbers>),
 }
 
 impl Value {
@@ -53,7 +60,7 @@ impl Value {
     pub fn as_f64(&self) -> Option<f64> {
         match *self {
             Self::Real(real) => Some(real),
-            Self::Int(int) if (-LARGEST_EXACT..=LARGEST_EXACT).contains(&int) => Some(int as f64),
+            Self::Int(int) if int.unsigned_abs() <= LARGEST_EXACT as u64 => Some(int as f64),
             Self::Bool(flag) => Some(f64::from(flag)),
             _ => None,
         }
@@ -81,7 +88,7 @@ impl Value {
 
     /// The items, if it is a [`Value::List`].
     pub fn as_list(&self) -> Option<&[Value]> {
-        match self.plain() {
+        match self.unpacked() {
             Self::List(items) => Some(items),
             _ => None,
         }
@@ -95,6 +102,14 @@ impl Value {
         }
     }
 
+    /// As [`Self::field`], but a block of numbers stays one.
+    pub(crate) fn stored_field(&self, name: &str) -> Option<&Value> {
+        match self {
+            Self::Record(record) => record.stored(name),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn is_number(&self) -> bool {
         matches!(
@@ -103,12 +118,26 @@ impl Value {
         )
     }
 
+    /// Whether it is the same copy, so that equality needs no look inside.
+    pub(crate) fn is_same_copy(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => Arc::ptr_eq(a, b),
+            (Self::Bytes(a), Self::Bytes(b)) => Arc::ptr_eq(a, b),
+            (Self::List(a), Self::List(b)) => Arc::ptr_eq(a, b),
+            (Self::Record(a), Self::Record(b)) => Arc::ptr_eq(a, b),
+            (Self::Numbers(a), Self::Numbers(b)) => Arc::ptr_eq(a, b),
+            _ => self.is_number() && self == other,
+        }
+    }
+
     /// What it is, in few enough words for an error message.
     pub(crate) fn describe(&self) -> String {
         match self {
             Self::Text(text) if text.len() > 80 => format!("a string of {} bytes", text.len()),
             Self::Text(text) => format!("the string '{text}'"),
-            Self::Bytes(_) | Self::List(_) | Self::Appended(_) => "a list".into(),
+            Self::Bytes(_) | Self::List(_) | Self::Appended(_) | Self::Numbers(_) => {
+                "a list".into()
+            }
             Self::Record(record) if record.type_name().is_empty() => "a message".into(),
             Self::Record(record) => format!("a {}", record.type_name()),
             Self::Opaque(_) => "a Rust value".into(),
@@ -128,6 +157,7 @@ impl PartialEq for Value {
             (Self::List(a), Self::List(b)) => Arc::ptr_eq(a, b) || a == b,
             (Self::Record(a), Self::Record(b)) => Arc::ptr_eq(a, b) || a == b,
             (Self::Opaque(a), Self::Opaque(b)) => Arc::ptr_eq(a, b),
+            (Self::Numbers(a), Self::Numbers(b)) if a.is_identical(b) => true,
             (Self::Appended(a), Self::Appended(b)) if Arc::ptr_eq(a, b) => true,
             _ => match self.items().zip(other.items()) {
                 Some((a, b)) => a.len() == b.len() && a.iter().eq(b.iter()),

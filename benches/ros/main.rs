@@ -5,6 +5,7 @@
 mod bare;
 mod figures;
 mod goals;
+mod messages;
 mod navigation;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../test/nav2/real.rs"]
@@ -30,6 +31,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("sequence", goals::in_a_row),
     ("guard", goals::guarded),
     ("concurrent", goals::at_once),
+    ("messages", messages::run),
     ("nav2", navigation::run),
     ("real-nav2-cost", real_nav2::cost),
     ("real-nav2-outages", real_nav2::outages),

@@ -222,6 +222,21 @@ impl Blackboard {
         entry.writes = entry.writes.wrapping_add(1);
     }
 
+    /// It is no write, so nothing is told of it.
+    pub(super) fn share_if_equal(&mut self, key: Key, value: &Value) -> bool {
+        match self.value(key) {
+            Some(held) if held.is_same_copy(value) => true,
+            Some(held) if held == value => {
+                self.entry_mut(key)
+                    .value
+                    .iter_mut()
+                    .for_each(|held| held.clone_from(value));
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// The scope and name of every entry, by [`Key::index`]. A literal has no name.
     pub fn names(&self) -> impl Iterator<Item = (ScopeId, Option<&Arc<str>>)> {
         self.entries

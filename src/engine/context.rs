@@ -29,6 +29,7 @@ pub struct Cx {
     pub(super) cycles: u32,
     /// How often the tree has been ticked, this tick included.
     pub(super) ticks: u64,
+    pub(super) pauses: u32,
     pub(super) waker: Waker,
     pub(super) blackboard: Blackboard,
     pub(super) journal: Journal,
@@ -52,6 +53,7 @@ impl Cx {
             deadline: None,
             cycles: 0,
             ticks: 0,
+            pauses: 0,
             waker: Waker::noop().clone(),
             blackboard,
             journal: Journal::default(),
@@ -67,9 +69,7 @@ impl Cx {
     #[inline]
     pub fn get<P: Input>(&self, port: P) -> Result<P::Read, Stop> {
         let key = port.key();
-        port.read(self.blackboard.value(key), || {
-            self.blackboard.explain_missing(key)
-        })
+        port.read(self.value(key), || self.blackboard.explain_missing(key))
     }
 
     /// Writes a port. Nothing happens if the tree does not connect it to a key.
@@ -96,6 +96,11 @@ impl Cx {
     /// The current leaf, if it uses resources.
     pub(crate) fn user(&self) -> Option<&Arc<User>> {
         self.resources.user(self.current)
+    }
+
+    /// How often the tree has been paused. Its time does not show that.
+    pub(crate) fn pause_count(&self) -> u32 {
+        self.pauses
     }
 
     /// Asks for a tick no later than `time`. The request lasts until the next tick.
@@ -155,12 +160,18 @@ impl Cx {
     /// What a key holds.
     #[inline]
     pub fn value(&self, key: Key) -> Option<&Value> {
-        self.blackboard.value(key)
+        self.blackboard.stored(key).map(Value::unpacked)
     }
 
     /// The fault of a port whose key has no value.
     pub(crate) fn missing(&self, port: &str, key: Key) -> Stop {
         super::ports::missing(port, self.blackboard.explain_missing(key))
+    }
+
+    /// Whether the key holds an equal value. If so it shares this copy from now on, so that asking
+    /// again takes no time however large the value is.
+    pub(crate) fn holds_already(&mut self, key: Key, value: &Value) -> bool {
+        self.blackboard.share_if_equal(key, value)
     }
 
     /// Overwrites an entry, whatever it held.

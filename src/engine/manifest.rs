@@ -86,6 +86,7 @@ pub(crate) struct Manifest {
     pub usable_children: RangeInclusive<usize>,
     /// Whether a leaf can return RUNNING.
     pub is_asynchronous: bool,
+    pub guard: Guard,
     /// Whether a closure, a thread or a task is said to remember nothing from run to run.
     pub is_stateless: bool,
     /// Whether it listens to the robot, and in a simulation hears nothing.
@@ -94,6 +95,26 @@ pub(crate) struct Manifest {
     pub uses: Vec<Arc<str>>,
     /// The ports of all nodes in the model that it comes from. Such a name is no typing mistake.
     pub model_ports: Option<Arc<HashSet<String>>>,
+}
+
+/// When an asynchronous leaf is RUNNING only for its first answer, and from then on answers at
+/// once, so that a reactive parent does not start it again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    Never,
+    /// If it has this attribute.
+    With(&'static str),
+    Always,
+}
+
+impl Guard {
+    pub fn applies_to(self, element: crate::xml::Element) -> bool {
+        match self {
+            Self::Never => false,
+            Self::With(attribute) => element.attribute(attribute).is_some(),
+            Self::Always => true,
+        }
+    }
 }
 
 impl Manifest {
@@ -108,6 +129,7 @@ impl Manifest {
             children: kind.children(),
             usable_children: kind.children(),
             is_asynchronous: false,
+            guard: Guard::Never,
             is_stateless: false,
             senses_robot: false,
             uses: Vec::new(),

@@ -73,6 +73,7 @@ impl Tree {
     /// Stops what the running leaves are doing, and keeps the tree's place. The next tick starts
     /// those leaves again. To freeze its timers too, hold back the time that you pass.
     pub fn pause(&mut self) -> Result<(), Cause> {
+        self.cx.pauses = self.cx.pauses.wrapping_add(1);
         let mut waiting = vec![&mut self.root];
         let paused = guarded(&mut self.cx, &self.outline, |cx| {
             while let Some(node) = waiting.pop() {

@@ -186,7 +186,7 @@ impl<'a> Writer<'a> {
         self.count(self.layouts.len());
         self.sized(record.type_name().as_bytes());
         self.count(record.values().len());
-        let names = || record.iter().map(|(name, _)| name);
+        let names = || record.stored_fields().map(|(name, _)| name);
         names().for_each(|name| self.sized(name.as_bytes()));
         self.layouts.push(match is_whole {
             true => record.layout().clone(),

@@ -247,6 +247,7 @@ fn of_leaf(node: NodeView, id: &str) -> Flow {
         "AlwaysFailure" => succeeds.inverted(),
         "Sleep" if literal_number(node, "msec") == Some(0) => succeeds,
         "Sleep" => succeeds.started_by(node),
+        "RosWaitMessage" => of_added(node),
         "SetBlackboard" | "TransformPose" | "WasEntryUpdated" => Flow::instant(true, true),
         "ScriptCondition" => {
             let truth = constant_truth(node, "code");
@@ -261,6 +262,10 @@ fn of_added(node: NodeView) -> Flow {
     let manifest = node.manifest();
     let answers = Flow::instant(true, true);
     match manifest.kind {
+        _ if manifest.guard.applies_to(node.element()) => Flow {
+            can_wait: true,
+            ..answers
+        },
         Kind::Action | Kind::Condition if manifest.is_asynchronous => answers.started_by(node),
         Kind::Action => Flow {
             // Nothing is known of a node that takes any port.

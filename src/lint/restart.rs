@@ -5,7 +5,7 @@ use super::{
     flow::{Flows, goes_on_after_success},
 };
 use crate::{
-    engine::NodeView,
+    engine::{Guard, NodeView},
     source::{Diagnostic, Diagnostics},
 };
 
@@ -25,10 +25,15 @@ pub(super) fn check(parent: NodeView, flows: &Flows, problems: &mut Diagnostics)
                 action.name(),
                 child.name(),
             );
-            let help = format!(
-                "a {id} ticks all earlier children each time; keep its conditions, and put the actions in one <{}>",
-                id.trim_start_matches("Reactive"),
-            );
+            let help = match action.manifest().guard {
+                Guard::With(port) => format!(
+                    "to make it a guard, which answers from its latest reply while it asks again, add {port}=\"0.2\" (seconds)"
+                ),
+                _ => format!(
+                    "a {id} ticks all earlier children each time; keep its conditions, and put the actions in one <{}>",
+                    id.trim_start_matches("Reactive"),
+                ),
+            };
             let problem = Diagnostic::warning("restarting-action", message);
             problems.push(problem.at(action.location()).help(help));
         }

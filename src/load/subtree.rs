@@ -105,18 +105,12 @@ fn pass(
 }
 
 fn constant_number(text: &str) -> Option<(Value, Type)> {
-    let real = text::whole_real(text).filter(|real| real.is_finite())?;
-    Some(match text.parse::<i64>() {
-        Ok(whole) => (
-            Value::Int(whole),
-            if i32::try_from(whole).is_ok() {
-                Type::Int
-            } else {
-                Type::Int64
-            },
-        ),
-        Err(_) => (Value::Real(real), Type::Real),
-    })
+    let number = text::whole_number(text)?;
+    let declared = match number {
+        Value::Int(whole) if i32::try_from(whole).is_ok() => Type::Int,
+        _ => Type::of(&number),
+    };
+    Some((number, declared))
 }
 
 fn flag(build: &mut Build, name: &str) -> bool {

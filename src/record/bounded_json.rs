@@ -90,9 +90,9 @@ impl Writer {
                 if !record.type_name().is_empty() {
                     fields.insert("__type".into(), self.text(record.type_name()).into());
                 }
-                for (index, (name, field)) in record.iter().enumerate() {
+                for (index, (name, field)) in record.stored_fields().enumerate() {
                     if self.is_spent(depth) {
-                        fields.insert("…".into(), more(record.iter().len() - index));
+                        fields.insert("…".into(), more(record.values().len() - index));
                         break;
                     }
                     fields.insert(self.text(name), self.value(field, depth + 1));

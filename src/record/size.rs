@@ -1,7 +1,5 @@
 //! How much memory a value keeps alive.
 
-use std::borrow::Cow;
-
 use crate::value::{Items, Value};
 
 /// About how many bytes it takes. Counting stops once that is over `limit`.
@@ -9,6 +7,7 @@ pub(crate) fn size_up_to(value: &Value, limit: usize) -> usize {
     let contents = match value {
         Value::Text(text) => text.len(),
         Value::Bytes(bytes) => bytes.len(),
+        Value::Numbers(numbers) => numbers.bytes().len(),
         Value::Record(record) => size_of_items(Items::Values(record.values()), limit),
         other => other.items().map_or(0, |items| size_of_items(items, limit)),
     };
@@ -18,12 +17,10 @@ pub(crate) fn size_up_to(value: &Value, limit: usize) -> usize {
 fn size_of_items(items: Items, limit: usize) -> usize {
     let mut total = 0;
     for item in items.iter() {
-        match item {
-            // They are numbers in one block.
-            Cow::Owned(_) => return items.len() * size_of::<f64>(),
-            Cow::Borrowed(_) if total > limit => break,
-            Cow::Borrowed(item) => total += size_up_to(item, limit - total),
+        if total > limit {
+            break;
         }
+        total += size_up_to(&item, limit - total);
     }
     total
 }
@@ -35,7 +32,7 @@ pub(super) fn address(value: &Value) -> Option<usize> {
         Value::Record(record) => Some(record.values().as_ptr().addr()),
         other => other.items().map(|items| match items {
             Items::Values(items) => items.as_ptr().addr(),
-            Items::Bytes(bytes) => bytes.as_ptr().addr(),
+            Items::Bytes(bytes) | Items::Numbers(_, bytes) => bytes.as_ptr().addr(),
             Items::Slots(slots) => slots.as_ptr().addr(),
         }),
     }

@@ -16,10 +16,14 @@ mod publish;
 #[cfg(feature = "ros")]
 mod service;
 #[cfg(feature = "ros")]
+mod service_guard;
+#[cfg(feature = "ros")]
 mod subscribe;
 #[cfg(feature = "ros")]
 mod typed;
 mod unconnected;
+#[cfg(feature = "ros")]
+mod wait_message;
 
 pub(crate) use generic::register;
 #[cfg(feature = "ros")]

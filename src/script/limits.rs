@@ -43,6 +43,7 @@ impl Size {
             Value::List(items) => (0, &items[..]),
             Value::Record(record) => (0, record.values()),
             Value::Appended(_) => return self.add(value.plain(), depth),
+            Value::Numbers(numbers) => (numbers.bytes().len(), &[][..]),
             compact => (compact.items().map_or(0, |items| items.len()), &[][..]),
         };
         self.bytes += ITEM_BYTES + own;

@@ -18,7 +18,9 @@ use super::{
     world::ScriptedWorld,
 };
 use crate::{
-    engine::{Behavior, Build, Cx, Direction, Key, Kind, Node, NodeId, State, Status, Stop, Tick},
+    engine::{
+        Behavior, Build, Cx, Direction, Key, Kind, Node, NodeId, State, Status, Stop, Streak, Tick,
+    },
     ros::{
         GoalId,
         action::goal::GoalStatus,
@@ -55,6 +57,11 @@ pub struct ScriptedLeaf {
     /// The goal that the run is for.
     goal: GoalId,
     is_paused: bool,
+    /// Whether it is a guard that has had its first reply, and has been ticked ever since.
+    has_reply: bool,
+    streak: Streak,
+    /// How often the tree had been paused at a guard's last tick.
+    pauses: u32,
     /// The answer that it gave last. Only a new one is noted for a condition.
     answer: (Option<Status>, Option<Value>),
     /// Kept so that the starts of a busy leaf share one record.
@@ -65,6 +72,8 @@ struct Fixed {
     node: NodeId,
     scripts: Arc<Scripts>,
     is_condition: bool,
+    /// Whether it waits for its first reply only, and is a condition from then on.
+    is_guard: bool,
     /// Whether it can return RUNNING, and so keeps its result until it is reset.
     may_run: bool,
     /// How long a run takes that does not say.
@@ -94,6 +103,7 @@ impl ScriptedLeaf {
         let is_mapped = Arc::default();
         let (real, protocol) =
             RealSide::of(real, build.node, &scripts.world, &is_mapped, is_ever_mapped)?;
+        let is_guard = build.manifest.guard.applies_to(build.element);
         let bindings = build.bindings.iter();
         let inputs = bindings.filter(|binding| binding.port.direction != Direction::Output);
         let inputs: Vec<_> = inputs.map(|binding| binding.name()).collect();
@@ -102,7 +112,8 @@ impl ScriptedLeaf {
             inputs: inputs.collect(),
             node: build.node,
             scripts: scripts.clone(),
-            is_condition: build.manifest.kind == Kind::Condition,
+            is_condition: build.manifest.kind == Kind::Condition || is_guard,
+            is_guard,
             may_run,
             usual_duration: scripts.period * u32::from(build.manifest.is_asynchronous),
             outlets: Outlet::all_of(build),
@@ -118,6 +129,9 @@ impl ScriptedLeaf {
             feedback_given: 0,
             goal: GoalId::default(),
             is_paused: false,
+            has_reply: false,
+            streak: Streak::default(),
+            pauses: 0,
             answer: (None, None),
             last_inputs: None,
         })
@@ -156,8 +170,11 @@ impl ScriptedLeaf {
             self.note(Step::Start, inputs);
         }
         self.is_paused = false;
-        let may_run = self.fixed.may_run;
+        let may_run = self.fixed.may_run && !self.has_reply;
         self.take_next_run(cx, Occasion::Start { may_run });
+        if self.has_reply {
+            self.duration = Duration::ZERO;
+        }
     }
 
     fn present_script(&self) -> usize {
@@ -350,6 +367,21 @@ impl ScriptedLeaf {
         self.finish(run, mapped, cx)
     }
 
+    /// Each run after the first is the reply that counts in that tick.
+    fn tick_guard(&mut self, was: State, cx: &mut Cx) -> Tick {
+        let was_paused = std::mem::replace(&mut self.pauses, cx.pause_count()) != self.pauses;
+        self.has_reply &= self.streak.continues(was, cx) && !was_paused;
+        match self.tick_call(was != State::Running || self.is_paused, cx)? {
+            Status::Running if self.has_reply => Err(Stop::fault(
+                "a guard is RUNNING only for its first reply; give FAILURE for one that is too old",
+            )),
+            status => {
+                self.has_reply = status.is_done();
+                Ok(status)
+            }
+        }
+    }
+
     /// Ticks the real action leaf, and plays its server until that has nothing more to say.
     fn tick_goal(&mut self, mut was: State, cx: &mut Cx) -> Tick {
         let scripts = self.fixed.scripts.clone();
@@ -430,7 +462,10 @@ impl ScriptedLeaf {
     }
 
     fn note_halt(&mut self) {
-        if self.fixed.may_run && !std::mem::replace(&mut self.is_paused, true) {
+        if self.fixed.may_run
+            && !std::mem::replace(&mut self.is_paused, true)
+            && !self.fixed.is_guard
+        {
             self.note(Step::Halted, None);
         }
     }
@@ -444,13 +479,14 @@ impl Scripts {
 
 impl Behavior for ScriptedLeaf {
     state! {
-        saved: real, run, started, duration, feedback_given, goal, is_paused;
+        saved: real, run, started, duration, feedback_given, goal, is_paused, has_reply, streak;
         settings: fixed;
-        caches: answer, last_inputs;
+        caches: answer, last_inputs, pauses;
     }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let outcome = match (was, &self.real) {
+            _ if self.fixed.is_guard => self.tick_guard(was, cx),
             (State::Success, _) if self.fixed.may_run => Ok(Status::Success),
             (State::Failure, _) if self.fixed.may_run => Ok(Status::Failure),
             (_, RealSide::Action(_)) => self.tick_goal(was, cx),

@@ -204,7 +204,9 @@ impl Substitutions {
         )?;
         runs().try_for_each(|run| check_messages(source, run, leaf.kind()))?;
         let always_waits = manifest.is_asynchronous
-            && (is_unknown && !matches!(leaf.kind(), Some(LeafKind::Publish)));
+            && !manifest.guard.applies_to(build.element)
+            && (is_unknown
+                && !matches!(leaf.kind(), Some(LeafKind::Publish | LeafKind::WaitMessage)));
         let mut traits = lock(&self.traits);
         traits
             .goal_senders
@@ -288,7 +290,9 @@ fn check(
     for output in run.all_outputs() {
         problems.extend(outputs::check(scenario, output, leaves).err());
     }
-    let is_condition = |leaf: &NodeView| leaf.manifest().kind == Kind::Condition;
+    let is_condition = |leaf: &NodeView| {
+        leaf.manifest().kind == Kind::Condition && !leaf.manifest().guard.applies_to(leaf.element())
+    };
     if run.takes_time() && leaves.iter().any(is_condition) {
         let message = format!("`{}` is a condition, so it answers at once", selector.value);
         let help = "leave out `duration` and RUNNING; to change its answer later, use `changes`";

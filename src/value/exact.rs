@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error};
 
-use super::{Record, Value};
+use super::{NumberType, Record, Value};
 
 /// A value that equals only what no node could tell from it.
 #[derive(Clone, Debug)]
@@ -24,6 +24,7 @@ enum Encoded {
     Bytes(Arc<[u8]>),
     List(Vec<Exact>),
     Record(Box<str>, Vec<(Box<str>, Exact)>),
+    Numbers(NumberType, Box<[u8]>),
 }
 
 impl Serialize for Exact {
@@ -37,9 +38,10 @@ impl Serialize for Exact {
             Value::Text(text) => Encoded::Text(text.clone()),
             Value::Bytes(bytes) => Encoded::Bytes(bytes.clone()),
             Value::List(items) => Encoded::List(items.iter().cloned().map(Self).collect()),
+            Value::Numbers(block) => Encoded::Numbers(block.number_type(), block.bytes().into()),
             Value::Record(record) => Encoded::Record(
                 record.type_name().into(),
-                record.iter().map(field).collect(),
+                record.stored_fields().map(field).collect(),
             ),
             Value::Appended(_) => return Self(self.0.plain().clone()).serialize(serializer),
             Value::Opaque(_) => return Err(S::Error::custom("a Rust value has no encoding")),
@@ -58,6 +60,7 @@ impl<'de> Deserialize<'de> for Exact {
             Encoded::Text(text) => Value::Text(text),
             Encoded::Bytes(bytes) => Value::Bytes(bytes),
             Encoded::List(items) => Value::List(items.into_iter().map(|item| item.0).collect()),
+            Encoded::Numbers(number_type, bytes) => number_type.list(&bytes),
             Encoded::Record(type_name, fields) => {
                 let fields = fields.into_iter().map(|(name, value)| (name, value.0));
                 Record::from_fields(&type_name, fields).into()
@@ -82,6 +85,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Real(a), Value::Real(b)) => a.to_bits() == b.to_bits(),
         (Value::List(a), Value::List(b)) => all_same(a, b),
+        (Value::Numbers(a), Value::Numbers(b)) => a.is_identical(b),
         (Value::Record(a), Value::Record(b)) => {
             a.layout() == b.layout() && all_same(a.values(), b.values())
         }
@@ -105,6 +109,7 @@ fn hash(value: &Value, state: &mut impl Hasher) {
         Value::Real(real) => real.to_bits().hash(state),
         Value::Text(text) => text.hash(state),
         Value::Bytes(bytes) => bytes.hash(state),
+        Value::Numbers(block) => block.bytes().hash(state),
         Value::List(items) => items.iter().for_each(|item| hash(item, state)),
         Value::Record(record) => record.values().iter().for_each(|it| hash(it, state)),
         Value::Opaque(_) | Value::Appended(_) => {}
@@ -129,6 +134,8 @@ mod tests {
             "1".into(),
             Value::Bytes([1].into()),
             Value::List([Value::Int(1)].into()),
+            NumberType::I8.list(&[1; 200]),
+            NumberType::Bool.list(&[1; 200]),
             point("", Value::Int(1)),
             point("geometry_msgs/msg/Point", Value::Int(1)),
             point("geometry_msgs/msg/Point", Value::Real(1.0)),

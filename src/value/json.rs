@@ -18,7 +18,8 @@ impl Serialize for Value {
             Self::Bytes(bytes) => serializer.collect_seq(bytes.iter()),
             Self::List(items) => serializer.collect_seq(items.iter()),
             Self::Appended(_) => self.plain().serialize(serializer),
-            Self::Record(record) => serializer.collect_map(record.iter()),
+            Self::Numbers(numbers) => serializer.collect_seq(numbers.items().iter()),
+            Self::Record(record) => serializer.collect_map(record.stored_fields()),
             Self::Opaque(_) => serializer.serialize_unit(),
         }
     }

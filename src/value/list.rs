@@ -6,13 +6,14 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::Value;
+use super::{NumberType, Value};
 
 /// The items of any kind of list.
 #[derive(Clone, Copy)]
 pub(crate) enum Items<'a> {
     Values(&'a [Value]),
     Bytes(&'a [u8]),
+    Numbers(NumberType, &'a [u8]),
     /// Every slot is filled.
     Slots(&'a [OnceLock<Value>]),
 }
@@ -22,6 +23,7 @@ impl<'a> Items<'a> {
         match self {
             Self::Values(items) => items.len(),
             Self::Bytes(bytes) => bytes.len(),
+            Self::Numbers(number_type, bytes) => bytes.len() / number_type.size(),
             Self::Slots(slots) => slots.len(),
         }
     }
@@ -32,6 +34,10 @@ impl<'a> Items<'a> {
         match self {
             Self::Values(items) => items.get(position).map(Cow::Borrowed),
             Self::Bytes(bytes) => Some(Cow::Owned(Value::Int((*bytes.get(position)?).into()))),
+            Self::Numbers(number_type, bytes) => {
+                let start = position.checked_mul(number_type.size())?;
+                number_type.read(bytes.get(start..)?).map(Cow::Owned)
+            }
             Self::Slots(slots) => slots.get(position)?.get().map(Cow::Borrowed),
         }
     }
@@ -115,7 +121,18 @@ impl Value {
             Self::List(items) => Some(Items::Values(items)),
             Self::Bytes(bytes) => Some(Items::Bytes(bytes)),
             Self::Appended(list) => Some(list.items()),
+            Self::Numbers(numbers) => Some(numbers.items()),
             _ => None,
+        }
+    }
+
+    /// Itself as a user's node sees it, with no hidden variant. For a block of numbers that takes
+    /// 24 bytes each, so the crate's own code reads [`Self::items`] instead.
+    #[inline]
+    pub(crate) fn unpacked(&self) -> &Self {
+        match self {
+            Self::Numbers(numbers) => numbers.plain(),
+            other => other.plain(),
         }
     }
 

@@ -191,10 +191,11 @@ impl<T: PortValue> PortValue for Vec<T> {
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
         let read = |item: Value| T::from_value(&item);
-        match value {
-            Value::List(items) => items.iter().map(T::from_value).collect(),
-            Value::Bytes(bytes) => bytes.iter().map(|&byte| read(byte.into_value())).collect(),
-            Value::Text(list) => text::list_items(list)
+        match (value.items(), value) {
+            (Some(items), _) => (items.iter())
+                .map(|item| T::from_value(item.unpacked()))
+                .collect(),
+            (_, Value::Text(list)) => text::list_items(list)
                 .map(|item| read(item.into()))
                 .collect(),
             _ => Err(Mismatch::new("expected a list, written as `a;b;c`")),

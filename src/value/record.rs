@@ -65,16 +65,23 @@ impl Record {
 
     /// The named field.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.values.get(self.layout.position(name)?)
+        self.stored(name).map(Value::unpacked)
     }
 
     /// Each field's name and value, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
-        self.layout
-            .fields
-            .iter()
-            .map(|name| &**name)
-            .zip(&self.values)
+        (self.stored_fields()).map(|(name, value)| (name, value.unpacked()))
+    }
+
+    /// As [`Self::get`], but a block of numbers stays one.
+    pub(crate) fn stored(&self, name: &str) -> Option<&Value> {
+        self.values.get(self.layout.position(name)?)
+    }
+
+    /// As [`Self::iter`], but a block of numbers stays one.
+    pub(crate) fn stored_fields(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
+        let names = self.layout.fields.iter().map(|name| &**name);
+        names.zip(&self.values)
     }
 
     /// A copy with one field replaced or added.
@@ -90,7 +97,9 @@ impl Record {
                 copy
             }
             None => {
-                let kept = self.iter().map(|(name, value)| (name, value.clone()));
+                let kept = self
+                    .stored_fields()
+                    .map(|(name, value)| (name, value.clone()));
                 Self::from_fields(self.type_name(), kept.chain([(name, value)]))
             }
         }
@@ -117,7 +126,7 @@ impl PartialEq for Record {
         }
         self.values.len() == other.values.len()
             && self
-                .iter()
-                .all(|(name, value)| other.get(name) == Some(value))
+                .stored_fields()
+                .all(|(name, value)| other.stored(name) == Some(value))
     }
 }

@@ -1,4 +1,10 @@
-//! Text to numbers and back, by BehaviorTree.CPP's rules.
+//! The rules by which text becomes a value, and a value text.
+//!
+//! | Form | Reads | For |
+//! |---|---|---|
+//! | Strict: [`scalar`] | All of the text, or nothing | Fields of messages, and leaf files |
+//! | Lenient: [`integer_prefix`], [`real_prefix`] | As much as is a number | Ports and scripts, as in BehaviorTree.CPP |
+//! | [`whole_real`], [`whole_number`] | What the lenient form reads, if that is all of it | Where BehaviorTree.CPP asks whether text is a number |
 
 use std::borrow::Cow;
 
@@ -6,6 +12,28 @@ use super::Value;
 
 /// Two numbers this close count as equal.
 pub(crate) const TOLERANCE: f64 = f32::EPSILON as f64;
+
+/// The flag or number that all of `text` spells, with a `+` or `0x` if it likes.
+pub(crate) fn scalar(text: &str) -> Option<Value> {
+    let whole = match text.strip_prefix("0x") {
+        Some(digits) => i128::from_str_radix(digits, 16).ok(),
+        None => text.parse::<i128>().ok(),
+    };
+    if let Some(whole) = whole {
+        let signed = i64::try_from(whole).map(Value::Int);
+        if let Ok(value) = signed.or_else(|_| u64::try_from(whole).map(Value::UInt)) {
+            return Some(value);
+        }
+    }
+    // `1e999` parses, as infinity.
+    let has_digits = text.bytes().any(|byte| byte.is_ascii_digit());
+    let real = text
+        .parse::<f64>()
+        .ok()
+        .filter(|real| real.is_finite() || !has_digits);
+    real.map(Value::Real)
+        .or_else(|| flag(text).map(Value::Bool))
+}
 
 fn digits(text: &str, from: usize) -> usize {
     from + text
@@ -52,6 +80,13 @@ pub(crate) fn whole_real(text: &str) -> Option<f64> {
     text.parse().ok().filter(|_| !text.starts_with('+'))
 }
 
+/// As [`whole_real`], but finite, and an integer if it is written as one.
+pub(crate) fn whole_number(text: &str) -> Option<Value> {
+    let real = whole_real(text).filter(|real| real.is_finite())?;
+    Some(text.parse().map_or(Value::Real(real), Value::Int))
+}
+
+/// The same in every form.
 pub(crate) fn flag(text: &str) -> Option<bool> {
     match text {
         "1" | "true" | "True" | "TRUE" => Some(true),
@@ -77,6 +112,15 @@ pub(crate) fn of(value: &Value) -> Option<Cow<'_, str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_scalar_is_the_whole_text() {
+        assert_eq!(scalar("18446744073709551615"), Some(Value::UInt(u64::MAX)));
+        assert_eq!(scalar("0xff"), Some(Value::Int(255)));
+        assert_eq!(scalar("-inf"), Some(Value::Real(f64::NEG_INFINITY)));
+        assert_eq!(scalar("True"), Some(Value::Bool(true)));
+        assert_eq!(["2x", "1,5", "", "1e999"].map(scalar), [const { None }; 4]);
+    }
 
     #[test]
     fn numbers_take_the_longest_valid_prefix() {

@@ -18,6 +18,7 @@ mod extensions;
 mod format_3;
 mod found_files;
 mod graph;
+mod guards;
 mod imports;
 mod limits;
 mod lints;

@@ -222,10 +222,11 @@ fn without_a_robot_every_frame_is_at_the_origin() {
     );
 }
 
-const OWN_NODES: [(&str, &str); 5] = [
+const OWN_NODES: [(&str, &str); 6] = [
     ("Log", r#"<Log text="a"/>"#),
     ("ForEach", r#"<ForEach text="a"><AlwaysSuccess/></ForEach>"#),
     ("WaitUntil", r#"<WaitUntil/>"#),
+    ("RosWaitMessage", r#"<RosWaitMessage text="a"/>"#),
     ("RetryWithBackoff", r#"<RetryWithBackoff text="a"/>"#),
     ("TransformPose", r#"<Action ID="TransformPose" text="a"/>"#),
 ];

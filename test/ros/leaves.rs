@@ -2,14 +2,17 @@
 
 mod allocations;
 mod fields;
+mod guards;
+mod large;
 mod named;
 mod refusals;
 mod services;
 mod topics;
+mod waiting;
 
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Probe, Process, Topic};
+use crate::support::{Graph, Probe, Process, Talker, Topic};
 
 /// `echo.py`, whose servers answer with the fields that they were sent.
 struct Echo(Process);

@@ -10,6 +10,7 @@ mod probe;
 mod process;
 mod requirements;
 mod ros2;
+mod talker;
 mod wait;
 
 pub use browser::Browser;
@@ -19,6 +20,7 @@ pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
 pub use process::{Process, Signal, Usage};
 pub use requirements::{has_packages, has_py_trees, program, shared, skip};
 pub use ros2::Ros2;
+pub use talker::Talker;
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
 
 use std::net::{SocketAddr, TcpListener};

@@ -71,12 +71,15 @@ impl Behavior for Set {
         let source = self.value.key();
         if cx.blackboard().exists(source) && !cx.blackboard().name(source).is_empty() {
             cx.declare(key, cx.blackboard().declared(source));
-            if cx.value(source).is_none() {
+            if cx.blackboard().value(source).is_none() {
                 return cx.fail_because("the key to copy has no value");
             }
         }
         let origin = cx.blackboard().origin(source);
-        cx.write_checked(key, cx.get(self.value)?, setter.with_origin(origin))?;
+        // Reading it as a port would unpack a block of numbers.
+        let stored = cx.blackboard().value(source).cloned();
+        let value = stored.map_or_else(|| cx.get(self.value), Ok)?;
+        cx.write_checked(key, value, setter.with_origin(origin))?;
         Ok(Status::Success)
     }
 }

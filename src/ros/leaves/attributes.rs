@@ -9,6 +9,8 @@ use super::{Ending, LeafKind, Mapping, Outgoing, Protocol, Setting};
 use crate::ros::MessageType;
 use crate::ros::types::typed_path::{self, TypedPath};
 use crate::source::Diagnostic;
+#[cfg(feature = "ros")]
+use crate::value::Selection;
 use crate::value::{FieldPath, Value};
 use crate::{
     engine::{Binding, Bound, Build, Cx, Key, Saveable, Status, Stop, Tick},
@@ -70,7 +72,8 @@ impl Attributes {
             received,
             error: build.port("error"),
             reason: Default::default(),
-            only_writes_changes: role == LeafKind::Subscribe,
+            only_writes_changes: role == LeafKind::Subscribe
+                || build.manifest.guard.applies_to(build.element),
         }
     }
 
@@ -108,7 +111,7 @@ impl Attributes {
 }
 
 fn write(cx: &mut Cx, key: Key, value: &Value, only_if_changed: bool) {
-    if !only_if_changed || cx.value(key) != Some(value) {
+    if !only_if_changed || !cx.holds_already(key, value) {
         cx.write(key, value.clone());
     }
 }
@@ -136,6 +139,15 @@ impl Mapping for Attributes {
             None | Some((_, Key::UNBOUND)) => Ok(None),
             Some(&(_, key)) => read(cx, key, setting.port()).cloned().map(Some),
         }
+    }
+
+    fn has(&self, setting: Setting) -> bool {
+        (self.settings.iter()).any(|&(known, key)| known == setting && key != Key::UNBOUND)
+    }
+
+    #[cfg(feature = "ros")]
+    fn selection(&self) -> Selection {
+        Selection::of(self.received.iter().map(|link| link.place.steps()))
     }
 
     fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
@@ -193,7 +205,9 @@ impl Mapping for Attributes {
 }
 
 fn read<'a>(cx: &'a Cx, key: Key, port: &str) -> Result<&'a Value, Stop> {
-    cx.value(key).ok_or_else(|| cx.missing(port, key))
+    cx.blackboard()
+        .value(key)
+        .ok_or_else(|| cx.missing(port, key))
 }
 
 fn bind_setting(build: &mut Build, setting: Setting, port: &str) -> Key {

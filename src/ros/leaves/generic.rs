@@ -1,10 +1,13 @@
-//! `RosAction`, `RosService`, `RosPublish` and `RosSubscribe`, which name their type in the tree.
+//! `RosAction`, `RosService` and the other leaves that name their type in the tree.
 
 use std::sync::Arc;
 
 use super::attributes::Attributes;
-use super::{Connector, LeafKind, Setting, Unconnected};
-use crate::engine::{Behavior, Build, Direction, Kind, Manifest, Need, NodeType, Port, Registry};
+use super::{Connector, LeafKind, Mapping, Setting, Unconnected};
+use crate::engine::{
+    Behavior, Build, Direction, Format, Guard, Kind, Manifest, Need, NodeType, Origin, Port,
+    Registry,
+};
 use crate::ros::Ros;
 use crate::ros::topic::qos::Qos;
 use crate::source::Diagnostic;
@@ -18,7 +21,7 @@ struct Generic {
     description: &'static str,
 }
 
-static LEAVES: [Generic; 4] = [
+static LEAVES: [Generic; 5] = [
     Generic {
         id: "RosAction",
         role: LeafKind::Action,
@@ -31,7 +34,7 @@ static LEAVES: [Generic; 4] = [
         role: LeafKind::Service,
         name_port: "service_name",
         example_type: "std_srvs/srv/SetBool",
-        description: "Calls a service. Any response is SUCCESS.",
+        description: "Calls a service. Any response is SUCCESS. With `period` it is a guard, and answers from the latest response.",
     },
     Generic {
         id: "RosPublish",
@@ -47,17 +50,34 @@ static LEAVES: [Generic; 4] = [
         example_type: "sensor_msgs/msg/BatteryState",
         description: "SUCCESS if a message has come on a topic, and is no older than `max_age`.",
     },
+    Generic {
+        id: "RosWaitMessage",
+        role: LeafKind::WaitMessage,
+        name_port: "topic_name",
+        example_type: "std_msgs/msg/Bool",
+        description: "RUNNING until a message comes on a topic.",
+    },
 ];
 
-/// Adds the four leaves. Without a `ros` they load and are checked, and fault if they are ticked.
+/// Adds the leaves. Without a `ros` they load and are checked, and fault if they are ticked.
 pub(crate) fn register(registry: &mut Registry, ros: Option<&Ros>) {
     for leaf in &LEAVES {
         let connector = ros.map(Ros::connector);
         let node_type = NodeType::new(leaf.manifest(), move |build| {
             leaf.build(build, connector.as_ref())
         });
-        registry.add(node_type.described(leaf.description).external());
+        let node_type = node_type.described(leaf.description).external();
+        match leaf.role {
+            // The first release left this name to its users.
+            LeafKind::WaitMessage if is_users(registry.get(leaf.id, Format::Four)) => {}
+            LeafKind::WaitMessage => _ = registry.add(node_type.extension()),
+            _ => _ = registry.add(node_type),
+        }
     }
+}
+
+fn is_users(known: Option<&NodeType>) -> bool {
+    known.is_some_and(|known| known.manifest.origin != Origin::Extension)
 }
 
 impl Generic {
@@ -93,6 +113,10 @@ impl Generic {
         };
         Manifest {
             is_asynchronous: kind == Kind::Action,
+            guard: match role {
+                LeafKind::Service => Guard::With(Setting::Period.port()),
+                _ => Guard::Never,
+            },
             ..Manifest::new(self.id, kind, ports)
         }
     }
@@ -118,6 +142,14 @@ impl Generic {
             }
         }
         let mapping = Attributes::bind(build, self.role, self.name_port, protocol);
+        if self.role == LeafKind::Service
+            && mapping.has(Setting::MaxAge)
+            && !mapping.has(Setting::Period)
+        {
+            let problem = Diagnostic::error("missing-port", "`max_age` is only for a guard");
+            let help = "add `period`, the seconds between requests; or use `response_timeout`";
+            build.report(problem.at(build.location("max_age")).help(help));
+        }
         match protocol.zip(connector) {
             Some((protocol, connect)) => connect(protocol, qos, Box::new(mapping))
                 .map_err(|why| Diagnostic::from(why).at(build.location(self.name_port))),
@@ -170,7 +202,15 @@ pub(super) fn setting_port(setting: Setting) -> Port {
         ),
         Setting::MaxAge => (
             f64::TYPE_NAME,
-            "Seconds after its arrival for which a message counts; by default for ever.",
+            "Seconds after its arrival for which a message counts; by default for ever. For a service's reply: three periods, and at least 1.",
+        ),
+        Setting::Period => (
+            f64::TYPE_NAME,
+            "Seconds between requests. It makes the leaf a guard, which is RUNNING only for its first reply.",
+        ),
+        Setting::Queued => (
+            bool::TYPE_NAME,
+            "Whether messages that come between its runs count too, each once.",
         ),
         Setting::Resend => (
             bool::TYPE_NAME,

@@ -19,6 +19,7 @@ pub(crate) enum LeafKind {
     Service,
     Publish,
     Subscribe,
+    WaitMessage,
 }
 
 impl LeafKind {
@@ -28,7 +29,7 @@ impl LeafKind {
             Self::Action => Some("goal"),
             Self::Service => Some("request"),
             Self::Publish => Some("message"),
-            Self::Cancel | Self::Subscribe => None,
+            Self::Cancel | Self::Subscribe | Self::WaitMessage => None,
         }
     }
 
@@ -37,7 +38,7 @@ impl LeafKind {
         match self {
             Self::Action => Some("result"),
             Self::Service => Some("response"),
-            Self::Subscribe => Some("message"),
+            Self::Subscribe | Self::WaitMessage => Some("message"),
             Self::Cancel | Self::Publish => None,
         }
     }
@@ -48,21 +49,22 @@ impl LeafKind {
         match self {
             Self::Action => &[ServerWait, GoalAck, Cancel, Resend, WaitForCancels],
             Self::Cancel => &[ServerWait, Cancel],
-            Self::Service => &[ServerWait, Response],
+            Self::Service => &[ServerWait, Response, Period, MaxAge],
             Self::Publish => &[ServerWait, WaitForSubscribers],
             Self::Subscribe => &[MaxAge],
+            Self::WaitMessage => &[Queued],
         }
     }
 
     pub(crate) fn has_qos(self) -> bool {
-        matches!(self, Self::Publish | Self::Subscribe)
+        self.kind() == InterfaceKind::Message
     }
 
     fn kind(self) -> InterfaceKind {
         match self {
             Self::Action | Self::Cancel => InterfaceKind::Action,
             Self::Service => InterfaceKind::Service,
-            Self::Publish | Self::Subscribe => InterfaceKind::Message,
+            Self::Publish | Self::Subscribe | Self::WaitMessage => InterfaceKind::Message,
         }
     }
 
@@ -79,6 +81,7 @@ impl LeafKind {
             Self::Service => ServiceType::load(type_name).map(Protocol::Service),
             Self::Publish => MessageType::load(type_name).map(Protocol::Publish),
             Self::Subscribe => MessageType::load(type_name).map(Protocol::Subscribe),
+            Self::WaitMessage => MessageType::load(type_name).map(Protocol::WaitMessage),
         };
         match loaded {
             Err(TypeError::NoRos) => Ok(None),
@@ -95,6 +98,7 @@ pub(crate) enum Protocol {
     Service(&'static ServiceType),
     Publish(&'static MessageType),
     Subscribe(&'static MessageType),
+    WaitMessage(&'static MessageType),
 }
 
 impl Protocol {
@@ -106,7 +110,10 @@ impl Protocol {
             (Self::Action(action), "result") => Some(action.result),
             (Self::Service(service), "request") => Some(service.request),
             (Self::Service(service), "response") => Some(service.response),
-            (Self::Publish(message) | Self::Subscribe(message), "message") => Some(message),
+            (
+                Self::Publish(message) | Self::Subscribe(message) | Self::WaitMessage(message),
+                "message",
+            ) => Some(message),
             _ => None,
         }
     }
@@ -128,5 +135,6 @@ pub(crate) fn connector(ros: &Ros) -> Connector {
         Protocol::Service(service) => super::service::leaf(&ros, service, mapping),
         Protocol::Publish(message) => super::publish::leaf(&ros, message, qos, mapping),
         Protocol::Subscribe(message) => super::subscribe::leaf(&ros, message, qos, mapping),
+        Protocol::WaitMessage(message) => super::wait_message::leaf(&ros, message, qos, mapping),
     })
 }

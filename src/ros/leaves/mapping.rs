@@ -7,6 +7,8 @@ use std::{fmt::Display, sync::Arc, time::Duration};
 
 use crate::engine::{Cx, Saveable, Stop, Tick};
 use crate::ros::types::fit;
+#[cfg(feature = "ros")]
+use crate::value::Selection;
 use crate::value::Value;
 
 /// What a tree can choose about a run, besides the message.
@@ -19,6 +21,8 @@ pub(crate) enum Setting {
     Cancel,
     Response,
     MaxAge,
+    Period,
+    Queued,
     Resend,
     WaitForCancels,
     WaitForSubscribers,
@@ -34,6 +38,8 @@ impl Setting {
             Self::Cancel => "cancel_timeout",
             Self::Response => "response_timeout",
             Self::MaxAge => "max_age",
+            Self::Period => "period",
+            Self::Queued => "queued",
             Self::Resend => "resend",
             Self::WaitForCancels => "wait_for_cancels",
             Self::WaitForSubscribers => "wait_for_subscribers",
@@ -44,7 +50,8 @@ impl Setting {
     pub(crate) fn check(self, value: &Value) -> Result<(), String> {
         match self {
             Self::Name => name(value).map(drop),
-            Self::Resend | Self::WaitForCancels => fit::flag(value, None).map(drop),
+            Self::Resend | Self::WaitForCancels | Self::Queued => fit::flag(value, None).map(drop),
+            Self::Period => period(value).map(drop),
             Self::WaitForSubscribers => count(value).map(drop),
             _ => seconds(value).map(drop),
         }
@@ -76,6 +83,17 @@ pub(crate) trait Mapping: Saveable + Send + 'static {
 
     /// What the tree chose, if anything.
     fn setting(&mut self, setting: Setting, cx: &mut Cx) -> Result<Option<Value>, Stop>;
+
+    /// Whether the tree chooses it, whatever the value will be.
+    fn has(&self, _: Setting) -> bool {
+        false
+    }
+
+    /// What [`Self::finish`] reads of a message.
+    #[cfg(feature = "ros")]
+    fn selection(&self) -> Selection {
+        Selection::Whole
+    }
 
     /// Reads the inputs into [`Self::message`], and tells whether that changed it.
     fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop>;
@@ -117,6 +135,12 @@ impl dyn Mapping {
         self.read(of, cx, seconds)
     }
 
+    #[cfg(feature = "ros")]
+    pub(crate) fn period(&mut self, cx: &mut Cx) -> Result<Duration, Stop> {
+        let period = self.read(Setting::Period, cx, period)?;
+        period.ok_or_else(|| Stop::fault("`period` has no value"))
+    }
+
     /// False unless it is set.
     pub(crate) fn flag(&mut self, of: Setting, cx: &mut Cx) -> Result<bool, Stop> {
         Ok(self.read(of, cx, |value| fit::flag(value, None))? == Some(true))
@@ -148,6 +172,12 @@ fn seconds(value: &Value) -> Result<Duration, String> {
             value.describe()
         )),
     }
+}
+
+fn period(value: &Value) -> Result<Duration, String> {
+    const SHORTEST: Duration = Duration::from_millis(1);
+    let period = seconds(value).ok().filter(|period| *period >= SHORTEST);
+    period.ok_or_else(|| format!("expected seconds, 0.001 or more, not {}", value.describe()))
 }
 
 fn count(value: &Value) -> Result<usize, String> {

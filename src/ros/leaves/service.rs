@@ -12,6 +12,9 @@ pub(super) fn leaf(
 ) -> Result<Box<dyn Behavior>, RosError> {
     let open = move |ros: &Ros, name: &str| SharedClient::new(ros, name, service);
     let client = Endpoint::new(ros, &*mapping, service.name().into(), open)?;
+    if mapping.has(Setting::Period) {
+        return Ok(super::service_guard::leaf(client, mapping));
+    }
     Ok(Box::new(ServiceLeaf {
         mapping,
         client,
@@ -28,21 +31,21 @@ struct ServiceLeaf {
     is_in_doubt: bool,
 }
 
-impl ServiceLeaf {
-    fn start(&mut self, cx: &mut Cx) -> Result<(), Stop> {
-        let mapping = &mut *self.mapping;
-        mapping.start(cx)?;
-        mapping.update_message(cx)?;
-        let usual = self.client.ros().timeouts().server_wait;
-        let caller = self.client.get(mapping, cx)?;
-        let timeouts = CallTimeouts {
-            server: mapping.seconds(Setting::ServerWait, cx)?.unwrap_or(usual),
-            response: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
-        };
-        let (ros, request) = (self.client.ros(), mapping.message().clone());
-        self.pending = Some(PendingCall::start(ros, caller, request, timeouts));
-        Ok(())
-    }
+/// Sends the mapping's request, as soon as there is a server.
+pub(super) fn call(
+    client: &mut Endpoint<SharedClient>,
+    mapping: &mut dyn Mapping,
+    cx: &mut Cx,
+) -> Result<PendingCall, Stop> {
+    mapping.update_message(cx)?;
+    let usual = client.ros().timeouts().server_wait;
+    let caller = client.get(mapping, cx)?;
+    let timeouts = CallTimeouts {
+        server: mapping.seconds(Setting::ServerWait, cx)?.unwrap_or(usual),
+        response: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
+    };
+    let request = mapping.message().clone();
+    Ok(PendingCall::start(client.ros(), caller, request, timeouts))
 }
 
 impl Behavior for ServiceLeaf {
@@ -70,7 +73,10 @@ impl Behavior for ServiceLeaf {
                     "its request was sent before the run was saved, and may have been carried out";
                 return self.mapping.finish(Ending::Unanswered, None, &reason, cx);
             }
-            (_, None) => self.start(cx)?,
+            (_, None) => {
+                self.mapping.start(cx)?;
+                self.pending = Some(call(&mut self.client, &mut *self.mapping, cx)?);
+            }
             (_, Some(_)) => {}
         }
         let outcome = self

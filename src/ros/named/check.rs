@@ -6,18 +6,19 @@ use super::definition::{Code, Definition, Endpoint, Field, Holds, Hook, Slot};
 use super::fields;
 use super::format::{self, Leaf, Text};
 use super::ports::is_xml_name;
-use crate::engine::{Direction, Kind, Manifest};
+use crate::engine::{Direction, Guard, Kind, Manifest};
 use crate::ros::leaves::{Ending, LeafKind, Setting};
 use crate::source::yaml::{self, Spanned};
 use crate::source::{Diagnostic, Diagnostics, Location, Source, did_you_mean};
 use crate::value::Value;
 
-const ROLES: [(&str, LeafKind); 5] = [
+const ROLES: [(&str, LeafKind); 6] = [
     ("action", LeafKind::Action),
     ("cancel", LeafKind::Cancel),
     ("service", LeafKind::Service),
     ("publish", LeafKind::Publish),
     ("subscribe", LeafKind::Subscribe),
+    ("wait_message", LeafKind::WaitMessage),
 ];
 
 /// Gives nothing if it adds to `problems`.
@@ -54,6 +55,7 @@ pub(super) fn leaf(
         is_asynchronous: checker.role.is_some_and(|role| role != LeafKind::Subscribe),
         senses_robot: checker.role.is_some(),
         uses: leaf.uses.iter().map(|name| name.as_str().into()).collect(),
+        guard: leaf.period.as_ref().map_or(Guard::Never, |_| Guard::Always),
         ..Manifest::new(&id.value, kind, ports)
     };
     let definition = Definition {
@@ -122,6 +124,7 @@ impl Checker<'_> {
             &leaf.service,
             &leaf.publish,
             &leaf.subscribe,
+            &leaf.wait_message,
         ];
         let mut given = ROLES
             .iter()
@@ -142,7 +145,8 @@ impl Checker<'_> {
     fn kind(&mut self, leaf: &Leaf) -> Kind {
         let Some(kind) = &leaf.kind else {
             let only_tests = self.role.is_none() && leaf.success_if.is_some();
-            let is_condition = only_tests || self.role == Some(LeafKind::Subscribe);
+            let is_condition =
+                only_tests || self.role == Some(LeafKind::Subscribe) || leaf.period.is_some();
             return if is_condition {
                 Kind::Condition
             } else {
@@ -228,6 +232,13 @@ impl Checker<'_> {
     }
 
     fn settings(&mut self, leaf: &Leaf) -> Vec<(Setting, Code)> {
+        if let (Some(_), Some(max_age), None) = (&leaf.service, &leaf.max_age, &leaf.period) {
+            let help = "add `period:`, the seconds between requests; or use `timeouts.response`";
+            self.report(
+                bad("`max_age` is only for a guard".into()).help(help),
+                max_age,
+            );
+        }
         let written = [
             (
                 "timeouts.server_wait",
@@ -246,6 +257,8 @@ impl Checker<'_> {
                 Setting::Response,
             ),
             ("max_age", &leaf.max_age, Setting::MaxAge),
+            ("period", &leaf.period, Setting::Period),
+            ("queued", &leaf.queued, Setting::Queued),
             ("resend", &leaf.resend, Setting::Resend),
             (
                 "wait_for_cancels",
@@ -274,6 +287,14 @@ impl Checker<'_> {
         const ANY: &[LeafKind] = &[];
         const ACTION: &[LeafKind] = &[LeafKind::Action];
         const TOPIC: &[LeafKind] = &[LeafKind::Subscribe];
+        const HEARING: &[LeafKind] = &[LeafKind::Subscribe, LeafKind::WaitMessage];
+        const RUNNING: &[LeafKind] = &[
+            LeafKind::Action,
+            LeafKind::Cancel,
+            LeafKind::Service,
+            LeafKind::Publish,
+            LeafKind::WaitMessage,
+        ];
         const WAITING: &[LeafKind] = &[
             LeafKind::Action,
             LeafKind::Cancel,
@@ -291,13 +312,13 @@ impl Checker<'_> {
                 On(Done),
                 &[LeafKind::Service],
             ),
-            ("on_message", &leaf.on_message, On(Done), TOPIC),
+            ("on_message", &leaf.on_message, On(Done), HEARING),
             ("on_abort", &leaf.on_abort, On(Aborted), ACTION),
             ("on_cancel", &leaf.on_cancel, On(Canceled), ACTION),
             ("on_reject", &leaf.on_reject, On(Rejected), ACTION),
             ("on_timeout", &leaf.on_timeout, On(Unanswered), WAITING),
             ("on_silence", &leaf.on_silence, On(Silent), TOPIC),
-            ("on_halt", &leaf.on_halt, Halt, WAITING),
+            ("on_halt", &leaf.on_halt, Halt, RUNNING),
             ("on_success", &leaf.on_success, Success, ANY),
             ("on_failure", &leaf.on_failure, Failure, ANY),
             ("success_if", &leaf.success_if, Verdict(Done), ANY),

@@ -53,6 +53,7 @@ pub(super) struct Leaf {
     pub service: Option<Text>,
     pub publish: Option<Text>,
     pub subscribe: Option<Text>,
+    pub wait_message: Option<Text>,
     pub name: Option<Text>,
     pub name_port: Option<Text>,
 
@@ -70,6 +71,8 @@ pub(super) struct Leaf {
     pub wait_for_cancels: Option<Text>,
     pub wait_for_subscribers: Option<Text>,
     pub max_age: Option<Text>,
+    pub period: Option<Text>,
+    pub queued: Option<Text>,
     pub qos: Option<Spanned<Qos>>,
 
     pub on_start: Option<Text>,

@@ -12,6 +12,8 @@ use crate::ros::leaves::{Ending, LeafKind, Mapping, Outgoing, Setting};
 use crate::ros::{MessageType, Timeouts};
 use crate::script::Environment;
 use crate::value::{Record, Value};
+#[cfg(feature = "ros")]
+use crate::{script::Variable, value::Selection};
 
 /// A slot's connection to the blackboard.
 pub(super) struct Wire {
@@ -75,7 +77,7 @@ impl Scripted {
         cx: &Cx,
     ) -> Result<(), Stop> {
         let wire = &mut self.wires[slot];
-        let converted = match cx.value(wire.key) {
+        let converted = match cx.blackboard().value(wire.key) {
             _ if wire.key == Key::UNBOUND => return Ok(()),
             None if is_running => return Ok(()),
             None if port.is_optional => None,
@@ -95,7 +97,7 @@ impl Scripted {
         let converted = converted.transpose();
         let converted =
             converted.map_err(|why| Stop::fault(format!("port `{}`: {why}", port.name)))?;
-        wire.seen = cx.value(wire.key).cloned();
+        wire.seen = cx.blackboard().value(wire.key).cloned();
         self.scope.set(slot, converted);
         Ok(())
     }
@@ -127,7 +129,7 @@ impl Scripted {
             match slot.holds {
                 Holds::Key => self
                     .scope
-                    .set(index, cx.value(self.wires[index].key).cloned()),
+                    .set(index, cx.blackboard().value(self.wires[index].key).cloned()),
                 Holds::Executor => {
                     let now = self
                         .timeouts
@@ -165,12 +167,13 @@ impl Scripted {
             .run(&mut self.scope)
             .map_err(|why| fault(code, &why))?;
         // A condition is ticked again and again, and must not pass old news off as updates.
-        let only_changes = matches!(definition.role(), None | Some(LeafKind::Subscribe));
+        let only_changes = matches!(definition.role(), None | Some(LeafKind::Subscribe))
+            || self.has(Setting::Period);
         for &slot in &self.scope.assigned {
             let (wire, value) = (&mut self.wires[slot], self.scope.get(slot));
             wire.seen = None;
             let Some(value) =
-                value.filter(|&value| !only_changes || cx.value(wire.key) != Some(value))
+                value.filter(|&value| !only_changes || !cx.holds_already(wire.key, value))
             else {
                 continue;
             };
@@ -272,6 +275,21 @@ impl Mapping for Scripted {
         Ok(value.clone())
     }
 
+    fn has(&self, setting: Setting) -> bool {
+        (self.definition.settings.iter()).any(|(known, _)| *known == setting)
+    }
+
+    #[cfg(feature = "ros")]
+    fn selection(&self) -> Selection {
+        let message = self.received_slot(false).map(|slot| Variable(slot as u32));
+        let scripts = self.definition.scripts();
+        Selection::of(scripts.flat_map(|code| {
+            message
+                .into_iter()
+                .flat_map(|it| code.script.paths_read(it))
+        }))
+    }
+
     fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
         self.read_inputs(true, cx)?;
         if self.outgoing_as_of == self.scope.revision {
@@ -365,7 +383,7 @@ fn fault(code: &Code, why: &str) -> Stop {
 fn is_empty(value: &Value, message: Option<&MessageType>) -> bool {
     match value {
         _ if message.is_some_and(|message| message.default_value() == value) => true,
-        Value::Record(record) => record.iter().all(|(_, field)| is_empty(field, None)),
+        Value::Record(record) => record.values().iter().all(|field| is_empty(field, None)),
         Value::List(items) => items.is_empty(),
         Value::Bytes(bytes) => bytes.is_empty(),
         Value::Text(text) => text.is_empty(),

@@ -133,7 +133,7 @@ impl PortType {
             return self.convert_item(value);
         }
         let items: Vec<Value> = match value {
-            Value::List(_) | Value::Bytes(_) => return Ok(value.clone()),
+            _ if value.items().is_some() => return Ok(value.clone()),
             Value::Text(list) => match literal::parse(&self.name, list).transpose()? {
                 Some(Value::List(items)) => items.to_vec(),
                 Some(other) => return Err(self.mismatch(&other)),

@@ -58,11 +58,11 @@ impl Publisher {
     /// In a tick it never waits. What the middleware cannot take at once is queued, up to 64 MiB.
     /// Past that the oldest are dropped or, if the QoS keeps all, this one is refused.
     pub fn publish(&self, message: &Value) -> Result<(), RosError> {
-        let outgoing = self.shared.endpoint.encode(message)?;
         let is_quick = !self.tick.is_current() || size_up_to(message, self.small) <= self.small;
         if is_quick && !lock(&self.shared.backlog).is_sending {
-            return self.shared.send(outgoing);
+            return self.shared.send(|| self.shared.endpoint.publish(message));
         }
+        let outgoing = self.shared.endpoint.encode(message)?;
         let sender = match self.sender.get() {
             Some(sender) => sender,
             None => {
@@ -90,7 +90,7 @@ impl Publisher {
 }
 
 impl Shared {
-    fn send(&self, message: Outgoing) -> Result<(), RosError> {
+    fn send(&self, message: impl FnOnce() -> Result<(), RosError>) -> Result<(), RosError> {
         let _in_use = lock(&self.in_use);
         self.count_subscribers();
         message()

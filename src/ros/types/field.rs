@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::ros::MessageType;
+use crate::value::NumberType;
 
 /// One field of a message.
 #[derive(Debug)]
@@ -46,11 +47,6 @@ pub(crate) struct Integer {
 }
 
 impl Integer {
-    pub(crate) const BYTE: Self = Self {
-        signed: false,
-        bytes: 1,
-    };
-
     pub(crate) fn range(self) -> std::ops::RangeInclusive<i128> {
         let count = 1_i128 << (8 * self.bytes);
         if self.signed {
@@ -58,6 +54,28 @@ impl Integer {
         } else {
             0..=count - 1
         }
+    }
+}
+
+impl Element {
+    /// How it is laid out, if it is a number or a flag.
+    pub(crate) fn number_type(self) -> Option<NumberType> {
+        Some(match self {
+            Self::Bool => NumberType::Bool,
+            Self::Integer(Integer { signed, bytes }) => match (signed, bytes) {
+                (false, 1) => NumberType::U8,
+                (false, 2) => NumberType::U16,
+                (false, 4) => NumberType::U32,
+                (false, _) => NumberType::U64,
+                (true, 1) => NumberType::I8,
+                (true, 2) => NumberType::I16,
+                (true, 4) => NumberType::I32,
+                (true, _) => NumberType::I64,
+            },
+            Self::Float32 => NumberType::F32,
+            Self::Float64 => NumberType::F64,
+            _ => return None,
+        })
     }
 }
 

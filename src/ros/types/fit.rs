@@ -19,7 +19,7 @@ fn number<'a>(value: &'a Value, owner: Owner) -> Cow<'a, Value> {
     let read = spelled.and_then(|text| {
         owner
             .and_then(|owner| owner.constant(text))
-            .or_else(|| literal::scalar(text))
+            .or_else(|| text::scalar(text))
     });
     read.map_or(Cow::Borrowed(value), Cow::Owned)
 }
@@ -89,9 +89,8 @@ pub(in crate::ros) fn text(value: &Value) -> Result<Cow<'_, str>, String> {
 pub(in crate::ros) fn items(value: &Value, element: Element) -> Result<Arc<[Value]>, String> {
     let written = match value {
         Value::List(items) => return Ok(items.clone()),
-        Value::Bytes(bytes) => return Ok(bytes.iter().map(|byte| byte.into_value()).collect()),
         Value::Text(text) => literal::parse(&format!("{element}[]"), text).transpose()?,
-        _ => None,
+        other => other.items().map(|it| Value::List(it.cloned().collect())),
     };
     match (written, value) {
         (Some(Value::List(items)), _) => Ok(items),

@@ -15,28 +15,6 @@ const POSE_FORM: &str = "stamp;frame;x;y;z;qx;qy;qz;qw";
 const POSE_PARTS: usize = 9;
 const NANOSECONDS: i128 = 1_000_000_000;
 
-/// The flag or number that all of `text` spells.
-pub(in crate::ros) fn scalar(text: &str) -> Option<Value> {
-    let whole = match text.strip_prefix("0x") {
-        Some(digits) => i128::from_str_radix(digits, 16).ok(),
-        None => text.parse::<i128>().ok(),
-    };
-    if let Some(whole) = whole {
-        let signed = i64::try_from(whole).map(Value::Int);
-        if let Ok(value) = signed.or_else(|_| u64::try_from(whole).map(Value::UInt)) {
-            return Some(value);
-        }
-    }
-    // `1e999` parses, as infinity.
-    let has_digits = text.bytes().any(|byte| byte.is_ascii_digit());
-    let real = text
-        .parse::<f64>()
-        .ok()
-        .filter(|real| real.is_finite() || !has_digits);
-    real.map(Value::Real)
-        .or_else(|| text::flag(text).map(Value::Bool))
-}
-
 pub(in crate::ros) fn is_time(type_name: &str) -> bool {
     type_name == DURATION || type_name == TIME
 }
@@ -81,7 +59,7 @@ pub(in crate::ros) fn parse(type_name: &str, text: &str) -> Option<Result<Value,
     }
     let parts: Vec<&str> = text::list_items(text).collect();
     Some(match type_name {
-        DURATION | TIME => time(scalar(text.trim())?.as_f64()?),
+        DURATION | TIME => time(text::scalar(text.trim())?.as_f64()?),
         POINT => point(&parts),
         QUATERNION => quaternion(&parts),
         POSE_STAMPED => pose_stamped(&parts),
@@ -105,10 +83,11 @@ fn coordinates(type_name: &str, names: &[&str], parts: &[&str]) -> Result<Value,
     if parts.len() != names.len() {
         return Err(wrong_count(&names.join(";"), parts.len()));
     }
-    let read = |(name, part): (&&str, &&str)| match scalar(part.trim()).and_then(|n| n.as_f64()) {
-        Some(real) => Ok((name.to_string(), Value::Real(real))),
-        None => Err(format!("expected a number for {name}, not '{part}'")),
-    };
+    let read =
+        |(name, part): (&&str, &&str)| match text::scalar(part.trim()).and_then(|n| n.as_f64()) {
+            Some(real) => Ok((name.to_string(), Value::Real(real))),
+            None => Err(format!("expected a number for {name}, not '{part}'")),
+        };
     let fields: Vec<_> = names
         .iter()
         .zip(parts)
@@ -130,7 +109,7 @@ fn quaternion(parts: &[&str]) -> Result<Value, String> {
 }
 
 fn header(nanoseconds: &str, frame: &str) -> Result<Value, String> {
-    let whole = scalar(nanoseconds.trim()).and_then(|number| number.as_integer());
+    let whole = text::scalar(nanoseconds.trim()).and_then(|number| number.as_integer());
     let whole =
         whole.ok_or_else(|| format!("expected a stamp in nanoseconds, not '{nanoseconds}'"))?;
     Ok(record(
@@ -184,15 +163,6 @@ mod tests {
 
     fn json(text: &str) -> Value {
         serde_json::from_str(text).unwrap()
-    }
-
-    #[test]
-    fn a_scalar_is_the_whole_text() {
-        assert_eq!(scalar("18446744073709551615"), Some(Value::UInt(u64::MAX)));
-        assert_eq!(scalar("0xff"), Some(Value::Int(255)));
-        assert_eq!(scalar("-inf"), Some(Value::Real(f64::NEG_INFINITY)));
-        assert_eq!(scalar("True"), Some(Value::Bool(true)));
-        assert_eq!(["2x", "1,5", "", "1e999"].map(scalar), [const { None }; 4]);
     }
 
     #[test]

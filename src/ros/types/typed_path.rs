@@ -47,7 +47,7 @@ impl Hop {
         };
         let alone = Record::from_fields("", [(self.name(), field)]);
         let whole = self.owner.conform(&alone.into())?;
-        let field = whole.field(self.name()).unwrap_or(value);
+        let field = whole.stored_field(self.name()).unwrap_or(value);
         match self.index() {
             None => Ok(field.clone()),
             Some(index) => Ok(self.items(field, index)?.swap_remove(index)),

@@ -9,13 +9,15 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
+use rclrs::MessageInfo;
 use rosidl_runtime_rs::{Message, RmwMessage, Service};
 
-use super::codec;
+use super::codec::{self, Owned};
 use super::types::{MessageType, Support};
 use crate::ros::FitError;
-use crate::value::Value;
+use crate::value::{Selection, Value};
 
 thread_local! {
     static CREATING: Cell<*const c_void> = const { Cell::new(std::ptr::null()) };
@@ -64,38 +66,36 @@ impl<const N: usize> Buffer<N> {
     ///
     /// # Safety
     /// The buffer was received from an endpoint of this type, whose struct fits it.
-    pub(super) unsafe fn claim(&mut self, message_type: &'static MessageType) -> Received<'_> {
-        self.holds = Some(message_type);
+    pub(super) unsafe fn claim(self, message_type: &'static MessageType) -> Received {
+        // SAFETY: by the contract above. A received buffer `holds` nothing, so it frees nothing.
+        let message = unsafe { Owned::take(message_type, self.bytes.as_ptr().cast()) };
         Received {
-            message_type,
-            bytes: &self.bytes,
+            message: Arc::new(message),
+            info: None,
         }
     }
 }
 
-/// A received message, of which only the wanted parts need be copied out.
-pub(crate) struct Received<'a> {
-    message_type: &'static MessageType,
-    bytes: &'a [MaybeUninit<u8>],
+/// A received message, of which only the wanted parts need be copied out. Its clones share it.
+#[derive(Clone)]
+pub(crate) struct Received {
+    message: Arc<Owned<'static>>,
+    /// Of a topic's message.
+    pub info: Option<MessageInfo>,
 }
 
-impl Received<'_> {
+impl Received {
     pub(crate) fn to_value(&self) -> Value {
-        // SAFETY: by the contract of `claim`.
-        unsafe { codec::read(self.message_type, self.bytes.as_ptr().cast()) }
+        self.message.to_value()
+    }
+
+    /// The message, with its defaults in place of what is not selected.
+    pub(crate) fn select(&self, selection: &Selection) -> Value {
+        self.message.select(selection)
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<Value> {
-        let MessageType {
-            layout,
-            fields,
-            native,
-            ..
-        } = self.message_type;
-        let index = layout.position(name)?;
-        let message = self.bytes.as_ptr().cast();
-        // SAFETY: by the contract of `claim`, with a field of the same type.
-        Some(unsafe { codec::read_field(fields.get(index)?, native.fields.get(index)?, message) })
+        self.message.field(name)
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::abi::{Assign, INITIALIZE_ALL, Sequence};
 use super::types::{MessageType, NativeField};
-use crate::ros::types::field::{Element, Field, Integer, Shape};
+use crate::ros::types::field::{Element, Field, Shape};
 use crate::ros::{FitError, types::fit};
-use crate::value::{PortValue, Record, Value};
+use crate::value::{NumberType, PortValue, Record, Selection, Value};
 
 /// An initialized C message on the heap.
 pub(super) struct Owned<'t> {
@@ -25,6 +25,37 @@ impl<'t> Owned<'t> {
             message_type,
             words,
         }
+    }
+
+    /// Moves a message here.
+    ///
+    /// # Safety
+    /// `message` is as [`read`] needs it, and is neither used nor freed afterwards.
+    #[cfg(feature = "ros")]
+    pub(super) unsafe fn take(message_type: &'t MessageType, message: *const u8) -> Self {
+        let size = message_type.native.size;
+        let mut words = Box::new_uninit_slice(size.div_ceil(8));
+        // SAFETY: both have room for the struct, and a C message may be moved bytewise.
+        unsafe { message.copy_to_nonoverlapping(words.as_mut_ptr().cast(), size) };
+        Self {
+            message_type,
+            words,
+        }
+    }
+
+    #[cfg(feature = "ros")]
+    pub(super) fn select(&self, selection: &Selection) -> Value {
+        // SAFETY: the words are a message of this type.
+        unsafe { read_parts(self.message_type, self.words.as_ptr().cast(), selection) }
+    }
+
+    #[cfg(feature = "ros")]
+    pub(super) fn field(&self, name: &str) -> Option<Value> {
+        let index = self.message_type.layout.position(name)?;
+        let field = self.message_type.fields.get(index)?;
+        let native = self.message_type.native.fields.get(index)?;
+        // SAFETY: the words are a message of this type, and the field is one of its own.
+        Some(unsafe { read_field(field, native, self.words.as_ptr().cast(), &Selection::Whole) })
     }
 
     pub(super) fn fill(&mut self, value: &Value) -> Result<(), FitError> {
@@ -72,9 +103,37 @@ fn stride(element: Element) -> usize {
 /// # Safety
 /// `message` is an initialized or all-zero struct of this type, or was deserialized into.
 pub(super) unsafe fn read(message_type: &MessageType, message: *const u8) -> Value {
-    let fields = message_type.fields.iter().zip(&message_type.native.fields);
     // SAFETY: by the contract above.
-    let values = fields.map(|(field, native)| unsafe { read_field(field, native, message) });
+    unsafe { read_parts(message_type, message, &Selection::Whole) }
+}
+
+/// What is not selected has its default, which is shared and so costs nothing.
+///
+/// # Safety
+/// As for [`read`].
+unsafe fn read_parts(
+    message_type: &MessageType,
+    message: *const u8,
+    selection: &Selection,
+) -> Value {
+    let fields = message_type.fields.iter().zip(&message_type.native.fields);
+    let values = fields.enumerate().map(|(index, (field, native))| {
+        let selected = selection.field(&field.name);
+        if selected.is_none()
+            && let Value::Record(defaults) = message_type.default_value()
+        {
+            return defaults.values()[index].clone();
+        }
+        // SAFETY: by the contract above.
+        unsafe {
+            read_field(
+                field,
+                native,
+                message,
+                selected.unwrap_or(&Selection::Whole),
+            )
+        }
+    });
     Record::new(&message_type.layout, values).into()
 }
 
@@ -96,7 +155,7 @@ unsafe fn read_sharing(
                 Shape::Single => {
                     read_element(field.kind.element, message.add(native.offset), Some(old))
                 }
-                _ => read_field(field, native, message),
+                _ => read_field(field, native, message, &Selection::Whole),
             }
         }
     });
@@ -123,22 +182,43 @@ fn is_identical(a: &Value, b: &Value) -> bool {
 
 /// # Safety
 /// As for [`read`], with a field of that message's type.
-pub(super) unsafe fn read_field(field: &Field, native: &NativeField, message: *const u8) -> Value {
+unsafe fn read_field(
+    field: &Field,
+    native: &NativeField,
+    message: *const u8,
+    selection: &Selection,
+) -> Value {
     let element = field.kind.element;
     // SAFETY: the description gives the field's offset and kind, and a sequence holds `size`
     // elements.
     unsafe {
         let place = message.add(native.offset);
         let (first, count) = match field.kind.shape {
-            Shape::Single => return read_element(element, place, None),
+            Shape::Single => {
+                return match element {
+                    Element::Message(message_type) => read_parts(message_type, place, selection),
+                    _ => read_element(element, place, None),
+                };
+            }
             Shape::Array(count) => (place, count),
             Shape::Sequence { .. } => {
                 let sequence = place.cast::<Sequence>().read();
                 (sequence.data.cast_const(), sequence.size)
             }
         };
-        if matches!(element, Element::Integer(Integer::BYTE)) {
-            return Value::Bytes(slice(first, count).into());
+        if let Some(number_type) = element.number_type() {
+            return number_type.list(slice(first, count * number_type.size()));
+        }
+        if let (Element::Message(message_type), Selection::Items(wanted)) = (element, selection) {
+            let mut items = vec![message_type.default_value().clone(); count];
+            for &index in wanted {
+                let start = if index < 0 { count } else { 0 };
+                let position = start.checked_add_signed(index as isize);
+                if let Some(position) = position.filter(|&position| position < count) {
+                    items[position] = read(message_type, first.add(position * stride(element)));
+                }
+            }
+            return Value::List(items.into());
         }
         let mut earlier = None;
         let item = |index| {
@@ -161,19 +241,6 @@ unsafe fn read_element(element: Element, place: *const u8, earlier: Option<&Valu
     // SAFETY: by the contract above; a string holds `size` units.
     unsafe {
         match element {
-            Element::Bool => Value::Bool(place.read() != 0),
-            Element::Integer(Integer { signed, bytes }) => match (signed, bytes) {
-                (false, 1) => place.read().into_value(),
-                (false, 2) => place.cast::<u16>().read().into_value(),
-                (false, 4) => place.cast::<u32>().read().into_value(),
-                (false, _) => place.cast::<u64>().read().into_value(),
-                (true, 1) => place.cast::<i8>().read().into_value(),
-                (true, 2) => place.cast::<i16>().read().into_value(),
-                (true, 4) => place.cast::<i32>().read().into_value(),
-                (true, _) => place.cast::<i64>().read().into_value(),
-            },
-            Element::Float32 => Value::Real(place.cast::<f32>().read().into()),
-            Element::Float64 => Value::Real(place.cast::<f64>().read()),
             Element::String { .. } => {
                 let Sequence { data, size, .. } = place.cast::<Sequence>().read();
                 let bytes = slice(data, size);
@@ -190,6 +257,9 @@ unsafe fn read_element(element: Element, place: *const u8, earlier: Option<&Valu
                 Some(Value::Record(earlier)) => read_sharing(message_type, place, earlier),
                 _ => read(message_type, place),
             },
+            number => (number.number_type())
+                .and_then(|number_type| number_type.read(slice(place, number_type.size())))
+                .unwrap_or(Value::Int(0)),
         }
     }
 }
@@ -216,7 +286,7 @@ pub(super) unsafe fn write(
 ) -> Result<(), FitError> {
     let record = fit::record(value, message_type)?;
     let same_layout = Arc::ptr_eq(record.layout(), &message_type.layout);
-    for (position, (name, value)) in record.iter().enumerate() {
+    for (position, (name, value)) in record.stored_fields().enumerate() {
         let index = if same_layout {
             position
         } else {
@@ -250,12 +320,17 @@ impl FieldWriter<'_> {
     /// `place` is this field, in an initialized message.
     unsafe fn write(&self, place: *mut u8, value: &Value) -> Result<(), FitError> {
         let element = self.field.kind.element;
+        let block = match value {
+            Value::Bytes(bytes) => Some((NumberType::U8, &**bytes)),
+            Value::Numbers(block) => Some((block.number_type(), block.bytes())),
+            _ => None,
+        };
         // SAFETY: by the contract above, and `make_room` returns room for that many elements.
         unsafe {
-            match (self.field.kind.shape, element, value) {
-                (Shape::Single, ..) => self.write_element(place, value)?,
-                (_, Element::Integer(Integer::BYTE), Value::Bytes(bytes)) => {
-                    let first = self.make_room(place, bytes.len())?;
+            match (self.field.kind.shape, block) {
+                (Shape::Single, _) => self.write_element(place, value)?,
+                (_, Some((number_type, bytes))) if element.number_type() == Some(number_type) => {
+                    let first = self.make_room(place, bytes.len() / number_type.size())?;
                     if !bytes.is_empty() {
                         first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
                     }

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use rclrs::{IntoPrimitiveOptions, Node, Promise, QoSProfile, RclrsError};
+use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, Promise, QoSProfile, RclrsError};
 use tokio::sync::oneshot;
 
 pub(crate) use super::buffer::Received;
@@ -39,6 +39,8 @@ pub(crate) type Response = Pin<Box<dyn Future<Output = Option<Value>> + Send>>;
 pub(crate) type Outgoing = Box<dyn FnOnce() -> Result<(), RosError> + Send>;
 
 pub(crate) trait Publisher: Send + Sync {
+    fn publish(&self, message: &Value) -> Result<(), RosError>;
+    /// For publishing later. It allocates.
     fn encode(&self, message: &Value) -> Result<Outgoing, FitError>;
     fn subscriber_count(&self) -> Result<usize, RclrsError>;
     fn name(&self) -> String;
@@ -121,6 +123,10 @@ pub(crate) fn client(
 struct Typed<Endpoint, Type: 'static>(Endpoint, &'static Type);
 
 impl<const N: usize> Publisher for Typed<rclrs::Publisher<Buffer<N>>, MessageType> {
+    fn publish(&self, message: &Value) -> Result<(), RosError> {
+        Ok(self.0.publish(&Buffer::encode(self.1, message)?)?)
+    }
+
     fn encode(&self, message: &Value) -> Result<Outgoing, FitError> {
         let (publisher, buffer) = (self.0.clone(), Buffer::encode(self.1, message)?);
         Ok(Box::new(move || Ok(publisher.publish(&buffer)?)))
@@ -141,7 +147,7 @@ impl<const N: usize> Client for Typed<rclrs::Client<Exchange<N>>, ServiceType> {
         let promise: Promise<Buffer<N>> =
             self.0.call(&Buffer::encode(service.request, request)?)?;
         Ok(Box::pin(async move {
-            let mut buffer = promise.await.ok()?;
+            let buffer = promise.await.ok()?;
             // SAFETY: `client` made this endpoint with the service's support, and checked the size.
             Some(unsafe { buffer.claim(service.response) }.to_value())
         }))
@@ -172,12 +178,16 @@ pub(crate) fn subscription(
     ) -> Result<(Handle, String), RosError> {
         // The body of an async callback runs straight after the take. A plain callback would wait
         // in a queue of tasks.
-        let subscription =
-            node.create_async_subscription(options, move |mut buffer: Buffer<N>| {
+        let subscription = node.create_async_subscription(
+            options,
+            move |buffer: Buffer<N>, info: MessageInfo| {
                 // SAFETY: the endpoint has this type's support, and the size was checked below.
-                on_message(&unsafe { buffer.claim(message_type) });
+                let mut received = unsafe { buffer.claim(message_type) };
+                received.info = Some(info);
+                on_message(&received);
                 std::future::ready(())
-            })?;
+            },
+        )?;
         let name = subscription.topic_name();
         Ok((subscription, name))
     }
@@ -203,7 +213,7 @@ pub(crate) fn server(
         service: &'static ServiceType,
         mut on_request: OnRequest,
     ) -> Result<Handle, RosError> {
-        let serve = move |mut buffer: Buffer<N>| {
+        let serve = move |buffer: Buffer<N>| {
             // SAFETY: the endpoint has this service's support, and the size was checked below.
             let request = unsafe { buffer.claim(service.request) }.to_value();
             let (sender, receiver) = oneshot::channel();

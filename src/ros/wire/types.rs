@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::abi::{Assign, Fini, Init, Resize};
 use super::codec::Owned;
+use crate::ros::FitError;
 use crate::ros::types::field::Field;
 use crate::ros::types::index::Constant;
-use crate::ros::{FitError, types::literal};
-use crate::value::{Layout, Record, Value};
+use crate::value::{Layout, Record, Value, text};
 
 /// A ROS message type. Its messages are [`Value::Record`]s.
 pub struct MessageType {
@@ -68,7 +68,7 @@ impl MessageType {
     pub fn constant(&self, name: &str) -> Option<Value> {
         match &self.constants.iter().find(|(known, _)| known == name)?.1 {
             Constant::Text(text) => Some(text.as_str().into()),
-            Constant::Scalar(text) => literal::scalar(text),
+            Constant::Scalar(text) => text::scalar(text),
         }
     }
 

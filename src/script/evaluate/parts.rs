@@ -49,7 +49,7 @@ impl<'a> Way<'a> {
 
     fn get(&self, whole: &Value) -> Option<Value> {
         match self {
-            Self::Field(name) => whole.field(name).cloned(),
+            Self::Field(name) => whole.stored_field(name).cloned(),
             Self::Item(index) => {
                 let items = whole.items()?;
                 items.get(items.position(*index)?).map(Cow::into_owned)

@@ -73,6 +73,7 @@ fn a_steady_tick_of_every_ros_leaf_allocates_nothing() {
         "test_msgs/action/Fibonacci",
         json!({"hold": true}),
     );
+    echo.serve("service", "may", "std_srvs/srv/Trigger", json!({}));
     latched(&probe, "/level", "std_msgs/msg/Int32").publish(json!({"data": 2}));
     let level = r#"<RosSubscribe topic_name="level" type="std_msgs/msg/Int32" qos.durability="transient_local"
                      max_age="1000" message="{all}" message.data="{level}" error="{fine}"/>"#;
@@ -80,10 +81,12 @@ fn a_steady_tick_of_every_ros_leaf_allocates_nothing() {
         r#"<Sequence><Script code="x := 0.0; order := 5"/>{}<Counted><ReactiveSequence>
              {level}<IsHigh level="{{level}}"/>
              <Inverter><RosSubscribe topic_name="silent" type="std_msgs/msg/Empty" error="{{why}}"/></Inverter>
+             <RosService service_name="may" type="std_srvs/srv/Trigger" period="1000" response="{{may}}"/>
              <Script code="x += 0.5"/>
              <RosPublish topic_name="speed" type="geometry_msgs/msg/TwistStamped" wait_for_subscribers="0"
                          message.header.frame_id="base" message.twist.linear.x="{{x}}"/>
-             <Parallel success_count="3">
+             <Parallel success_count="4">
+               <RosWaitMessage topic_name="silent" type="std_msgs/msg/Empty" queued="true"/>
                <RosService service_name="ask" type="std_srvs/srv/SetBool"/>
                <RosAction action_name="count" type="test_msgs/action/Fibonacci" goal.order="{{order}}"
                           resend="true" feedback.sequence="{{sequence}}"/>
@@ -100,7 +103,7 @@ fn a_steady_tick_of_every_ros_leaf_allocates_nothing() {
         .args(["--exact", "--nocapture", &test, "--"])
         .args(plain.get_args());
     let executor = Process::spawn("bt_executor", command.env(AS_EXECUTOR, "1"));
-    echo.got(3);
+    echo.got(4);
     let before = executor.output().matches("steady ticks").count();
     executor.wait_for_lines("steady ticks", before + 2);
 }
