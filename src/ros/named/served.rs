@@ -17,7 +17,7 @@ use crate::{
     },
     script::{Dialect, Environment, Script, Variable},
     source::{
-        Diagnostic, Diagnostics, Location, Source, did_you_mean,
+        Diagnostic, Diagnostics, Location, Source, did_you_mean, printable,
         yaml::{self, Spanned},
     },
     value::Value,
@@ -243,7 +243,9 @@ impl Part {
             }
         }
         Filled {
-            error: error.or(outgoing.update().err().map(|why| why.to_string())),
+            // It may quote a client's text, and goes to the log.
+            error: (error.or(outgoing.update().err().map(|why| why.to_string())))
+                .map(|why| printable(&why).into()),
             message: outgoing.message().clone(),
         }
     }

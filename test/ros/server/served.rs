@@ -15,7 +15,7 @@ const TREES: &str = r#"<root BTCPP_format="4">
       <ForEach items="{xs}" item="{x}"><Script code="squares = append(squares, x * x)"/></ForEach>
       <ScriptCondition code="goal.order > 0"/>
       <Sleep msec="3600000" _skipIf="goal.order != 2"/>
-      <Script code="squares = ['no number']" _skipIf="goal.order != 9"/>
+      <Script code="squares = ['no&#10;number']" _skipIf="goal.order != 9"/>
     </Sequence>
   </BehaviorTree>
   <BehaviorTree ID="Set"><ScriptCondition name="is on" code="request.data"/></BehaviorTree>
@@ -101,7 +101,7 @@ fn a_served_tree_takes_the_goal_and_gives_its_verdict_and_result() {
     assert_ends(send(&probe, "/count", 9), GoalStatus::Aborted, json!([]));
     assert_has(
         &executor.wait_for_line("in the result"),
-        &["leaves.yaml:7:", "no number"],
+        &["leaves.yaml:7:", r"no\nnumber"],
     );
 
     assert_eq!(set(&probe, true)["success"], true);
