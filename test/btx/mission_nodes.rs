@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::folder::{Folder, Run};
+use crate::{
+    folder::{Folder, Run},
+    support::project,
+};
 
 fn sim(tree: &str, scenario: &str, options: &[&str]) -> Run {
     let folder = Folder::with_tree(tree).file("s.yaml", scenario);
@@ -313,5 +316,20 @@ fn the_checker_knows_what_a_served_tree_is_given_and_gives() {
         ("result: {sum: total}", "error bad-leaf 3"),
     ] {
         assert_eq!(check(entry), [found], "{entry}");
+    }
+}
+
+#[test]
+fn the_warehouse_mission_is_clean_and_passes_its_scenarios() {
+    let path = |file: &str| {
+        project(&format!("examples/warehouse/{file}"))
+            .display()
+            .to_string()
+    };
+    let found = Folder::new().check(&[&path("warehouse.xml"), "--leaves", &path("leaves.yaml")]);
+    assert_eq!(found, [""; 0]);
+    for case in ["missed_pick", "low_battery", "e_stop"] {
+        let run = Folder::new().btx(&["test", &path(&format!("warehouse.{case}.scenario.yaml"))]);
+        assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
     }
 }

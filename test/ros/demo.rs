@@ -31,3 +31,33 @@ fn the_robot_breaks_off_a_drive_to_recharge_and_finishes_its_patrol() {
     assert_eq!(seen_by_robot, expected);
     assert!(output.contains("http://127.0.0.1:"));
 }
+
+#[test]
+fn the_robot_picks_an_order_through_an_e_stop_an_empty_shelf_and_a_low_battery() {
+    let mut command = Command::new(project("scripts/demo"));
+    command
+        .arg("warehouse")
+        .env("BT_EXECUTOR", binary("bt_executor"));
+    let demo = Process::spawn("scripts/demo", &mut command);
+    assert_eq!(demo.wait_within(5 * PATIENCE), 0);
+
+    let output = demo.output();
+    let mut lines = output.lines();
+    for step in [
+        "E-STOP pressed",
+        "CANCELED: stopped on the way to the tape",
+        "e-stop released",
+        "succeeded: picked the tape",
+        "ABORTED: there is no glue",
+        "ABORTED: there is no glue",
+        "succeeded: charged",
+        "succeeded: picked the gears",
+        "the packer presses the button",
+        "picked: ['tape', 'bolts', 'gears'], missed: ['glue']",
+    ] {
+        assert!(
+            lines.any(|line| line.contains(step)),
+            "no {step:?} in its place:\n{output}"
+        );
+    }
+}
