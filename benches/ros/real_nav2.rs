@@ -129,33 +129,43 @@ pub fn outages() {
             return;
         };
         let seconds = at_once(&both, |nav2| {
-            // The worst moment: the tree has just planned, and does so once a second.
-            let killed = signal_while_driving(nav2, victim(nav2), Signal::Kill);
-            (nav2.ending_within(GIVE_UP)).map(|_| killed.elapsed().as_secs_f64())
+            // The tree has just planned, and does so again only in a second.
+            let killed = signal_while_driving(nav2, victim(nav2), Signal::Kill)?;
+            nav2.ending_within(GIVE_UP).ok_or("no result")?;
+            Ok(killed.elapsed().as_secs_f64())
         });
-        let describe = |it: Option<f64>| it.map_or("no result".into(), |it| format!("{it:.2} s"));
-        let met = seconds[0].is_some_and(|seconds| seconds <= 3.0);
+        let met = seconds[0].is_ok_and(|seconds| seconds <= 3.0);
         print_figures(&what, seconds.map(describe), "at most 3 s", met);
     }
     let what = "SIGINT while driving, time to the exit";
     let Some(both) = start_both(what) else { return };
     let seconds = at_once(&both, |nav2| {
-        let interrupted = signal_while_driving(nav2, &nav2.navigator, Signal::Int);
+        let interrupted = signal_while_driving(nav2, &nav2.navigator, Signal::Int)?;
         nav2.navigator.wait();
-        interrupted.elapsed().as_secs_f64()
+        Ok(interrupted.elapsed().as_secs_f64())
     });
-    print_ratio(what, seconds, " s", ("at most 1x", 1.0));
+    let met = seconds[0].is_ok_and(|seconds| seconds <= 0.3);
+    print_figures(what, seconds.map(describe), "at most 0.3 s", met);
 }
 
-fn signal_while_driving(nav2: &RealNav2, process: &Process, signal: Signal) -> Instant {
-    // Nav2's navigator aborts a goal now and then, when an acknowledgement takes over 20 ms.
+/// A figure, or why there is none.
+type Measured<T> = Result<T, &'static str>;
+
+fn describe(seconds: Measured<f64>) -> String {
+    seconds.map_or_else(str::to_owned, |seconds| format!("{seconds:.2} s"))
+}
+
+fn signal_while_driving(nav2: &RealNav2, process: &Process, signal: Signal) -> Measured<Instant> {
+    // Nav2's navigator aborts a goal when an acknowledgement takes over 20 ms.
     let drives = |_| {
         nav2.go_to(FAR);
         nav2.reaction().is_some()
     };
-    assert!((0..10).any(drives), "the robot drives");
+    if !(0..10).any(drives) {
+        return Err("ten goals were aborted before the robot drove");
+    }
     process.signal(signal);
-    Instant::now()
+    Ok(Instant::now())
 }
 
 /// Goals sent back to back to the planner. Nav2's navigator gets as much time as ours needs.
