@@ -5,6 +5,7 @@
 mod bare;
 mod figures;
 mod goals;
+mod hosts;
 mod messages;
 mod navigation;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -32,6 +33,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("guard", goals::guarded),
     ("concurrent", goals::at_once),
     ("messages", messages::run),
+    ("hosts", hosts::run),
     ("nav2", navigation::run),
     ("real-nav2-cost", real_nav2::cost),
     ("real-nav2-outages", real_nav2::outages),
