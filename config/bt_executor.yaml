@@ -14,6 +14,7 @@
     node_sets: [""]            # [nav2] adds Nav2's nodes
     autostart: true            # run the tree at start-up
     action_name: bt_execution  # the ExecuteTree action; "" turns it off
+    guardian: true             # a second process cancels the goals if this one is killed
     ros_plugins_timeout: 1000  # milliseconds for which BehaviorTree.ROS2's plugins wait for servers
 
     # These can be changed while a tree runs.

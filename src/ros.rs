@@ -32,6 +32,7 @@ pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub(crate) use {
     action::clients::GoalReport,
+    action::guardian::{Guardian, guard_if_asked},
     action::protocol::{fields, stamp},
     named::Filled,
     node::{NodeProcess, dropped_log_lines, is_log_blocked},

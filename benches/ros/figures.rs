@@ -53,9 +53,10 @@ pub fn cpu_percent<const N: usize>(processes: [&Process; N], wait: impl FnOnce()
     std::array::from_fn(|i| 100.0 * after[i].saturating_sub(before[i]).div_duration_f64(took))
 }
 
-/// Of its living threads. The process's own total is too coarse: it counts in steps of 10 ms.
+/// Of its living threads, and its guardian's. The process's own total is too coarse: it counts in steps of 10 ms.
 fn cpu_time(process: &Process) -> Duration {
-    let threads = fs::read_dir(format!("/proc/{}/task", process.pid())).unwrap();
+    let pids = process.guardian().into_iter().chain([process.pid()]);
+    let threads = pids.flat_map(|pid| fs::read_dir(format!("/proc/{pid}/task")).unwrap());
     let on_cpu = |thread: fs::DirEntry| {
         let figures = fs::read_to_string(thread.path().join("schedstat")).ok()?;
         figures.split(' ').next()?.parse::<u64>().ok()

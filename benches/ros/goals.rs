@@ -42,12 +42,21 @@ impl Round {
     }
 
     fn of_tree(body: &str) -> Self {
+        Self::with_guardian(body, true)
+    }
+
+    fn with_guardian(body: &str, guardian: bool) -> Self {
         let first = goal(1);
         // Otherwise it could overtake a cancel, which the report would then lack.
         let last = goal(REPORT).replace("/>", r#" wait_for_cancels="true"/>"#);
         // The sleep keeps the tree, and so its memory.
         let tree = format!(r#"<Sequence>{first}{body}{last}<Sleep msec="60000"/></Sequence>"#);
-        Self::of(|graph| graph.executor(&tree, json!({"tick_rate": 1000.0 / PERIOD_MS})))
+        Self::of(|graph| {
+            graph.executor(
+                &tree,
+                json!({"tick_rate": 1000.0 / PERIOD_MS, "guardian": guardian}),
+            )
+        })
     }
 
     /// From the sending of the first of its `count` goals to that of the one after them.
@@ -62,7 +71,7 @@ impl Round {
     }
 }
 
-fn goal(order: i32) -> String {
+pub fn goal(order: i32) -> String {
     let kind = "test_msgs/action/Fibonacci";
     format!(r#"<RosAction action_name="{ACTION}" type="{kind}" goal.order="{order}"/>"#)
 }
@@ -82,6 +91,19 @@ pub fn in_a_row() {
         ratio: format!("{:.2}x", ours / bare),
         target: "at most 1.2x",
         met: Some(ours / bare <= 1.2),
+    }
+    .print();
+
+    let turn = |guardian| Round::with_guardian(&tree, guardian).milliseconds(IN_A_ROW);
+    let (with, without): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (turn(true), turn(false))).unzip();
+    let (with, without) = (median(with), median(without));
+    Row {
+        what: "The same with and without the guardian".into(),
+        ours: format!("{with:.0} ms"),
+        reference: format!("{without:.0} ms without"),
+        ratio: format!("{:.2}x", with / without),
+        target: "at most 1.1x",
+        met: Some(with / without <= 1.1),
     }
     .print();
 

@@ -6,6 +6,7 @@ mod bare;
 mod figures;
 mod goals;
 mod hosts;
+mod kills;
 mod messages;
 mod navigation;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -34,6 +35,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("concurrent", goals::at_once),
     ("messages", messages::run),
     ("hosts", hosts::run),
+    ("kill", kills::run),
     ("nav2", navigation::run),
     ("real-nav2-cost", real_nav2::cost),
     ("real-nav2-outages", real_nav2::outages),

@@ -156,7 +156,7 @@ impl Server {
     }
 }
 
-fn seconds(time: SystemTime) -> f64 {
+pub fn seconds(time: SystemTime) -> f64 {
     let since_1970 = time.duration_since(SystemTime::UNIX_EPOCH);
     since_1970.unwrap().as_secs_f64()
 }

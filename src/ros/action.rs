@@ -8,6 +8,8 @@ pub(super) mod clients;
 )]
 pub(crate) mod goal;
 #[cfg(feature = "ros")]
+pub(super) mod guardian;
+#[cfg(feature = "ros")]
 pub(super) mod protocol;
 pub(crate) mod sender;
 #[cfg(feature = "ros")]

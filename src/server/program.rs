@@ -15,9 +15,10 @@ use tokio::task::JoinSet;
 use super::{
     arguments::Arguments,
     driver::{Driver, LoopHandle, Program, Shared},
+    parameter::{declare, flag},
 };
 use crate::{
-    ros::{NodeProcess, Ros, RosError},
+    ros::{Guardian, NodeProcess, Ros, RosError, guard_if_asked},
     runtime::background,
 };
 
@@ -49,13 +50,30 @@ fn run<H: Program>(
     background()?;
     crate::nav2::enable_connections();
     let words = std::env::args_os().map(|word| word.into_string());
-    let words =
+    let words: Vec<_> =
         (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
+    if let Some(status) = guard_if_asked(&words) {
+        return status;
+    }
     let arguments = Arguments::for_node(name, words)?;
     let context = Context::new(arguments.words, InitOptions::new()).map_err(RosError::from)?;
-    let mut node = NodeProcess::start(&context, name)?;
+    let mut node = NodeProcess::start(&context, |executor| executor.create_node(name))?;
     let ros = node.ros().clone();
-    let shared = Shared::new(ros.clone(), Arc::clone(node.commands()), make_program);
+    let (mut guardian, mut parameter) = (None, None);
+    let shared = Shared::new(ros.clone(), Arc::clone(node.commands()), |runs| {
+        let about = "Whether a second process cancels the goals if this one is killed";
+        if parameter
+            .insert(declare("guardian", true, flag, about).fixed(ros.node())?)
+            .value
+        {
+            ros.set_guardian(
+                guardian
+                    .insert(Guardian::new(ros.node().logger().clone())?)
+                    .clone(),
+            );
+        }
+        make_program(runs)
+    });
     let status = shared.and_then(|shared| {
         // Dropping the set ends its tasks, which hold the node.
         let mut forwarders = JoinSet::new();
@@ -72,8 +90,10 @@ fn run<H: Program>(
             }
         }
     });
-    drop((ros, context));
+    guardian.iter().for_each(|it| it.dismiss());
+    drop((parameter, ros, context));
     node.close(*status.as_ref().unwrap_or(&INPUT_REFUSED));
+    guardian.iter().for_each(|it| it.wait_for_exit());
     status
 }
 

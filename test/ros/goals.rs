@@ -5,6 +5,7 @@ mod basics;
 mod blocked_ticks;
 mod cpp_host;
 mod doubled;
+mod guardian;
 mod halts;
 mod hazards;
 mod host_faults;

@@ -17,7 +17,7 @@ pub use browser::Browser;
 pub use cpp::Cpp;
 pub use graph::Graph;
 pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
-pub use process::{Process, Signal, Usage};
+pub use process::{Process, Signal, Usage, send_signal};
 pub use requirements::{has_packages, has_py_trees, program, shared, skip};
 pub use ros2::Ros2;
 pub use talker::Talker;

@@ -116,7 +116,7 @@ impl Process {
     #[track_caller]
     pub fn signal(&self, signal: Signal) {
         assert!(self.is_running(), "{} ended before {signal:?}", self.name);
-        send(signal, self.pid);
+        send_signal(signal, self.pid);
     }
 
     /// Waits for the end, and for all the output. Death by signal N gives -N.
@@ -193,19 +193,20 @@ impl Process {
     }
 
     pub fn usage(&self) -> Usage {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid)).unwrap();
-        let number = |key: &str| {
-            let rest = status.lines().find_map(|line| line.strip_prefix(key));
-            rest.unwrap().trim_end_matches("kB").trim().parse().unwrap()
-        };
-        let files = fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap();
-        Usage {
-            resident_kb: number("VmRSS:"),
-            peak_kb: number("VmHWM:"),
-            private_kb: number("RssAnon:"),
-            threads: number("Threads:"),
-            open_files: files.count(),
-        }
+        Usage::of(self.pid)
+    }
+
+    /// Its child that cancels the goals if it is killed.
+    pub fn guardian(&self) -> Option<u32> {
+        let name = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+        descendants(self.pid)
+            .into_iter()
+            .find(|pid| name(pid) == "bt-guardian\n")
+    }
+
+    /// SIGKILL, without the delay of a shell.
+    pub fn kill(&self) {
+        lock(&self.child).kill().unwrap();
     }
 
     #[track_caller]
@@ -234,13 +235,33 @@ impl Process {
     }
 }
 
+impl Usage {
+    pub fn of(pid: u32) -> Self {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let number = |key: &str| {
+            let rest = status.lines().find_map(|line| line.strip_prefix(key));
+            rest.unwrap().trim_end_matches("kB").trim().parse().unwrap()
+        };
+        let files = fs::read_dir(format!("/proc/{pid}/fd")).unwrap();
+        Self {
+            resident_kb: number("VmRSS:"),
+            peak_kb: number("VmHWM:"),
+            private_kb: number("RssAnon:"),
+            threads: number("Threads:"),
+            open_files: files.count(),
+        }
+    }
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         if self.is_running() {
             let orphans = descendants(self.pid);
             let mut child = lock(&self.child);
             let _ = child.kill();
-            orphans.into_iter().for_each(|pid| send(Signal::Kill, pid));
+            orphans
+                .into_iter()
+                .for_each(|pid| send_signal(Signal::Kill, pid));
             let _ = child.wait();
         }
         if std::thread::panicking() {
@@ -260,9 +281,10 @@ fn descendants(pid: u32) -> Vec<u32> {
         .collect()
 }
 
-fn send(signal: Signal, pid: u32) {
+/// A negative `pid` is a process group.
+pub fn send_signal(signal: Signal, pid: impl Into<i64>) {
     let name = format!("{signal:?}").to_uppercase();
     let mut kill = Command::new("sh");
-    kill.args(["-c", &format!("kill -s {name} {pid}")]);
+    kill.args(["-c", &format!("kill -s {name} -- {}", pid.into())]);
     kill.output().expect("sh runs");
 }

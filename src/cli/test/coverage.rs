@@ -15,9 +15,11 @@ use crate::{
     runtime::{Ending, Moment, Observer, lock},
 };
 
-/// By file, line and column.
+/// A file, a line and a column.
+type Place = (PathBuf, usize, usize);
+
 #[derive(Clone, Default)]
-pub(super) struct Coverage(Arc<Mutex<BTreeMap<(PathBuf, usize, usize), Written>>>);
+pub(super) struct Coverage(Arc<Mutex<BTreeMap<Place, Written>>>);
 
 struct Written {
     name: String,

@@ -20,7 +20,7 @@ pub(in crate::ros) use handle::ClientHandle;
 use servers::Servers;
 
 use crate::ros::node::{OwnedWorker, Worker};
-use crate::ros::{ActionType, Ros, RosError, Timeouts, lock};
+use crate::ros::{ActionType, Guardian, Ros, RosError, Timeouts, lock};
 
 /// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
 const MOST_UNUSED: usize = 64;
@@ -71,6 +71,7 @@ struct State {
     timeouts: Timeouts,
     /// Whether goals count as settled while their server is silent.
     skips_silent_servers: bool,
+    guardian: Option<Arc<Guardian>>,
     /// When time next passes for the goals, as it does while there are any.
     next_step: Option<Instant>,
     /// Whether a goal has been in a hurry since the last step.
@@ -117,7 +118,9 @@ impl ActionClients {
     }
 
     pub(in crate::ros) fn set_timeouts(&self, timeouts: Timeouts) {
-        lock(&self.state).timeouts = timeouts;
+        let mut state = lock(&self.state);
+        state.timeouts = timeouts;
+        (state.guardian.iter()).for_each(|it| it.set_cancel_timeout(timeouts.cancel));
     }
 
     /// Stops every goal, as a halt of the whole tree would.
@@ -161,6 +164,7 @@ impl ActionClients {
             .values()
             .filter(|it| it.is_needed() && it.endpoints.is_made());
         let later = (made.count() >= MOST_MADE_AT_LOAD).then(|| (*self.maker).clone());
+        let guardian = state.guardian.clone();
         drop(state);
         drop(unused_namesake);
 
@@ -168,7 +172,11 @@ impl ActionClients {
             clients: Arc::downgrade(self),
             client: id,
         };
-        let client = ActionClient::new(ros, &name, action, reference.clone(), later)?;
+        if let (Some(guardian), None) = (&guardian, &later) {
+            guardian.prepare_for(&name);
+        }
+        let mut client = ActionClient::new(ros, &name, action, reference.clone(), later)?;
+        client.guardian = guardian;
         let mut state = lock(&self.state);
         if let Some(opened_meanwhile) = state.share(&name, action)? {
             return Ok(opened_meanwhile);
@@ -318,6 +326,11 @@ impl State {
 }
 
 impl Ros {
+    /// Has `guardian` told of the goals of every action client that is made from now on.
+    pub(crate) fn set_guardian(&self, guardian: Arc<Guardian>) {
+        lock(&self.action_clients().state).guardian = Some(guardian);
+    }
+
     /// How the node's goals are doing.
     pub(crate) fn goals(&self) -> GoalReport {
         let mut report = GoalReport::default();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rclrs::{Context, Executor, ExecutorCommands, SpinOptions};
+use rclrs::{Context, Executor, ExecutorCommands, Node, RclrsError, SpinOptions};
 
 use super::Ros;
 use super::log::{LogWriter, keep_panics_from_blocking};
@@ -26,7 +26,10 @@ pub(crate) struct NodeProcess {
 
 impl NodeProcess {
     /// No callback runs on the tick thread, and no parameter is served, until [`Self::spin`].
-    pub(crate) fn start(context: &Context, name: &str) -> Result<Self, RosError> {
+    pub(crate) fn start(
+        context: &Context,
+        create_node: impl FnOnce(&Executor) -> Result<Node, RclrsError>,
+    ) -> Result<Self, RosError> {
         let workers = Workers::new(context);
         let tasks = workers.for_jobs("bt-tasks")?;
         let runtime = Runtime::new((*tasks).clone(), workers.panics.clone());
@@ -39,7 +42,7 @@ impl NodeProcess {
 
         // The graph's guard condition, /clock and the six parameter services each get a thread,
         // since a reply to a client that has left blocks.
-        let (node, waitables) = collect_endpoints(|| executor.create_node(name));
+        let (node, waitables) = collect_endpoints(|| create_node(&executor));
         let mut own_workers = vec![tasks];
         for waitable in waitables {
             let worker = workers.for_endpoints("bt-node")?;

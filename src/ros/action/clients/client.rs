@@ -15,11 +15,11 @@ use super::overlooking::Overlooking;
 use super::servers::Servers;
 use crate::engine::GoalState;
 use crate::ros::action::goal::{
-    CancelAnswer, Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
+    Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
 };
 use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::node::{Worker, graph};
-use crate::ros::{ActionType, Call, Ros, RosError, Timeouts, lock};
+use crate::ros::{ActionType, Call, Guardian, Ros, RosError, Timeouts, lock};
 use crate::value::Value;
 
 /// How long a server that was found ready is taken to be so. Asking the graph takes its locks.
@@ -40,6 +40,7 @@ pub(super) struct ActionClient {
     /// As of the last change of the graph.
     pub has_server: bool,
     pub servers: Servers,
+    pub guardian: Option<Arc<Guardian>>,
     action: &'static ActionType,
     /// Every [`ClientHandle`](super::ClientHandle) holds a clone.
     name: Arc<Arc<str>>,
@@ -112,6 +113,7 @@ impl ActionClient {
             tracker: GoalTracker::default(),
             endpoints: ActionEndpoints::new(ros, name, action, later, on_status, on_feedback)?,
             has_server: false,
+            guardian: None,
             action,
             name: Arc::new(name.into()),
             reference,
@@ -299,6 +301,7 @@ impl ActionClient {
     }
 
     fn forget(&mut self, id: GoalId) {
+        self.guardian.iter().for_each(|it| it.remove_goal(id));
         let Some(tracked) = self.goals.remove(&id) else {
             return;
         };
@@ -323,6 +326,9 @@ impl ActionClient {
         let Some(tracked) = self.goals.get_mut(&id) else {
             return;
         };
+        if let (Some(guardian), Effect::Send) = (&self.guardian, effect) {
+            guardian.add_goal(id, &self.name);
+        }
         let home = self.reference.clone();
         if effect == Effect::Send {
             tracked.end = GoalState::Lost;
@@ -332,10 +338,7 @@ impl ActionClient {
                 home.visit(|client| client.hear_acknowledgement(id, accepted));
             }),
             (Effect::Cancel { once_accepted }, _) => self.endpoints.cancel(id, 0, move |reply| {
-                let heard = Heard::CancelReply {
-                    answer: CancelAnswer::from_reply(reply.code, reply.canceling.contains(&id)),
-                    once_accepted,
-                };
+                let heard = reply.about(id, once_accepted);
                 home.visit(|client| client.tracker.hear(id, heard));
             }),
             _ => self.endpoints.request_result(id, move |status, result| {

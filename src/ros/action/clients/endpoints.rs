@@ -5,20 +5,12 @@ use std::time::Instant;
 use rclrs::Node;
 
 use super::parts::{LazyParts, Parts, Recipe};
-use crate::ros::action::protocol::{self, GoalId, fields, goal_id, uuid};
+use crate::ros::action::protocol::{self, CancelReply, GoalId, code, fields, uuid};
 use crate::ros::node::Worker;
 use crate::ros::service::renewing::Renewing;
 use crate::ros::wire::erased::{OnMessage, Received};
 use crate::ros::{ActionType, Call, Ros, RosError};
 use crate::value::Value;
-
-/// A server's answer to a cancel request.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct CancelReply {
-    /// One of the `ERROR_` constants of `action_msgs/srv/CancelGoal`.
-    pub code: i8,
-    pub canceling: Vec<GoalId>,
-}
 
 pub(crate) struct ActionEndpoints {
     pub node: Node,
@@ -39,16 +31,8 @@ impl ActionEndpoints {
         on_status: impl Fn(&[(GoalId, i8)]) + Clone + Send + Sync + 'static,
         on_feedback: impl Fn(GoalId, &dyn Fn() -> Value) + Clone + Send + Sync + 'static,
     ) -> Result<Self, RosError> {
-        let on_status = move |message: &Received| {
-            let message = message.to_value();
-            let read =
-                |entry: &Value| Some((goal_id(entry.field("goal_info")?)?, code(entry, "status")));
-            on_status(
-                &items(&message, "status_list")
-                    .filter_map(read)
-                    .collect::<Vec<_>>(),
-            );
-        };
+        let on_status =
+            move |message: &Received| on_status(&protocol::statuses(&message.to_value()));
         let on_feedback = move |message: &Received| {
             if let Some(id) = message
                 .field("goal_id")
@@ -184,34 +168,10 @@ impl ActionEndpoints {
         accepted_until: i64,
         on_reply: impl FnOnce(CancelReply) + Send + 'static,
     ) -> Result<Call, RosError> {
-        let request = fields([("goal_info", protocol::goal_info(id, accepted_until)?)]);
         self.call(
             |parts| &parts.cancels,
-            &request,
-            move |response| {
-                let canceling = items(&response, "goals_canceling")
-                    .filter_map(goal_id)
-                    .collect();
-                on_reply(CancelReply {
-                    code: code(&response, "return_code"),
-                    canceling,
-                });
-            },
+            &protocol::cancel_request(id, accepted_until)?,
+            move |response| on_reply(CancelReply::read(&response)),
         )
     }
-}
-
-fn code(message: &Value, field: &str) -> i8 {
-    let whole = message.field(field).and_then(Value::as_integer);
-    whole
-        .and_then(|whole| whole.try_into().ok())
-        .unwrap_or_default()
-}
-
-fn items<'a>(message: &'a Value, field: &str) -> std::slice::Iter<'a, Value> {
-    message
-        .field(field)
-        .and_then(Value::as_list)
-        .unwrap_or_default()
-        .iter()
 }
