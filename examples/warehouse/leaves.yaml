@@ -4,7 +4,7 @@ serve:
   pick_order:
     action: warehouse_msgs/action/PickOrder
     tree: Order
-    feedback: {index: i, sku: item.sku}
+    feedback: {index: i, sku: item.sku, may_move: may_move}
     result: {picked: picked, missed: missed}
 
 leaves:
@@ -34,6 +34,8 @@ leaves:
     service: std_srvs/srv/Trigger
     name: may_move
     period: 0.2
+    outputs: {answer: bool}
+    on_response: answer := response.success
     success_if: response.success
 
   ReadBattery:

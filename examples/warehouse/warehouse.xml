@@ -39,10 +39,10 @@
   <!-- RUNNING while the robot must not work, which halts whatever follows it in a ReactiveSequence. -->
   <BehaviorTree ID="Ready">
     <ReactiveSequence>
-      <WaitUntil><MayMove/></WaitUntil>
+      <WaitUntil><MayMove answer="{@may_move}"/></WaitUntil>
       <Sequence>
-        <WaitUntil><ReadBattery charge="{charge}"/></WaitUntil>
-        <Dock _successIf="charge > 0.25"/>
+        <WaitUntil><ReadBattery charge="{@charge}"/></WaitUntil>
+        <Dock _successIf="@charge > 0.25"/>
       </Sequence>
     </ReactiveSequence>
   </BehaviorTree>

@@ -39,3 +39,4 @@ mod sim;
 mod sim_messages;
 mod test_command;
 mod verify;
+mod warehouse;
