@@ -12,7 +12,7 @@ use bt_executor::{Project, Registry, Tree};
 
 use crate::{
     figures::{Row, median},
-    support::{Cpp, tree_xml},
+    support::{Cpp, project, tree_xml},
 };
 
 const ROUNDS: usize = 21;
@@ -83,7 +83,33 @@ pub fn run() {
         1.1,
         "the same, within 10%",
     );
+    python(&mut round_trip);
     echo.kill().and_then(|()| echo.wait()).unwrap();
+}
+
+fn python(mut round_trip: impl FnMut()) {
+    let mut registry = Registry::new();
+    let leaves = project("benches/leaves.py").display().to_string();
+    registry.add_hosted(&[&leaves]).unwrap();
+    let target = "at most 10 round trips";
+
+    let mut copy = tree(&registry, r#"<CopyInt in="{a}" result="{b}"/>"#);
+    let mut number = 0;
+    let changing = || {
+        number += 1;
+        copy.set("a", number);
+        tick(&mut copy);
+    };
+    let what = "Python tick, a changed input and output";
+    compare(what, changing, &mut round_trip, 10.0, target);
+
+    let mut check = tree(
+        &registry,
+        r#"<Sequence><RunOnce><Plan steps="10000" result="{path}"/></RunOnce>
+        <HasPoses path="{path}"/></Sequence>"#,
+    );
+    let what = "Python condition, an unchanged path of 10,000 poses";
+    compare(what, || tick(&mut check), round_trip, 10.0, target);
 }
 
 fn tree(registry: &Registry, body: &str) -> Tree {
