@@ -20,6 +20,8 @@ class Problem(Exception):
 
 @dataclass
 class Port:
+    """Without a docstring, Python 3.10 makes one from the signature, and trips over `ABSENT`."""
+
     name: str
     type: Type
     direction: str = "input"
