@@ -35,7 +35,8 @@ fn blackboard(tree: &str, scenario: &str) -> Value {
 
 const ORDER: &str = "blackboard: {order: {items: [{sku: a}, {sku: b}, {sku: c}]}}\n";
 const PICK_EACH: &str = r#"<ForEach items="{order.items}" item="{item}" index="{i}">
-                             <Pick sku="{item.sku}"/></ForEach>"#;
+                             <RosAction name="Pick" action_name="pick" type="a/action/Pick"
+                                        goal.sku="{item.sku}"/></ForEach>"#;
 
 #[test]
 fn for_each_stops_at_the_first_failure() {
@@ -44,7 +45,7 @@ expect:
   verdict: FAILURE
   time: 2
   blackboard: {i: 1}
-  started: [{leaf: Pick, inputs: {sku: a}}, {leaf: Pick, inputs: {sku: b}}]";
+  started: [{leaf: Pick, inputs: {goal.sku: a}}, {leaf: Pick, inputs: {goal.sku: b}}]";
     passes(PICK_EACH, &format!("{ORDER}{scenario}"));
 }
 
@@ -54,7 +55,7 @@ fn for_each_starts_over_after_a_halt() {
         r#"<RetryUntilSuccessful num_attempts="2"><Timeout msec="1500">{PICK_EACH}</Timeout></RetryUntilSuccessful>"#
     );
     let scenario = "leaves: {Pick: {duration: 1}}
-expect: {verdict: FAILURE, started: [Pick, Pick, {leaf: Pick, inputs: {sku: a}}, Pick]}";
+expect: {verdict: FAILURE, started: [Pick, Pick, {leaf: Pick, inputs: {goal.sku: a}}, Pick]}";
     passes(&tree, &format!("{ORDER}{scenario}"));
 }
 
@@ -251,7 +252,7 @@ fn a_users_own_node_of_the_same_name_wins() {
         let folder = Folder::with_tree(used)
             .file("model.xml", model)
             .file("inside.xml", inside);
-        assert!(folder.check(&["tree.xml"])[0].starts_with("error"), "{id}");
+        assert_eq!(folder.btx(&["check", "tree.xml"]).code, 2, "{id}");
         assert_eq!(
             folder.check(&["tree.xml", "--assume-unknown"]),
             ["warning assumed-node 1"]
