@@ -266,13 +266,13 @@ fn of_added(node: NodeView) -> Flow {
             can_wait: true,
             ..answers
         },
-        Kind::Action | Kind::Condition if manifest.is_asynchronous => answers.started_by(node),
-        Kind::Action => Flow {
-            // Nothing is known of a node that takes any port.
-            can_wait: manifest.port("").is_some(),
+        // Nothing is known of a node that takes any port.
+        Kind::Action if manifest.port("").is_some() => Flow {
+            can_wait: true,
             ..answers
         },
-        Kind::Condition => answers,
+        Kind::Action | Kind::Condition if manifest.is_asynchronous => answers.started_by(node),
+        Kind::Action | Kind::Condition => answers,
         _ => Flow::ANYTHING,
     }
 }

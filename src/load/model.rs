@@ -82,6 +82,9 @@ impl Project {
                 None => None,
             };
             let (manifest, warning) = match found {
+                Some(manifest) if on_trust => {
+                    (widened(manifest, &uses, &mut warnings), only_described(&id))
+                }
                 Some(manifest) => (manifest, only_described(&id)),
                 None if on_trust && new_name(&id).is_none() => {
                     let manifest = guess(&id, &uses);
@@ -210,6 +213,44 @@ fn required<'a>(element: Element<'a>, name: &str) -> Result<&'a str, Diagnostic>
             .at(element.location())
             .help(format!("add {name}=\"...\""))
     })
+}
+
+/// BehaviorTree.CPP does not read a file's model, so the model may be older than the trees beside it.
+fn widened(mut model: Manifest, uses: &[Element], warnings: &mut Diagnostics) -> Manifest {
+    const HELP: &str = "correct this if it is a slip, or else bring the model up to date";
+    let id = model.id.clone();
+    let has_wrong_count = |it: &&Element| !model.children.contains(&it.children().count());
+    if let Some(misfit) = uses.iter().find(has_wrong_count) {
+        let kind = model.kind.name();
+        let message =
+            format!("these children do not fit the model, where `{id}` is of kind {kind}");
+        let problem = Diagnostic::warning("wrong-child-count", message);
+        warnings.push(problem.at(misfit.location()).help(HELP));
+        model = Manifest {
+            ports: model.ports,
+            ..guess(&id, uses)
+        };
+    }
+    let mut lacks_ports = false;
+    for attribute in uses.iter().flat_map(|element| element.attributes()) {
+        let name = attribute.name();
+        if !own_nodes::is_port(name) || model.port(name).is_some() {
+            continue;
+        }
+        lacks_ports = true;
+        if warnings.is_full_of_warnings() {
+            break;
+        }
+        let help = match nearest(name, model.ports.iter().map(|port| &*port.name)) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => HELP.into(),
+        };
+        let message = format!("the model gives `{id}` no port `{name}`");
+        let problem = Diagnostic::warning("unknown-port", message);
+        warnings.push(problem.at(attribute.location()).help(help));
+    }
+    model.ports.extend(lacks_ports.then(Port::any));
+    model
 }
 
 /// A type that fits all these uses, and takes any port.

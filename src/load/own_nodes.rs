@@ -1,4 +1,5 @@
-//! BehaviorTree.CPP has no `Log` or `ForEach`, so a tree written for it may have its own.
+//! BehaviorTree.CPP has no `Log` or `ForEach`, and its version 3 no `Sleep`, so a tree written for
+//! it may have its own.
 
 use super::{Meaning, Project, meaning};
 use crate::{
@@ -6,8 +7,39 @@ use crate::{
     xml::Element,
 };
 
+/// The built-in nodes that version 3 does not have.
+const NEW_IN_4: [&str; 18] = [
+    "AsyncFallback",
+    "AsyncSequence",
+    "LoopBool",
+    "LoopDouble",
+    "LoopInt",
+    "LoopString",
+    "ParallelAll",
+    "Precondition",
+    "RunOnce",
+    "Script",
+    "ScriptCondition",
+    "SequenceWithMemory",
+    "SkipUnlessUpdated",
+    "Sleep",
+    "TryCatch",
+    "UnsetBlackboard",
+    "WaitValueUpdate",
+    "WasEntryUpdated",
+];
+
+/// Whether the BehaviorTree.CPP that a file was written for may lack the node.
+fn is_only_ours(manifest: &Manifest, may_be_old: bool) -> bool {
+    match manifest.origin {
+        Origin::Extension => true,
+        Origin::BuiltIn => may_be_old && NEW_IN_4.contains(&&*manifest.id),
+        _ => false,
+    }
+}
+
 impl Project {
-    /// Makes unknown each of our extensions that `is_theirs` says an element does not mean.
+    /// Makes unknown each such node that `is_theirs` says an element does not mean.
     /// It is also told whether the element could be ours.
     pub(crate) fn give_way(
         &self,
@@ -16,10 +48,13 @@ impl Project {
     ) {
         for tree in &self.trees {
             let format = self.format_of(tree);
+            // Version 3 wrote no format into its files.
+            let root = self.documents[tree.document as usize].0.root();
+            let may_be_old = format == Format::Three || root.attribute("BTCPP_format").is_none();
             for element in self.element_of(tree).descendants() {
                 if let Meaning::Node(node_type) = meaning(element, format, self, registry)
                     && let ours = &node_type.manifest
-                    && ours.origin == Origin::Extension
+                    && is_only_ours(ours, may_be_old)
                     && is_theirs(element, ours, fits(element, ours, format))
                 {
                     registry.remove(&ours.id.clone());
@@ -36,8 +71,12 @@ pub(super) fn describes(model: &Manifest, ours: &Manifest) -> bool {
         && (model.ports.iter()).all(|port| ours.port(&port.name).is_some())
 }
 
+/// Whether an attribute of that name sets a port.
+pub(super) fn is_port(name: &str) -> bool {
+    !name.starts_with('_') && name != "name" && name != "ID"
+}
+
 fn fits(element: Element, manifest: &Manifest, format: Format) -> bool {
-    let is_port = |name: &str| !name.starts_with('_') && name != "name" && name != "ID";
     let mut written = element.attributes().filter(|it| is_port(it.name()));
     let mut required = (manifest.ports.iter())
         .filter(|port| port.need != Need::Optional && port.default.is_none());

@@ -90,8 +90,18 @@ impl Project {
         }
     }
 
-    /// Adds the tree files in a folder and below it. Their problems join [`Self::problems`].
+    /// Adds the tree files in a folder and below it, or in all that a pattern matches. Their
+    /// problems join [`Self::problems`].
     pub(crate) fn add_folder(&mut self, folder: &Path) {
+        let is_pattern = |text: &&str| text.contains(['*', '?', '[']) && !folder.exists();
+        match folder.to_str().filter(is_pattern).map(matches) {
+            None => self.add_all_below(folder),
+            Some(Ok(paths)) => paths.iter().for_each(|path| self.add_all_below(path)),
+            Some(Err(problem)) => self.problems.push(problem),
+        }
+    }
+
+    fn add_all_below(&mut self, folder: &Path) {
         for entry in walkdir::WalkDir::new(folder)
             .follow_links(true)
             .sort_by_file_name()
@@ -356,6 +366,18 @@ impl Project {
                 )),
             )),
         }
+    }
+}
+
+fn matches(pattern: &str) -> Result<Vec<PathBuf>, Diagnostic> {
+    let refusal = |why: String| {
+        Diagnostic::error("unreadable-file", format!("{pattern}: {why}"))
+            .help("give a folder, or a pattern such as trees/*.xml")
+    };
+    let found = glob::glob(pattern).map_err(|why| refusal(why.msg.into()))?;
+    match found.collect::<Result<Vec<_>, _>>() {
+        Ok(paths) if paths.is_empty() => Err(refusal("nothing matches this pattern".into())),
+        paths => paths.map_err(|why| refusal(why.to_string())),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The blackboard of one SubTree call.
 
+use foldhash::HashMap;
+
 use super::Project;
 use crate::{
     engine::{Access, Build, Format, ScopeId, pointer},
@@ -41,19 +43,23 @@ pub(super) fn open_scope(build: &mut Build, id: &str, project: &Project) -> Scop
     }
     let inherits = flag(build, "_autoremap") || (is_old && flag(build, "__autoremap"));
     let scope = build.workshop.blackboard.add_scope(build.scope, inherits);
+    let model = project.subtree_model(id).filter(|_| !is_old);
+    let types: HashMap<_, _> = (model.into_iter().flat_map(Element::children))
+        .filter_map(|port| port.get("name").zip(port.get("type")))
+        .collect();
     for argument in arguments(call) {
         pass(
             build,
             scope,
             argument.name(),
             argument.value(),
+            types.get(argument.name()).copied(),
             Some(argument),
             is_plain_old,
         );
     }
-    let declared_ports = project
-        .subtree_model(id)
-        .filter(|_| !inherits && !is_old)
+    let declared_ports = model
+        .filter(|_| !inherits)
         .into_iter()
         .flat_map(Element::children);
     for port in declared_ports.filter(|port| port.name().ends_with("_port")) {
@@ -64,7 +70,7 @@ pub(super) fn open_scope(build: &mut Build, id: &str, project: &Project) -> Scop
             continue;
         };
         match port.get("default").filter(|default| !default.is_empty()) {
-            Some(default) => pass(build, scope, name, default, None, false),
+            Some(default) => pass(build, scope, name, default, port.get("type"), None, false),
             None => {
                 let problem = Diagnostic::error(
                     "missing-port",
@@ -85,6 +91,7 @@ fn pass(
     scope: ScopeId,
     name: &str,
     text: &str,
+    type_name: Option<&str>,
     attribute: Option<Attribute>,
     always_remaps: bool,
 ) {
@@ -95,12 +102,26 @@ fn pass(
         build.workshop.blackboard.remap(scope, name, key);
     } else {
         let number = constant_number(text).filter(|_| build.format == Format::Four);
-        let (value, declared) = number.unwrap_or_else(|| (text.into(), Type::Untyped));
+        // The key stays untyped, since a model may be wrong about the ports that read it.
+        let typed = type_name.and_then(|name| constant_of_type(name, text));
+        let typed = typed.map(|value| (value, Type::Untyped));
+        let (value, declared) = typed
+            .or(number)
+            .unwrap_or_else(|| (text.into(), Type::Untyped));
         let key = build
             .workshop
             .blackboard
             .add_constant(scope, name, value, declared);
         build.note_use(key, attribute, Access::Write);
+    }
+}
+
+fn constant_of_type(type_name: &str, text: &str) -> Option<Value> {
+    match type_name.trim() {
+        "bool" => text::flag(text).map(Value::Bool),
+        "double" | "float" => text::whole_real(text).map(Value::Real),
+        "string" | "std::string" => Some(text.into()),
+        _ => None,
     }
 }
 

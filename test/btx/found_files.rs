@@ -174,3 +174,32 @@ fn an_include_can_start_from_a_ros_package() {
     let run = Run::of(command.env("AMENT_PREFIX_PATH", folder.path("ws")));
     assert_eq!(run.stdout, "2 files checked: 0 errors, 0 warnings\n");
 }
+
+#[test]
+fn a_pattern_leaves_out_the_older_copies_in_a_subfolder() {
+    let folder = Folder::with_tree("<SubTree ID='Dock'/>")
+        .file("trees/dock.xml", library("Dock", "<AlwaysSuccess/>"))
+        .file("trees/old/dock.xml", library("Dock", "<AlwaysFailure/>"));
+    let check = |trees| folder.check(&["tree.xml", "--tree-dir", trees]);
+    assert_eq!(check("trees"), ["warning duplicate-tree 1"]);
+    assert_eq!(check("trees/*.xml"), [""; 0]);
+    assert!(check("trees/*.xlm").contains(&"error unreadable-file null".into()));
+}
+
+#[test]
+fn a_subtrees_constant_has_the_type_that_its_model_declares() {
+    let folder = Folder::with_tree(
+        r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+          <BehaviorTree ID="Main"><SubTree ID="Greet" loud="true" room="007"/></BehaviorTree>
+          <BehaviorTree ID="Greet">
+            <Script _skipIf="!loud || shy" code="@greeted := room"/>
+          </BehaviorTree>
+          <TreeNodesModel><SubTree ID="Greet">
+            <input_port name="loud" type="bool"/>
+            <input_port name="shy" type="bool" default="false"/>
+            <input_port name="room" type="std::string"/>
+          </SubTree></TreeNodesModel>
+        </root>"#,
+    );
+    assert_eq!(run(&folder, None).get("greeted"), Some(&"007".into()));
+}

@@ -131,3 +131,39 @@ fn jazzys_default_tree_never_reads_backup_code_id() {
             && file.ends_with("/navigate_to_pose_w_replanning_and_recovery.xml")
     }));
 }
+
+#[test]
+fn on_trust_a_model_that_is_out_of_date_gives_only_warnings() {
+    let file = format!(
+        "<root BTCPP_format='4'><BehaviorTree ID='A'><Sequence><Drive/><Throttle><Drive/></Throttle>
+         <Drive lane='1'/>
+         <Throttle/></Sequence></BehaviorTree>{MODEL}</root>"
+    );
+    let found = Folder::with_tree(&file).check(&["tree.xml", "--assume-unknown"]);
+    assert_eq!(
+        found[2..],
+        ["warning unknown-port 2", "warning wrong-child-count 3"]
+    );
+    assert_eq!(found[..2], ["warning model-only-node 1"; 2]);
+}
+
+#[test]
+fn on_trust_a_format_3_file_may_have_its_own_sleep() {
+    for (root, expected) in [
+        ("BTCPP_format='3'", "warning assumed-node 1"),
+        ("", "warning assumed-node 1"),
+        ("BTCPP_format='4'", "error unknown-port 1"),
+    ] {
+        let file =
+            format!("<root {root}><BehaviorTree ID='A'><Sleep time='5'/></BehaviorTree></root>");
+        let found = Folder::with_tree(&file).check(&["tree.xml", "--assume-unknown"]);
+        assert!(found.contains(&expected.into()), "{root}: {found:?}");
+    }
+}
+
+#[test]
+fn an_action_that_is_only_taken_on_trust_is_not_said_to_restart() {
+    let tree = "<ReactiveSequence><Action ID='Look'/><Action ID='Drive'/></ReactiveSequence>";
+    let found = Folder::with_tree(tree).check(&["tree.xml", "--assume-unknown"]);
+    assert_eq!(found, ["warning assumed-node 1"; 2]);
+}
