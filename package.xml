@@ -16,19 +16,23 @@
   <depend>rosgraph_msgs</depend>
   <depend>unique_identifier_msgs</depend>
 
+  <exec_depend>bond</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>nav2_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <!-- `~/execute_tree` also needs btcpp_ros2_interfaces, which has no release to depend on. -->
 
-  <test_depend>geometry_msgs</test_depend>
-  <test_depend>nav_msgs</test_depend>
   <test_depend>rclpy</test_depend>
   <test_depend>rmw_fastrtps_cpp</test_depend>
-  <test_depend>sensor_msgs</test_depend>
   <test_depend>test_msgs</test_depend>
 
   <export>

@@ -41,6 +41,7 @@ def executor(context: LaunchContext) -> list[Node]:
         name="bt_executor",
         namespace=given["namespace"],
         parameters=parameters,
+        remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
         output="screen",
         # Shutdown waits up to cancel_timeout for goals to end. Launch's own 5 s would cut it short.
         sigterm_timeout="30",

@@ -9,11 +9,34 @@ use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 
 use super::program::Refusal;
-use crate::source::{Diagnostic, Source, yaml};
+use crate::source::{Diagnostic, Source, nearest, yaml};
 
 const SECTION: &str = "ros__parameters";
 
+/// What rcl knows after `--ros-args`.
+const FLAGS_WITH_VALUE: [&str; 10] = [
+    "-p",
+    "--param",
+    "--params-file",
+    "-r",
+    "--remap",
+    "-e",
+    "--enclave",
+    "--log-level",
+    "--log-config-file",
+    "--log-file-name",
+];
+const SWITCHES: [&str; 6] = [
+    "--enable-rosout-logs",
+    "--disable-rosout-logs",
+    "--enable-stdout-logs",
+    "--disable-stdout-logs",
+    "--enable-external-lib-logs",
+    "--disable-external-lib-logs",
+];
+
 static FOR_HOSTS: OnceLock<Vec<String>> = OnceLock::new();
+static OWN: OnceLock<Vec<String>> = OnceLock::new();
 static GIVEN: OnceLock<HashSet<String>> = OnceLock::new();
 
 /// The files must be kept while the node runs, since its hosts read them too.
@@ -24,29 +47,32 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn for_node(default_name: &str, words: Vec<String>) -> Result<Self, Refusal> {
+        refuse_slips(&words)?;
         let node = full_name(default_name, &words);
         let mut arguments = Self {
             words,
             files: Vec::new(),
         };
         // rcl keeps an earlier integer over a later real, so each name is passed on only once.
-        let mut given = HashSet::new();
+        let (mut given, mut own) = (HashSet::new(), Vec::new());
         for next in (1..arguments.words.len()).rev() {
             let Some([flag, word]) = arguments.words.get_mut(next - 1..=next) else {
                 continue;
             };
             if flag == "--params-file" {
-                let file = narrowed(word.as_ref(), &node, &mut given)?;
+                let file = narrowed(word.as_ref(), &node, &mut given, &mut own)?;
                 *word = file.path().display().to_string();
                 arguments.files.push(file);
             } else if flag == "-p" || flag == "--param" {
                 *word = assignment(word)?;
                 let name = word.split(":=").next().unwrap_or_default();
+                own.push(name.to_owned());
                 if !given.insert(name.to_owned()) {
                     arguments.words.drain(next - 1..=next);
                 }
             }
         }
+        OWN.get_or_init(|| own);
         FOR_HOSTS.get_or_init(|| for_any_node(&arguments.words, default_name, &node));
         GIVEN.get_or_init(|| given);
         Ok(arguments)
@@ -56,6 +82,62 @@ impl Arguments {
 /// The names of the parameters that this process was started with, which rclrs cannot list.
 pub(super) fn given_parameters() -> impl Iterator<Item = &'static str> {
     GIVEN.get().into_iter().flatten().map(String::as_str)
+}
+
+/// Those that were given to this node alone, and not through a wildcard.
+pub(super) fn own_parameters() -> &'static [String] {
+    OWN.get().map_or(&[], Vec::as_slice)
+}
+
+/// rcl passes over what it does not know, and the robot would move on defaults. A program of the
+/// user's may have arguments of its own, so before `--ros-args` only what is meant for ROS is refused.
+fn refuse_slips(words: &[String]) -> Result<(), String> {
+    let (mut words, mut is_for_ros) = (words.iter().skip(1), false);
+    while let Some(word) = words.next().map(String::as_str) {
+        match (word, is_for_ros) {
+            ("--ros-args", _) => is_for_ros = true,
+            ("--", _) => is_for_ros = false,
+            (_, true) if FLAGS_WITH_VALUE.contains(&word) => _ = words.next(),
+            (_, true) if SWITCHES.contains(&word) => {}
+            (_, true) if word.contains(":=") && !word.starts_with('-') => {
+                return Err(format!(
+                    "`{word}` needs -p before it, or -r if it is a remapping"
+                ));
+            }
+            (_, true) => {
+                let flag = word.split('=').next().unwrap_or(word);
+                let help = match nearest(flag, FLAGS_WITH_VALUE.into_iter().chain(SWITCHES)) {
+                    Some(known) if known == flag => format!("put a space after {known}"),
+                    Some(known) => format!("did you mean {known}?"),
+                    None => "put it before --ros-args or after --".into(),
+                };
+                return Err(format!("`{word}` is no argument of ROS; {help}"));
+            }
+            ("--params-file" | "--ros_args" | "--rosargs", false) => {
+                return Err(format!(
+                    "`{word}` has no effect; begin ROS's arguments with --ros-args"
+                ));
+            }
+            (_, false) if is_parameter(word) => {
+                return Err(format!(
+                    "`{word}` has no effect; write --ros-args -p {word}"
+                ));
+            }
+            (_, false) => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whether it is an assignment that rcl cannot take for a remapping in the old style.
+fn is_parameter(word: &str) -> bool {
+    word.split_once(":=").is_some_and(|(name, value)| {
+        let is_name = value.starts_with(|it: char| !it.is_ascii_digit())
+            && value
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || "_/~{}".contains(it));
+        !name.starts_with('-') && (!is_name || value.to_lowercase().parse::<bool>().is_ok())
+    })
 }
 
 /// Arguments that give a node of any name this process's namespace, remappings and parameters.
@@ -138,14 +220,15 @@ fn not_a_flag(value: impl std::fmt::Display) -> String {
     format!("use_sim_time must be true or false, not {value}")
 }
 
-/// Leaves out the names in `given`, and adds its own to them.
+/// Leaves out the names in `given`, and adds its own to them. Those of the node's own section join `own`.
 fn narrowed(
     path: &Path,
     node: &[String],
     given: &mut HashSet<String>,
+    own: &mut Vec<String>,
 ) -> Result<NamedTempFile, Refusal> {
     let sections = yaml::parse_as_ros_does(&Source::read(path)?)?;
-    let mut values = values_for(node, &sections).map_err(|problem| {
+    let mut values = values_for(node, &sections, own).map_err(|problem| {
         Diagnostic::error("bad-parameter", format!("{}: {problem}", path.display()))
     })?;
     values.retain(|name, _| given.insert(name.clone()));
@@ -155,14 +238,23 @@ fn narrowed(
 }
 
 /// A section with the node's own name outranks those with wildcards.
-fn values_for(node: &[String], file: &Value) -> Result<Map<String, Value>, String> {
+fn values_for(
+    node: &[String],
+    file: &Value,
+    own: &mut Vec<String>,
+) -> Result<Map<String, Value>, String> {
     let mut sections = Vec::new();
     find_sections(file, &[], &mut sections)?;
     sections.retain(|(pattern, _)| matches(pattern, node));
     sections.sort_by_key(|(pattern, _)| pattern == node);
     let mut values = Map::new();
-    for (_, section) in sections {
-        flatten("", section, &mut values)?;
+    for (pattern, section) in sections {
+        let mut found = Map::new();
+        flatten("", section, &mut found)?;
+        if pattern.last().copied() == node.last().map(String::as_str) {
+            own.extend(found.keys().cloned());
+        }
+        values.extend(found);
     }
     match values.get("use_sim_time") {
         Some(value) if !value.is_boolean() => Err(not_a_flag(value)),
@@ -233,7 +325,7 @@ mod tests {
     fn values(remaps: &str, file: &str) -> Result<Value, String> {
         let words: Vec<String> = remaps.split(' ').map(Into::into).collect();
         let file = yaml::parse_as_ros_does(&Source::new("p.yaml", file).unwrap()).unwrap();
-        values_for(&full_name("node", &words), &file).map(Value::Object)
+        values_for(&full_name("node", &words), &file, &mut Vec::new()).map(Value::Object)
     }
 
     #[test]

@@ -1,10 +1,19 @@
 //! Parameters that take what people type, and refuse the rest with a reason.
 
-use std::{net::IpAddr, time::Duration};
+use std::{collections::BTreeSet, net::IpAddr, sync::Mutex, time::Duration};
 
-use rclrs::{MandatoryParameter, Node, ParameterBuilder, ParameterValue, ReadOnlyParameter};
+use rclrs::{
+    MandatoryParameter, Node, ParameterBuilder, ParameterValue, ReadOnlyParameter, log_warn,
+};
 
-use super::program::Refusal;
+use super::{arguments::own_parameters, program::Refusal};
+use crate::{runtime::lock, source::nearest};
+
+/// Long names that differ by more letters than this are often both meant.
+const MOST_SLIPS: usize = 3;
+
+/// rclrs does not list a node's parameters.
+static DECLARED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// Reads a parameter's value, or says what it must be.
 pub(super) type Reader<T> = fn(&ParameterValue) -> Result<T, String>;
@@ -52,6 +61,7 @@ impl<'a, T: Clone + 'static> Declaration<'a, T> {
 
     fn builder(&self, node: &'a Node) -> ParameterBuilder<'a, ParameterValue> {
         let (name, read) = (self.name.to_owned(), self.read);
+        lock(&DECLARED).insert(name.clone());
         node.declare_parameter(self.name)
             .default(self.default.clone())
             .description(self.description)
@@ -65,6 +75,23 @@ impl<'a, T: Clone + 'static> Declaration<'a, T> {
         match error {
             rclrs::DeclarationError::InitialValueRejected(reason) => reason.into(),
             other => format!("{}: {other}", self.name).into(),
+        }
+    }
+}
+
+/// Warns of the names that resemble one of ours. Others may be for a plugin or the user's own code.
+pub(super) fn warn_of_slips(node: &Node) {
+    let declared = lock(&DECLARED);
+    let known = || declared.iter().map(String::as_str).chain(["use_sim_time"]);
+    for name in own_parameters().iter().collect::<BTreeSet<_>>() {
+        let is_slip = |similar: &&str| {
+            strsim::damerau_levenshtein(similar, name) <= MOST_SLIPS && known().all(|it| it != name)
+        };
+        if let Some(similar) = nearest(name, known()).filter(is_slip) {
+            log_warn!(
+                node.logger(),
+                "there is no parameter {name}; did you mean {similar}?"
+            );
         }
     }
 }

@@ -97,3 +97,21 @@ fn only_the_arguments_that_are_given_override_the_parameter_file() {
         assert_eq!(probe.get_parameter(node, "use_sim_time"), true);
     }
 }
+
+#[test]
+fn tf_follows_the_namespace() {
+    let graph = Graph::new();
+    let Some(ros2) = Ros2::find(&graph).filter(|_| crate::support::has_packages(&["tf2_msgs"]))
+    else {
+        return;
+    };
+    let waits = r#"<Sequence><Sleep msec="600000"/><GoalReached/></Sequence>"#;
+    let file = json!({"/**": {"ros__parameters": {"node_sets": ["nav2"]}}});
+    let file = graph.file("parameters.yaml", file.to_string());
+    let file = format!("params_file:={}", file.display());
+    let tree = tree_argument(&graph, waits);
+    let _launch = ros2.start(LAUNCH, &[&tree, &file, "namespace:=a"]);
+    let probe = graph.probe();
+    let tf = probe.topic("/a/tf", "tf2_msgs/msg/TFMessage");
+    tf.wait_for_subscriber();
+}
