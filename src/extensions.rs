@@ -5,7 +5,7 @@ use std::error::Error;
 use crate::{
     engine::Registry,
     extend::NodeSet,
-    nav2::{Nav2, Tf},
+    nav2::{Distribution, Nav2, Tf},
     ros::{self, Ros},
     runtime::Observer,
 };
@@ -19,10 +19,17 @@ pub struct Extensions {
 }
 
 impl Extensions {
-    /// Those of the stock programs: `TransformPose`, and the set `nav2`.
+    /// Those of the stock programs: `TransformPose`, the set `nav2` of the sourced
+    /// distribution, and a set such as `nav2-kilted` for each.
     pub fn new() -> Self {
         let (sets, observers) = (Vec::new(), Vec::new());
-        Self { sets, observers }.nodes(Tf).named_nodes("nav2", Nav2)
+        let mut stock = Self { sets, observers }
+            .nodes(Tf)
+            .named_nodes("nav2", Nav2(Distribution::sourced()));
+        for distribution in Distribution::ALL {
+            stock = stock.named_nodes(&format!("nav2-{}", distribution.name()), Nav2(distribution));
+        }
+        stock
     }
 
     /// Adds nodes that every tree can use.

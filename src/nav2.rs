@@ -1,9 +1,13 @@
-//! The nodes of Nav2 (Jazzy). Those that only move data are in `config/nav2_leaves.yaml`; each of
-//! the others has a file here.
+//! The nodes of Nav2. Those that only move data are in `config/nav2_leaves.yaml`; each of the
+//! others has a file here. `distribution` has what differs from Jazzy.
 
 #[cfg(test)]
 mod blame_tests;
+mod distribution;
+#[cfg(test)]
+mod distribution_tests;
 mod geometry;
+mod goals;
 mod memory;
 #[cfg_attr(
     not(feature = "ros"),
@@ -19,8 +23,11 @@ mod testing;
 mod tests;
 
 mod action {
+    pub mod append_goal_pose_to_goals;
     pub mod concatenate_paths;
+    pub mod extract_route_nodes_as_goals;
     pub mod get_current_pose;
+    pub mod get_next_few_goals;
     pub mod get_pose_from_path;
     pub mod remove_passed_goals;
     pub mod transform_pose;
@@ -34,7 +41,9 @@ mod condition {
     pub mod global_updated_goal;
     pub mod goal_reached;
     pub mod goal_updated;
+    pub mod is_goal_nearby;
     pub mod is_path_valid;
+    pub mod is_stopped;
     pub mod is_stuck;
     pub mod path_expiring_timer;
     pub mod time_expired;
@@ -42,6 +51,9 @@ mod condition {
 }
 
 mod control {
+    pub mod nonblocking_sequence;
+    pub mod pause_resume_controller;
+    pub mod persistent_sequence;
     pub mod pipeline_sequence;
     pub mod recovery_node;
     pub mod round_robin;
@@ -70,9 +82,17 @@ pub(crate) use {
     robot::{Feed, Robot, Settings, TfError},
 };
 
-const NODES: [fn(&Robot) -> NodeType; 26] = [
+pub(crate) use {
+    distribution::Distribution,
+    goals::{Goals, WaypointStatuses},
+};
+
+const NODES: [fn(&Robot) -> NodeType; 35] = [
+    action::append_goal_pose_to_goals::node_type,
     action::concatenate_paths::node_type,
+    action::extract_route_nodes_as_goals::node_type,
     action::get_current_pose::node_type,
+    action::get_next_few_goals::node_type,
     action::get_pose_from_path::node_type,
     action::remove_passed_goals::node_type,
     action::truncate_path::node_type,
@@ -82,11 +102,17 @@ const NODES: [fn(&Robot) -> NodeType; 26] = [
     condition::global_updated_goal::node_type,
     condition::goal_reached::node_type,
     condition::goal_updated::node_type,
+    condition::is_goal_nearby::node_type,
     condition::is_path_valid::node_type,
+    condition::is_stopped::action_type,
+    condition::is_stopped::node_type,
     condition::is_stuck::node_type,
     condition::path_expiring_timer::node_type,
     condition::time_expired::node_type,
     condition::transform_available::node_type,
+    control::nonblocking_sequence::node_type,
+    control::pause_resume_controller::node_type,
+    control::persistent_sequence::node_type,
     control::pipeline_sequence::node_type,
     control::recovery_node::node_type,
     control::round_robin::node_type,
@@ -99,10 +125,8 @@ const NODES: [fn(&Robot) -> NodeType; 26] = [
     decorator::speed_controller::node_type,
 ];
 
-const LEAVES: &str = include_str!("../config/nav2_leaves.yaml");
-
-/// The set `nav2`, for a robot with Nav2's usual frames and topics.
-pub(crate) struct Nav2;
+/// A distribution's nodes, for a robot with Nav2's usual frames and topics.
+pub(crate) struct Nav2(pub Distribution);
 
 impl NodeSet for Nav2 {
     fn register(
@@ -110,7 +134,7 @@ impl NodeSet for Nav2 {
         nodes: &mut Registry,
         ros: Option<&Ros>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
-        Ok(register(nodes, &usual_robot(ros))?)
+        Ok(register(nodes, &usual_robot(ros), self.0)?)
     }
 
     fn shares_key(&self, key: &str) -> bool {
@@ -156,11 +180,24 @@ fn usual_robot(ros: Option<&Ros>) -> Robot {
     }
 }
 
-/// Adds all of Nav2's nodes.
-pub(crate) fn register(registry: &mut Registry, robot: &Robot) -> Result<(), Diagnostics> {
-    registry.embedded_leaves("nav2_leaves.yaml", LEAVES, robot.ros())?;
-    for node_type in NODES {
-        registry.add(node_type(robot));
+/// Adds all of that distribution's nodes.
+pub(crate) fn register(
+    registry: &mut Registry,
+    robot: &Robot,
+    distribution: Distribution,
+) -> Result<(), Diagnostics> {
+    let name = match distribution {
+        Distribution::Jazzy => "nav2_leaves.yaml",
+        changed => changed.name(),
+    };
+    registry.embedded_leaves(name, &distribution.leaves()?, robot.ros())?;
+    let mut robot = robot.clone();
+    robot.distribution = distribution;
+    for node_type in NODES
+        .iter()
+        .filter_map(|make| distribution.adapt(make(&robot)))
+    {
+        registry.add(node_type);
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use crate::{
     engine::Registry,
     host::{Code, HostedNodes, Settings},
     load::{Project, resolve_path},
+    nav2::Distribution,
     ros,
     source::{Diagnostic, Diagnostics, did_you_mean},
 };
@@ -17,9 +18,10 @@ pub(super) struct NodeOptions {
     /// A YAML file that defines named leaves (repeatable)
     #[arg(long, value_name = "FILE.yaml")]
     leaves: Vec<PathBuf>,
-    /// Nav2's nodes (Jazzy)
-    #[arg(long)]
-    nav2: bool,
+    /// Nav2's nodes: of that distribution, or else of the sourced one, or else of Jazzy
+    #[arg(long, value_name = "DISTRIBUTION", num_args = 0..=1, require_equals = true)]
+    #[arg(value_parser = Distribution::ALL.map(Distribution::name))]
+    nav2: Option<Option<String>>,
     /// A set of nodes that this program has, such as nav2 (repeatable)
     #[arg(long, value_name = "NAME")]
     node_set: Vec<String>,
@@ -91,7 +93,10 @@ impl NodeOptions {
     }
 
     fn set_names(&self) -> Vec<String> {
-        let nav2 = self.nav2.then(|| "nav2".to_owned());
+        let nav2 = self.nav2.as_ref().map(|distribution| match distribution {
+            Some(name) => format!("nav2-{name}"),
+            None => "nav2".to_owned(),
+        });
         nav2.into_iter().chain(self.node_set.clone()).collect()
     }
 
@@ -126,7 +131,7 @@ pub(super) struct TreeOptions {
     /// The tree to use instead of the file's main tree
     #[arg(long, value_name = "ID", visible_alias = "tree")]
     pub tree_id: Option<String>,
-    /// A folder whose trees can be called by ID (repeatable)
+    /// A folder, or a pattern such as 'trees/*.xml', whose trees can be called by ID (repeatable)
     #[arg(long, value_name = "FOLDER")]
     pub tree_dir: Vec<PathBuf>,
     #[command(flatten)]

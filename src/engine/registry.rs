@@ -8,7 +8,7 @@ use super::{
     Behavior, Build, Control, Cx, Decorator, Format, Kind, Manifest, Origin, Port, Ports,
     StatefulAction, Tick, action::Immediate, control, decorator, stateful,
 };
-use crate::source::Diagnostic;
+use crate::{source::Diagnostic, value::PortValue};
 
 /// What a factory gives for one element of a tree.
 type Built = Result<Box<dyn Behavior>, Diagnostic>;
@@ -137,6 +137,25 @@ impl NodeType {
     /// Adds ports to those that it has.
     pub fn with_more_ports(self, ports: impl IntoIterator<Item = Port>) -> Self {
         self.edited(|manifest| manifest.ports.extend(ports))
+    }
+
+    /// Takes a port away. It then reads as one that the tree left out.
+    pub fn without_port(self, name: &str) -> Self {
+        self.edited(|manifest| manifest.ports.retain(|port| port.name != name))
+    }
+
+    /// Gives a port another type, which its literals are then read as.
+    pub fn with_port_type<T: PortValue>(self, name: &str) -> Self {
+        self.with_port_edited(name, |port| {
+            let typed = Port::new::<T>("", port.direction);
+            (port.type_name, port.declared) = (typed.type_name, typed.declared);
+            port.read_literal = typed.read_literal;
+        })
+    }
+
+    /// The name that trees use.
+    pub fn id(&self) -> &str {
+        &self.manifest.id
     }
 
     pub(crate) fn with_port_edited(self, name: &str, edit: impl Fn(&mut Port)) -> Self {

@@ -9,7 +9,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::{Robot, register};
+use super::{Distribution, Robot, register};
 use crate::{
     Project, Registry, State, Status, Tree,
     extend::{Event, NodeId, NodeView},
@@ -84,7 +84,7 @@ fn body() -> impl Strategy<Value = String> {
 thread_local! {
     static REGISTRY: Registry = {
         let mut registry = Registry::new();
-        register(&mut registry, &Robot::offline()).unwrap();
+        register(&mut registry, &Robot::offline(), Distribution::Jazzy).unwrap();
         registry
     };
 }

@@ -2,7 +2,7 @@
 
 use std::{mem, time::Duration};
 
-use super::geometry::{Path, PoseStamped, Poses};
+use super::{Goals, Path, PoseStamped};
 use crate::{
     Cx, Decorator, Node, Optional, PortValue, Saveable, State, StateVisitor, Stop, Tick, Value,
     extend::{Behavior, Build, Handle, Key, decorator},
@@ -63,7 +63,7 @@ ports! {
         /// The goal to watch, if not the key `goal`.
         goal: Optional<PoseStamped>,
         /// The goals to watch, if not the key `goals`.
-        goals: Optional<Poses>,
+        goals: Optional<Goals>,
     }
 }
 

@@ -6,6 +6,7 @@ mod odometry;
 mod transforms;
 
 use std::{
+    collections::HashSet,
     sync::{Arc, Mutex, MutexGuard},
     task::{Poll, Waker},
     time::Duration,
@@ -16,10 +17,7 @@ pub(super) use transforms::Placement;
 pub(crate) use transforms::TfError;
 use transforms::Transforms;
 
-use super::{
-    geometry::{Path, PoseStamped},
-    memory::span,
-};
+use super::{Distribution, Goals, geometry::PoseStamped, memory::span};
 use crate::{
     Cx, Deadline, Diagnostic, Ports, Saveable, Status, Tick, Value,
     extend::{Behavior, Build, Kind, NodeType},
@@ -35,6 +33,7 @@ pub(crate) struct Settings {
     pub robot_base_frame: String,
     pub odom_topic: String,
     pub goal_updater_topic: String,
+    pub goals_updater_topic: String,
     /// Metres.
     pub goal_reached_tol: f64,
     /// Seconds that a missing transform is waited for.
@@ -48,6 +47,7 @@ impl Default for Settings {
             robot_base_frame: "base_link".into(),
             odom_topic: "odom".into(),
             goal_updater_topic: "goal_update".into(),
+            goals_updater_topic: "goals_update".into(),
             goal_reached_tol: 0.25,
             transform_tolerance: 0.1,
         }
@@ -65,6 +65,8 @@ pub(crate) enum Feed {
     RawOdometry,
     /// [`Settings::goal_updater_topic`].
     GoalUpdates,
+    /// [`Settings::goals_updater_topic`].
+    GoalListUpdates,
     /// The service `is_path_valid`.
     PathChecks,
 }
@@ -81,7 +83,9 @@ trait Connection: Send + Sync {
     /// Whether TF was subscribed to so recently that its publishers may not have been found yet.
     fn is_discovering_transforms(&self) -> bool;
 
-    fn check_path(&self, path: &Path, at_least: Duration) -> Box<dyn PathCheck>;
+    fn check_path(&self, request: Value, at_least: Duration) -> Box<dyn PathCheck>;
+
+    fn offer_pause(&self, pause: &str, resume: &str) -> Result<(), RosError>;
 }
 
 /// A question to the planner about a path. Dropping it forgets the answer.
@@ -98,6 +102,10 @@ pub(super) struct Senses {
     raw_odometry: Odometry,
     goal_update: Option<PoseStamped>,
     goal_updates: u64,
+    goals_update: Option<Goals>,
+    goals_updates: u64,
+    /// The pause services that have been called, and not resumed since.
+    pauses: HashSet<String>,
 }
 
 impl Senses {
@@ -117,11 +125,27 @@ impl Senses {
         self.goal_update = crate::PortValue::from_value(message).ok();
         self.goal_updates += 1;
     }
+
+    pub fn hear_goals_update(&mut self, message: &Value) {
+        let goals: Option<Goals> = crate::PortValue::from_value(message).ok();
+        self.goals_update = goals.filter(|goals| !goals.poses().is_empty());
+        self.goals_updates += 1;
+    }
+
+    /// Whether that changes anything.
+    pub fn hear_pause(&mut self, pause_service: &str, is_paused: bool) -> bool {
+        match is_paused {
+            true => self.pauses.insert(pause_service.into()),
+            false => self.pauses.remove(pause_service),
+        }
+    }
 }
 
 /// The robot, as all the nodes of one ROS node see it. Cloning is cheap, and nothing here blocks.
 #[derive(Clone)]
 pub(crate) struct Robot {
+    /// Whose nodes it serves.
+    pub(super) distribution: Distribution,
     settings: Arc<Settings>,
     senses: Arc<Mutex<Senses>>,
     connection: Option<Arc<dyn Connection>>,
@@ -132,6 +156,7 @@ impl Robot {
     /// A robot without ROS, which stands still at the origin of every frame.
     pub fn offline() -> Self {
         Self {
+            distribution: Distribution::Jazzy,
             settings: Arc::default(),
             senses: Arc::default(),
             connection: None,
@@ -186,6 +211,37 @@ impl Robot {
     /// The smoothed speed over the floor, in metres per second.
     pub fn speed(&self) -> f64 {
         self.sense(Feed::Odometry).odometry.speed()
+    }
+
+    /// Of the last odometry: forwards, sideways or turning.
+    pub(super) fn largest_velocity(&self) -> f64 {
+        self.sense(Feed::Odometry).odometry.largest_velocity()
+    }
+
+    /// Offers two Trigger services until the last clone is dropped, unless it does already.
+    pub(super) fn offer_pause(&self, pause: &str, resume: &str) -> Result<(), RosError> {
+        (self.connection.as_ref()).map_or(Ok(()), |it| it.offer_pause(pause, resume))
+    }
+
+    pub(super) fn is_asked_to_pause(&self, pause_service: &str) -> bool {
+        lock(&self.senses).pauses.contains(pause_service)
+    }
+
+    pub(super) fn end_pause(&self, pause_service: &str) {
+        lock(&self.senses).hear_pause(pause_service, false);
+    }
+
+    /// How many updates of several goals have come, and the last one.
+    pub(super) fn goals_update(&self) -> (u64, Option<Goals>) {
+        let senses = lock(&self.senses);
+        (senses.goals_updates, senses.goals_update.clone())
+    }
+
+    /// Listens on behalf of a node, which is refused if that cannot be done.
+    pub(super) fn listen_for(&self, id: &str, feed: Feed) -> Result<(), Diagnostic> {
+        self.listen(feed).map_err(|error| {
+            Diagnostic::error("unknown-type", format!("`{id}` cannot be used: {error}"))
+        })
     }
 
     pub(super) fn ros(&self) -> Option<&Ros> {
@@ -256,8 +312,12 @@ impl Robot {
     }
 
     /// Asks the planner, and waits for `at_least` that long. There is nobody to ask without ROS.
-    pub(super) fn check_path(&self, path: &Path, at_least: Duration) -> Option<Box<dyn PathCheck>> {
-        Some(self.connection.as_ref()?.check_path(path, at_least))
+    pub(super) fn check_path(
+        &self,
+        request: Value,
+        at_least: Duration,
+    ) -> Option<Box<dyn PathCheck>> {
+        Some(self.connection.as_ref()?.check_path(request, at_least))
     }
 
     /// A type of node that needs `feed`, and is refused at load if that cannot be had.
@@ -270,10 +330,7 @@ impl Robot {
     ) -> NodeType {
         let (robot, own_id) = (self.clone(), id.to_owned());
         NodeType::with_ports(id, kind, move |ports, build| {
-            robot.listen(feed).map_err(|error| {
-                let message = format!("`{own_id}` cannot be used: {error}");
-                Diagnostic::error("unknown-type", message)
-            })?;
+            robot.listen_for(&own_id, feed)?;
             Ok(make(ports, robot.clone(), build))
         })
         .senses_robot()

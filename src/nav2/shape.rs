@@ -36,6 +36,10 @@ pub(super) const POSE_STAMPED: Shape = Message(
     &[("header", HEADER), ("pose", POSE)],
 );
 pub(super) const POSES: Shape = List(&POSE_STAMPED);
+pub(super) const GOALS: Shape = Message(
+    "nav_msgs/msg/Goals",
+    &[("header", HEADER), ("goals", POSES)],
+);
 pub(super) const PATH: Shape =
     Message("nav_msgs/msg/Path", &[("header", HEADER), ("poses", POSES)]);
 

@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 
 use super::{
-    Path, PoseStamped, Robot,
+    Distribution, Path, PoseStamped, Robot,
     geometry::{Pose, Poses},
     robot::Senses,
 };
@@ -77,11 +77,19 @@ impl Rig {
         Self::new(&format!("<Keep>{body}</Keep>"))
     }
 
+    pub fn on(distribution: Distribution, body: &str) -> Self {
+        Self::load_on(distribution, body).unwrap()
+    }
+
     pub fn load(body: &str) -> Result<Self, String> {
+        Self::load_on(Distribution::Jazzy, body)
+    }
+
+    fn load_on(distribution: Distribution, body: &str) -> Result<Self, String> {
         let (robot, senses) = Robot::told();
         let log = Arc::new(Mutex::new(String::with_capacity(4096)));
         let mut registry = Registry::new();
-        super::register(&mut registry, &robot).unwrap();
+        super::register(&mut registry, &robot, distribution).unwrap();
         registry.add(super::action::transform_pose::node_type(&robot));
         for name in ['a', 'b', 'c'] {
             let log = log.clone();

@@ -6,8 +6,8 @@ use crate::{
     Cx, In, Node, Optional, Out, State, Status, Tick,
     extend::{Behavior, Kind, NodeType},
     nav2::{
-        Feed, Robot,
-        geometry::{Pose, Poses, frame_of},
+        Feed, Goals, Robot, WaypointStatuses,
+        geometry::{Pose, frame_of},
         ignored_frame,
         memory::Watched,
         robot::TfWait,
@@ -23,9 +23,13 @@ ports! {
         /// The robot's frame, if not the navigator's.
         robot_base_frame: Optional<Arc<str>>,
         /// The goals, in order.
-        input_goals: Optional<Poses>,
+        input_goals: Optional<Goals>,
         /// Those that are left.
-        output_goals: Out<Poses>,
+        output_goals: Out<Goals>,
+        /// What has become of each goal so far.
+        input_waypoint_statuses: Optional<WaypointStatuses>,
+        /// The same with the passed goals marked as completed.
+        output_waypoint_statuses: Out<WaypointStatuses>,
     }
 }
 
@@ -53,9 +57,9 @@ struct RemovePassedGoals {
     ports: Passing,
     robot: Robot,
     wait: TfWait,
-    input: Watched<Poses>,
+    input: Watched<Goals>,
     /// The last result, which is an end of the input.
-    left: Option<Poses>,
+    left: Option<Goals>,
 }
 
 impl Behavior for RemovePassedGoals {
@@ -63,7 +67,7 @@ impl Behavior for RemovePassedGoals {
 
     fn tick(&mut self, _: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let has_changed = self.input.refresh(cx)?;
-        let goals = self.input.get().map_or(&[][..], |goals| &goals.0);
+        let goals = self.input.get().map_or(&[][..], Goals::poses);
         let mut passed = 0;
         if let Some((_, before_last)) = goals.split_last() {
             let (robot, base) = (&self.robot, cx.get(self.ports.robot_base_frame)?);
@@ -86,9 +90,16 @@ impl Behavior for RemovePassedGoals {
         self.wait.end();
         let left = &goals[passed..];
         self.left
-            .take_if(|old| has_changed || old.0.len() != left.len());
-        let left = self.left.get_or_insert_with(|| Poses(left.into()));
+            .take_if(|old| has_changed || old.poses().len() != left.len());
+        let left = self.left.get_or_insert_with(|| match self.input.get() {
+            Some(input) => input.with_poses(left.iter().cloned()),
+            None => Goals::none(self.robot.distribution),
+        });
         cx.set(self.ports.output_goals, left.clone());
+        if let Some(statuses) = cx.get(self.ports.input_waypoint_statuses)? {
+            let statuses = statuses.after_passing(&goals[..passed]);
+            cx.set(self.ports.output_waypoint_statuses, statuses);
+        }
         Ok(Status::Success)
     }
 

@@ -6,7 +6,7 @@ use crate::{
     Cx, In, Node, Optional, Out, State, Status, Tick,
     extend::{Behavior, Kind, NodeType},
     nav2::{
-        Feed, Path, PoseStamped, Robot,
+        Distribution, Feed, Path, PoseStamped, Robot,
         geometry::{Pose, Waypoint, frame_of},
         memory::Watched,
         robot::TfWait,
@@ -24,7 +24,9 @@ ports! {
         /// Metres of it to keep behind the robot.
         distance_backward: In<f64> = 4.0,
         /// The robot's frame.
-        robot_frame: In<Arc<str>> = "base_link",
+        robot_frame: Optional<Arc<str>> = "base_link",
+        /// The robot's frame, if not the navigator's.
+        robot_base_frame: Optional<Arc<str>>,
         /// Seconds to wait for the robot's pose.
         transform_tolerance: In<f64> = 0.2,
         /// A pose to use instead of the robot's.
@@ -100,7 +102,10 @@ impl Search {
 }
 
 /// How many of `waypoints` lie within `distance` along the path from the first, that one included.
-fn count_within<'a>(mut waypoints: impl Iterator<Item = &'a Waypoint>, distance: f64) -> usize {
+pub(in crate::nav2) fn count_within<'a>(
+    mut waypoints: impl Iterator<Item = &'a Waypoint>,
+    distance: f64,
+) -> usize {
     let Some(mut last) = waypoints.next() else {
         return 0;
     };
@@ -125,9 +130,13 @@ impl Behavior for TruncatePathLocal {
         self.pose.refresh(cx)?;
         let path = self.input.path();
         let frame = frame_of(path.message());
+        let base = cx
+            .get(ports.robot_frame)?
+            .or(cx.get(ports.robot_base_frame)?);
+        let base = self.robot.base_frame(base.as_deref());
         let robot = match self.pose.get() {
             Some(given) => given.pose,
-            None => match self.robot.look_up(frame, &cx.get(ports.robot_frame)?, 0) {
+            None => match self.robot.look_up(frame, base, 0) {
                 Ok(found) => found.pose,
                 Err(why) => {
                     let tolerance = cx.get(ports.transform_tolerance)?;
@@ -162,7 +171,11 @@ impl Behavior for TruncatePathLocal {
 
         let behind = waypoints[..=nearest].iter().rev();
         let behind = count_within(behind, cx.get(ports.distance_backward)?);
-        let ahead = count_within(waypoints[nearest..].iter(), cx.get(ports.distance_forward)?);
+        let forward = match cx.get(ports.distance_forward)? {
+            ..0.0 if self.robot.distribution >= Distribution::Lyrical => f64::INFINITY,
+            metres => metres,
+        };
+        let ahead = count_within(waypoints[nearest..].iter(), forward);
         let kept = nearest + 1 - behind..nearest + ahead;
         self.made.take_if(|(old, _)| *old != kept);
         let make = || {

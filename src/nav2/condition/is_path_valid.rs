@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    Cx, Deadline, Node, Optional, Saveable, State, Status, Stop, Streak, Tick,
+    Cx, Deadline, Node, Optional, PortValue, Record, Saveable, State, Status, Stop, Streak, Tick,
     extend::{Behavior, Kind, NodeType},
     nav2::{
         Feed, Path, Robot,
@@ -29,6 +29,10 @@ ports! {
         path: Optional<Path>,
         /// Milliseconds to wait for the answer, if that is longer than the executor's own limit.
         server_timeout: Optional<f64>,
+        /// The cost from which a pose is blocked.
+        max_cost: Optional<u32> = 253,
+        /// Whether unknown space is an obstacle.
+        consider_unknown_as_obstacle: Optional<bool> = false,
     }
 }
 
@@ -42,7 +46,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
                 Box::new(IsPathValid {
                     robot,
                     path: Watched::new(ports.path),
-                    timeout: ports.server_timeout,
+                    ports,
                     is_guard: build.is_guard(),
                     streak: Streak::default(),
                     check: None,
@@ -58,7 +62,7 @@ pub fn node_type(robot: &Robot) -> NodeType {
 struct IsPathValid {
     robot: Robot,
     path: Watched<Path>,
-    timeout: Optional<f64>,
+    ports: Question,
     is_guard: bool,
     streak: Streak,
     /// A restored node asks again.
@@ -96,8 +100,16 @@ impl Saveable for Verdict {
 
 impl IsPathValid {
     fn ask(&mut self, cx: &Cx) -> Result<(), Stop> {
-        let seconds = cx.get(self.timeout)?.unwrap_or(0.0) / 1000.0;
-        let check = (self.robot).check_path(self.path.path(), span(seconds));
+        let seconds = cx.get(self.ports.server_timeout)?.unwrap_or(0.0) / 1000.0;
+        let max_cost = cx.get(self.ports.max_cost)?;
+        let avoids_unknown = cx.get(self.ports.consider_unknown_as_obstacle)?;
+        let fields = [
+            Some(("path", self.path.path().message().clone())),
+            max_cost.map(|cost| ("max_cost", cost.into_value())),
+            avoids_unknown.map(|flag| ("consider_unknown_as_obstacle", flag.into_value())),
+        ];
+        let request = Record::from_fields("", fields.into_iter().flatten());
+        let check = self.robot.check_path(request.into(), span(seconds));
         self.check = Some(check.ok_or_else(|| Stop::fault("it needs ROS"))?);
         (self.trusted_until, self.is_outdated) = (Deadline::after(GUARD_PERIOD, cx), false);
         Ok(())
@@ -117,7 +129,7 @@ impl IsPathValid {
 }
 
 impl Behavior for IsPathValid {
-    state! { saved: path, streak, trusted_until, is_outdated, verdict; settings: robot, timeout, is_guard; caches: check; }
+    state! { saved: path, streak, trusted_until, is_outdated, verdict; settings: robot, ports, is_guard; caches: check; }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         self.is_outdated |= self.path.refresh(cx)?;

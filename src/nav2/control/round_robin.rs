@@ -1,23 +1,37 @@
 //! RoundRobin.
 
-use crate::{Control, Cx, Node, State, Status, Tick, extend::NodeType, nav2::Robot, state};
+use crate::{
+    Control, Cx, Node, Optional, State, Status, Tick, extend::NodeType, nav2::Robot, ports, state,
+};
 
-pub fn node_type(_: &Robot) -> NodeType {
-    NodeType::control("RoundRobin", |()| RoundRobin::default()).described(
-        "A Fallback that starts each time from the child after the one that last succeeded.",
-    )
+ports! {
+    /// A Fallback that starts each time from the child after the one that last succeeded.
+    struct Turns {
+        /// Whether the first child follows the last. If not, the end of the last is a failure.
+        wrap_around: Optional<bool> = false,
+    }
 }
 
-#[derive(Default)]
+pub fn node_type(_: &Robot) -> NodeType {
+    NodeType::control("RoundRobin", |ports| RoundRobin {
+        ports,
+        cursor: 0,
+        failures: 0,
+    })
+}
+
 struct RoundRobin {
+    ports: Turns,
     cursor: usize,
     failures: usize,
 }
 
 impl Control for RoundRobin {
-    state! { saved: cursor, failures; }
+    state! { saved: cursor, failures; settings: ports; }
 
     fn tick(&mut self, _: State, children: &mut [Node], cx: &mut Cx) -> Tick {
+        // Where there is no such port, it always does.
+        let wraps = cx.get(self.ports.wrap_around)?.unwrap_or(true);
         let mut skips = 0;
         while self.failures + skips < children.len() {
             let status = children[self.cursor].tick(cx)?;
@@ -28,6 +42,9 @@ impl Control for RoundRobin {
                 Status::Success => self.failures = 0,
             }
             self.cursor = (self.cursor + 1) % children.len();
+            if self.cursor == 0 && !wraps {
+                break;
+            }
             if status == Status::Success {
                 Node::reset_all(children, cx)?;
                 return Ok(status);
@@ -42,7 +59,7 @@ impl Control for RoundRobin {
     }
 
     fn rewind(&mut self) {
-        *self = Self::default();
+        (self.cursor, self.failures) = (0, 0);
     }
 }
 

@@ -1,11 +1,11 @@
 //! GoalUpdater.
 
 use crate::{
-    Cx, Decorator, Node, Optional, Out, State, Tick,
-    extend::{Kind, NodeType},
+    Cx, Decorator, Node, Optional, Out, PortValue, Saveable, State, Stop, Tick,
+    extend::{Handle, Key, Kind, NodeType},
     nav2::{
-        Feed, PoseStamped, Robot,
-        geometry::Pose,
+        Distribution, Feed, Goals, PoseStamped, Robot,
+        geometry::{Pose, stamp_of},
         memory::{Watched, lasting},
     },
     ports, state,
@@ -13,61 +13,117 @@ use crate::{
 
 ports! {
     /// Replaces a goal by a later one from the topic `goal_update`, and then ticks its child.
-    struct Goals {
+    struct Updates {
         /// The goal until a later one comes.
         input_goal: Optional<PoseStamped>,
         /// Whichever has the later stamp.
         output_goal: Out<PoseStamped>,
+        /// The goals until later ones come on `goals_update`.
+        input_goals: Optional<Goals>,
+        /// Whichever have the later stamp.
+        output_goals: Out<Goals>,
     }
 }
 
 pub fn node_type(robot: &Robot) -> NodeType {
-    robot.node_type(
-        "GoalUpdater",
-        Kind::Decorator,
-        Feed::GoalUpdates,
-        |ports: Goals, robot, _| {
-            lasting(GoalUpdater {
-                input: Watched::new(ports.input_goal),
-                output: ports.output_goal,
-                blank: PoseStamped::new(0, "", Pose::default()),
-                outdated: robot.goal_update().0,
-                has_started: false,
-                robot,
-            })
-        },
-    )
+    const ID: &str = "GoalUpdater";
+    let robot = robot.clone();
+    NodeType::with_ports(ID, Kind::Decorator, move |ports: Updates, _| {
+        robot.listen_for(ID, Feed::GoalUpdates)?;
+        if ports.output_goals.key() != Key::UNBOUND {
+            robot.listen_for(ID, Feed::GoalListUpdates)?;
+        }
+        let (no_goal, no_goals) = (
+            PoseStamped::new(0, "", Pose::default()),
+            Goals::none(robot.distribution),
+        );
+        let mut updater = GoalUpdater {
+            goal: Updated::new(
+                ports.input_goal,
+                ports.output_goal,
+                no_goal,
+                PoseStamped::stamp,
+            ),
+            goals: Updated::new(ports.input_goals, ports.output_goals, no_goals, |goals| {
+                stamp_of(goals.message())
+            }),
+            robot: robot.clone(),
+        };
+        updater.rewind();
+        Ok(lasting(updater))
+    })
+    .senses_robot()
 }
 
 struct GoalUpdater {
-    input: Watched<PoseStamped>,
-    output: Out<PoseStamped>,
-    blank: PoseStamped,
+    goal: Updated<PoseStamped>,
+    goals: Updated<Goals>,
     robot: Robot,
+}
+
+struct Updated<T> {
+    input: Watched<T>,
+    output: Out<T>,
+    blank: T,
+    stamp: fn(&T) -> u64,
     /// How many updates were meant for an earlier goal.
     outdated: u64,
     has_started: bool,
 }
 
-impl Decorator for GoalUpdater {
-    state! { saved: input, outdated, has_started; settings: output, blank, robot; }
+impl<T: PortValue + Clone> Updated<T> {
+    fn new(input: Optional<T>, output: Out<T>, blank: T, stamp: fn(&T) -> u64) -> Self {
+        Self {
+            input: Watched::new(input),
+            output,
+            blank,
+            stamp,
+            outdated: 0,
+            has_started: false,
+        }
+    }
 
-    fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
+    fn write(
+        &mut self,
+        (count, update): (u64, Option<T>),
+        wins_ties: bool,
+        cx: &mut Cx,
+    ) -> Result<(), Stop> {
+        if self.output.key() == Key::UNBOUND {
+            return Ok(());
+        }
         let was_replaced = self.input.refresh(cx)? && self.has_started;
         self.has_started = true;
         let input = self.input.get().unwrap_or(&self.blank);
-        let (count, update) = self.robot.goal_update();
+        let stamp = (self.stamp)(input);
         // A goal without a stamp would lose to every update, however old.
-        if was_replaced && input.stamp() == 0 {
+        if was_replaced && stamp == 0 {
             self.outdated = count;
         }
-        let update = update.filter(|new| count > self.outdated && new.stamp() > input.stamp());
+        let to_beat = stamp.saturating_sub(wins_ties.into());
+        let update = update.filter(|new| count > self.outdated && (self.stamp)(new) > to_beat);
         cx.set(self.output, update.unwrap_or_else(|| input.clone()));
+        Ok(())
+    }
+}
+
+impl<T: PortValue> Saveable for Updated<T> {
+    state! { saved: input, outdated, has_started; settings: output, blank, stamp; }
+}
+
+impl Decorator for GoalUpdater {
+    state! { saved: goal, goals; settings: robot; }
+
+    fn tick(&mut self, _: State, child: &mut Node, cx: &mut Cx) -> Tick {
+        let wins_ties = self.robot.distribution >= Distribution::Kilted;
+        self.goal.write(self.robot.goal_update(), wins_ties, cx)?;
+        self.goals.write(self.robot.goals_update(), wins_ties, cx)?;
         child.tick(cx)
     }
 
     fn rewind(&mut self) {
-        (self.outdated, self.has_started) = (self.robot.goal_update().0, false);
+        (self.goal.outdated, self.goal.has_started) = (self.robot.goal_update().0, false);
+        (self.goals.outdated, self.goals.has_started) = (self.robot.goals_update().0, false);
     }
 }
 

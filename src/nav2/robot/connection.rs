@@ -1,4 +1,4 @@
-//! The robot's subscriptions and its one service client.
+//! The robot's subscriptions and services.
 
 use std::{
     collections::HashMap,
@@ -12,10 +12,10 @@ use rclrs::QoSProfile;
 use super::{Connection, Feed, PathCheck, Robot, Senses, Settings};
 use crate::{
     Value,
-    nav2::Path,
+    nav2::Distribution,
     ros::{
-        CallTimeouts, MessageType, PendingCall, PolledSubscription, Received, Ros, RosError,
-        ServiceType, SharedClient, Subscription, fields,
+        CallTimeouts, MessageType, PendingCall, PolledSubscription, Received, Reply, Ros, RosError,
+        ServiceServer, ServiceType, SharedClient, Subscription, fields,
     },
     runtime::lock,
 };
@@ -38,8 +38,10 @@ impl Robot {
             senses: senses.clone(),
             open: Mutex::default(),
             planner: OnceLock::new(),
+            pause_services: Mutex::default(),
         };
         Self {
+            distribution: Distribution::Jazzy,
             settings,
             senses,
             connection: Some(Arc::new(connection)),
@@ -54,6 +56,8 @@ struct RosConnection {
     senses: Arc<Mutex<Senses>>,
     open: Mutex<HashMap<Feed, OpenFeed>>,
     planner: OnceLock<Arc<SharedClient>>,
+    /// They outlast the trees, which are built anew for each run.
+    pause_services: Mutex<HashMap<String, ServiceServer>>,
 }
 
 struct OpenFeed {
@@ -132,6 +136,15 @@ impl RosConnection {
                     Some(Subscription::new(ros, topic, pose, best_effort, hear)?),
                 )
             }
+            Feed::GoalListUpdates => {
+                let goals = MessageType::load("nav_msgs/msg/Goals")?;
+                let topic = &self.settings.goals_updater_topic;
+                let hear = self.hearing(Senses::hear_goals_update);
+                (
+                    None,
+                    Some(Subscription::new(ros, topic, goals, best_effort, hear)?),
+                )
+            }
             Feed::PathChecks => {
                 let service = ServiceType::load("nav2_msgs/srv/IsPathValid")?;
                 let client = SharedClient::new(ros, PATH_SERVICE, service)?;
@@ -177,7 +190,35 @@ impl Connection for RosConnection {
             .is_some_and(|end| Instant::now() < end)
     }
 
-    fn check_path(&self, path: &Path, at_least: Duration) -> Box<dyn PathCheck> {
+    fn offer_pause(&self, pause: &str, resume: &str) -> Result<(), RosError> {
+        let trigger = ServiceType::load("std_srvs/srv/Trigger")?;
+        let mut offered = lock(&self.pause_services);
+        for (name, pauses, objection) in [
+            (pause, true, "it is paused already"),
+            (resume, false, "it is not paused"),
+        ] {
+            if offered.contains_key(name) {
+                continue;
+            }
+            let (senses, pause) = (self.senses.clone(), pause.to_owned());
+            let answer = move |_: Value, reply: Reply| {
+                let has_changed = lock(&senses).hear_pause(&pause, pauses);
+                let message = if has_changed { "" } else { objection };
+                _ = reply.send(&fields([
+                    ("success", Value::Bool(has_changed)),
+                    ("message", message.into()),
+                ]));
+            };
+            offered.insert(
+                name.into(),
+                self.ros
+                    .service_server_beside_ticks(name, trigger, answer)?,
+            );
+        }
+        Ok(())
+    }
+
+    fn check_path(&self, request: Value, at_least: Duration) -> Box<dyn PathCheck> {
         let discovery_ends = self.discovery_ends(Feed::PathChecks);
         let timeouts = CallTimeouts {
             server: discovery_ends.map_or(Duration::ZERO, |end| {
@@ -185,7 +226,6 @@ impl Connection for RosConnection {
             }),
             response: at_least.max(self.ros.timeouts().goal_ack),
         };
-        let request = fields([("path", path.message().clone())]);
         let start = |planner| PendingCall::start(&self.ros, planner, request, timeouts);
         Box::new(Inquiry(self.planner.get().cloned().map(start)))
     }

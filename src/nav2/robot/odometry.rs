@@ -18,6 +18,7 @@ pub(super) struct Odometry {
     window: VecDeque<Sample>,
     received: u64,
     acceleration: f64,
+    largest_velocity: f64,
 }
 
 struct Sample {
@@ -34,6 +35,11 @@ impl Odometry {
         if !velocity.is_finite() {
             return;
         }
+        let angular = || message.field("twist")?.field("twist")?.field("angular");
+        self.largest_velocity = velocity
+            .abs()
+            .max_element()
+            .max(coordinates(angular())[2].abs());
         self.received += 1;
         match self.window.back() {
             Some(last) if stamp < last.stamp => {
@@ -55,6 +61,11 @@ impl Odometry {
     pub fn speed(&self) -> f64 {
         let sum: DVec2 = self.window.iter().map(|sample| sample.velocity).sum();
         sum.length() / self.window.len().max(1) as f64
+    }
+
+    /// Of the last message: forwards, sideways or turning.
+    pub fn largest_velocity(&self) -> f64 {
+        self.largest_velocity
     }
 
     /// The forward acceleration between the last two messages, from the third message on.

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     engine::Tree,
-    nav2::Path,
+    nav2::{Goals, Path, WaypointStatuses},
     ros::{MessageType, RosError},
     value::{PortValue, Value},
 };
@@ -17,6 +17,7 @@ const RECOVERIES: &str = "number_recoveries";
 pub(super) struct Blackboard {
     goal_key: String,
     path_key: String,
+    statuses_key: String,
     error_keys: Vec<String>,
     empty_path: Value,
     /// What the next goal's tree starts with.
@@ -31,7 +32,8 @@ impl Blackboard {
         Ok(Self {
             goal_key: own.goal_key.get(),
             path_key: all.path_blackboard_id.get(),
-            error_keys: all.error_code_names.get(),
+            statuses_key: all.waypoint_statuses_blackboard_id.get(),
+            error_keys: all.error_keys(),
             empty_path: (MessageType::load("nav_msgs/msg/Path")?.default_value()).clone(),
             kept: times.chain([received]).collect(),
         })
@@ -51,6 +53,18 @@ impl Blackboard {
     pub fn aim_at(&self, goal: &Goal, tree: &mut Tree) {
         tree.set(&self.goal_key, goal.target());
         tree.set(RECOVERIES, 0);
+        if goal.has_statuses() {
+            tree.set(
+                &self.statuses_key,
+                WaypointStatuses::all_pending(Goals::poses_in(&goal.target())),
+            );
+        }
+    }
+
+    /// None for a goal that reports none.
+    pub fn statuses(&self, goal: &Goal, tree: &Tree) -> Option<WaypointStatuses> {
+        goal.has_statuses()
+            .then(|| read(tree, &self.statuses_key))?
     }
 
     /// Keeps a finished tree's entries for the next goal, as Nav2 does, but no path, which that
@@ -90,8 +104,7 @@ impl Blackboard {
     }
 
     pub fn poses_remaining(&self, tree: &Tree) -> usize {
-        let poses = tree.get(&self.goal_key).and_then(Value::as_list);
-        poses.map_or(0, <[Value]>::len)
+        (tree.get(&self.goal_key)).map_or(0, |goals| Goals::poses_in(goals).len())
     }
 }
 

@@ -49,7 +49,9 @@ impl Navigator {
             ),
         ];
         let poses = poses.map(|count| ("number_of_poses_remaining", int16(count)));
-        Some(fields(common.into_iter().chain(poses)))
+        goal.statuses = blackboard.statuses(goal, tree);
+        let statuses = (goal.statuses.clone()).map(|it| ("waypoint_statuses", it.into_value()));
+        Some(fields(common.into_iter().chain(poses).chain(statuses)))
     }
 }
 

@@ -6,7 +6,7 @@ use rclrs::{Logger, log_error, log_info};
 
 use super::message::{fields, text};
 use crate::{
-    nav2::{Path, PoseStamped, Robot},
+    nav2::{Distribution, Goals, Path, PoseStamped, Robot, WaypointStatuses},
     ros::ServerGoal,
     runtime::Ending,
     value::{PortValue, Value},
@@ -52,14 +52,19 @@ pub(super) struct Goal {
     pub began: Option<Duration>,
     /// The path that the last feedback was about, kept so that it is measured only once.
     pub path: Option<Path>,
+    /// What had become of each pose when its tree last said, where the action reports that.
+    pub statuses: Option<WaypointStatuses>,
     poses: Vec<Value>,
+    /// The poses as `navigate_through_poses` got them.
+    as_given: Option<Goals>,
 }
 
 impl Goal {
     pub fn new(kind: NavigatorKind, handle: ServerGoal, request: &Value) -> Self {
+        let as_given = (request.field("poses")).and_then(|poses| Goals::from_value(poses).ok());
         let poses = match kind {
             NavigatorKind::ToPose => request.field("pose").map(std::slice::from_ref),
-            NavigatorKind::ThroughPoses => request.field("poses").and_then(Value::as_list),
+            NavigatorKind::ThroughPoses => as_given.as_ref().map(Goals::poses),
         };
         Self {
             kind,
@@ -67,7 +72,9 @@ impl Goal {
             behavior_tree: text(request, "behavior_tree").into(),
             began: None,
             path: None,
+            statuses: None,
             poses: poses.unwrap_or_default().to_vec(),
+            as_given,
         }
     }
 
@@ -85,10 +92,16 @@ impl Goal {
 
     /// What the tree finds on its blackboard.
     pub fn target(&self) -> Value {
-        match (self.kind, &self.poses[..]) {
-            (NavigatorKind::ToPose, [pose]) => pose.clone(),
-            (_, poses) => Value::List(poses.into()),
+        match (&self.as_given, &self.poses[..]) {
+            (Some(goals), poses) => goals.with_poses(poses.iter().cloned()).into_value(),
+            (None, [pose]) => pose.clone(),
+            (None, poses) => Value::List(poses.into()),
         }
+    }
+
+    /// There are statuses wherever the poses come as a message.
+    pub fn has_statuses(&self) -> bool {
+        self.as_given.as_ref().is_some_and(|it| !it.is_plain_list())
     }
 
     /// Whether a path for one of the two is a path for the other.
@@ -120,7 +133,8 @@ impl Goal {
         let reason = match ending {
             Ending::Succeeded => {
                 log_info!(logger, "the goal {} succeeded", self.describe());
-                return self.handle.succeed(&result(error_code, ""));
+                let result = self.result(error_code, "", true);
+                return self.handle.succeed(&result);
             }
             Ending::Halted => "the navigator is no longer active".into(),
             _ => runs.explain(ending),
@@ -134,23 +148,35 @@ impl Goal {
 
     fn cancel_saying(self, logger: &Logger, error_code: u16, warning: &str) {
         log_info!(logger, "the goal {} was canceled", self.describe());
-        self.handle.canceled(&result(error_code, warning));
+        let result = self.result(error_code, warning, false);
+        self.handle.canceled(&result);
     }
 
     pub fn abort(self, logger: &Logger, error_code: u16, reason: &str) {
         log_error!(logger, "the goal {} was aborted: {reason}", self.describe());
-        self.handle.abort(&result(error_code, reason));
+        let result = self.result(error_code, reason, false);
+        self.handle.abort(&result);
     }
 
     /// ROS 2 has no status for it but ABORTED.
     pub fn give_way(self) {
-        self.handle.abort(&result(0, "preempted by a newer goal"));
+        let result = self.result(0, "preempted by a newer goal", false);
+        self.handle.abort(&result);
     }
-}
 
-fn result(error_code: u16, error_msg: &str) -> Value {
-    fields([
-        ("error_code", error_code.into_value()),
-        ("error_msg", error_msg.into()),
-    ])
+    fn result(&self, error_code: u16, error_msg: &str, has_succeeded: bool) -> Value {
+        if Distribution::sourced() == Distribution::Humble {
+            return fields([]);
+        }
+        let error = [
+            ("error_code", error_code.into_value()),
+            ("error_msg", error_msg.into()),
+        ];
+        let statuses = self.statuses.iter().map(|it| it.at_end(has_succeeded));
+        fields(
+            error
+                .into_iter()
+                .chain(statuses.map(|it| ("waypoint_statuses", it.into_value()))),
+        )
+    }
 }

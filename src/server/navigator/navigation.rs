@@ -142,13 +142,14 @@ impl Navigator {
     }
 
     pub(super) fn end_navigation(&mut self, runs: &mut Runs, ending: &Ending, tree: &Tree) {
-        let Some(goal) = self.running.take() else {
+        let Some(mut goal) = self.running.take() else {
             return;
         };
         let mut error_code = 0;
         if let Some(server) = self.setup.as_mut().and_then(|it| it.server_mut(goal.kind)) {
             let is_own = |key: &str| self.preemption.is_written_for_goal(key);
             error_code = server.blackboard.error_code(tree, is_own);
+            goal.statuses = server.blackboard.statuses(&goal, tree);
             server.blackboard.keep(tree);
         }
         if !matches!(ending, Ending::Succeeded) || !self.preemption.has_followed_old_path() {

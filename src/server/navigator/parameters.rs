@@ -6,7 +6,7 @@ use rclrs::{Node, ParameterValue};
 
 use super::goal::NavigatorKind;
 use crate::{
-    nav2::Settings,
+    nav2::{Distribution, Settings},
     ros::Timeouts,
     server::{
         hosts::HostParameters,
@@ -23,11 +23,27 @@ const STOCK_TREES: &str = "package://nav2_bt_navigator/behavior_trees";
 /// The default tree plans once a second, so with this a dead server ends a goal within 3 s.
 const GOAL_ACK_TIMEOUT: Duration = Duration::from_millis(1750);
 
+/// Kilted's default for `error_code_name_prefixes`.
+const ERROR_PREFIXES: [&str; 11] = [
+    "assisted_teleop",
+    "backup",
+    "compute_path",
+    "dock_robot",
+    "drive_on_heading",
+    "follow_path",
+    "nav_thru_poses",
+    "nav_to_pose",
+    "spin",
+    "undock_robot",
+    "wait",
+];
+
 pub(super) struct Parameters {
     global_frame: Live<String>,
     robot_base_frame: Live<String>,
     odom_topic: Live<String>,
     goal_updater_topic: Live<String>,
+    goals_updater_topic: Live<String>,
     goal_reached_tol: Live<f64>,
     pub transform_tolerance: Live<Duration>,
     pub bt_loop_duration: Live<Duration>,
@@ -42,7 +58,9 @@ pub(super) struct Parameters {
     pub always_reload_bt_xml: Live<bool>,
     pub autostart_node: Fixed<bool>,
     pub path_blackboard_id: Live<String>,
-    pub error_code_names: Live<Vec<String>>,
+    pub waypoint_statuses_blackboard_id: Live<String>,
+    error_code_names: Live<Vec<String>>,
+    error_code_name_prefixes: Live<Vec<String>>,
     pub plugin_lib_names: Live<Vec<String>>,
     pub hosts: HostParameters,
     pub leaf_files: Live<Vec<String>>,
@@ -63,7 +81,9 @@ pub(super) struct ServerParameters {
 impl Parameters {
     pub fn declare(node: &Node) -> Result<Self, Refusal> {
         let name = |name, default, about| declare(name, string(default), text, about).live(node);
-        let list = |name, default, about| declare(name, strings(default), texts, about).live(node);
+        let list = |name, default: &[&str], about| {
+            declare(name, strings(default), texts, about).live(node)
+        };
         let time = |name, default: f64, about| declare(name, default, seconds, about).live(node);
         let millis =
             |name, default: i64, about| declare(name, default, milliseconds, about).live(node);
@@ -88,6 +108,11 @@ impl Parameters {
                 "goal_updater_topic",
                 &usual.goal_updater_topic,
                 "The topic of GoalUpdater",
+            )?,
+            goals_updater_topic: name(
+                "goals_updater_topic",
+                &usual.goals_updater_topic,
+                "The topic on which GoalUpdater hears of several goals",
             )?,
             goal_reached_tol: declare(
                 "goal_reached_tol",
@@ -174,6 +199,20 @@ impl Parameters {
                 &["follow_path_error_code", "compute_path_error_code"],
                 "The keys whose smallest code above 0 is a goal's error_code",
             )?,
+            error_code_name_prefixes: list(
+                "error_code_name_prefixes",
+                if Distribution::sourced() < Distribution::Kilted {
+                    &[]
+                } else {
+                    &ERROR_PREFIXES
+                },
+                "Further such keys, each without its ending _error_code",
+            )?,
+            waypoint_statuses_blackboard_id: name(
+                "waypoint_statuses_blackboard_id",
+                "waypoint_statuses",
+                "The key of what has become of each pose, from Kilted on",
+            )?,
             plugin_lib_names: list(
                 "plugin_lib_names",
                 &[],
@@ -188,12 +227,24 @@ impl Parameters {
         })
     }
 
+    /// The keys behind a result's `error_code`.
+    pub fn error_keys(&self) -> Vec<String> {
+        let prefixed = self.error_code_name_prefixes.get().into_iter();
+        let prefixed = prefixed.map(|prefix| prefix + "_error_code");
+        self.error_code_names
+            .get()
+            .into_iter()
+            .chain(prefixed)
+            .collect()
+    }
+
     pub fn robot_settings(&self) -> Settings {
         Settings {
             global_frame: self.global_frame.get(),
             robot_base_frame: self.robot_base_frame.get(),
             odom_topic: self.odom_topic.get(),
             goal_updater_topic: self.goal_updater_topic.get(),
+            goals_updater_topic: self.goals_updater_topic.get(),
             goal_reached_tol: self.goal_reached_tol.get(),
             transform_tolerance: self.transform_tolerance.get().as_secs_f64(),
         }

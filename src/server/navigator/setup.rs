@@ -20,7 +20,7 @@ use super::{
     trees::Trees,
 };
 use crate::{
-    nav2::{self, Feed, Robot},
+    nav2::{self, Distribution, Feed, Robot},
     ros::{ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription},
     server::{program::Refusal, views::listen_for_groot2},
     value::Value,
@@ -56,7 +56,7 @@ impl Setup {
         robot.listen(Feed::Transforms)?;
         robot.listen(Feed::Odometry)?;
         let mut nodes = navigator.registry.clone();
-        nav2::register(&mut nodes, &robot)?;
+        nav2::register(&mut nodes, &robot, Distribution::sourced())?;
         let hosted = plugins::load(parameters, &mut nodes, runs.logger())?;
         let nodes = Arc::new(nodes);
         let server = |own: &ServerParameters| {

@@ -158,3 +158,48 @@ fn an_empty_list_can_be_typed_with_or_without_a_blank() {
     command.args(["-p", "tree_dirs:=[]", "-p", "leaf_files:=[ ]"]);
     assert_eq!(Process::spawn("bt_executor", &mut command).wait(), 0);
 }
+
+#[test]
+fn a_mistyped_argument_is_refused() {
+    let graph = Graph::new();
+    for (arguments, help) in [
+        ("--params_file x.yaml", "did you mean --params-file?"),
+        ("--params-file=x.yaml", "put a space after --params-file"),
+        ("tick_rate:=5", "needs -p before it"),
+        ("-- tick_rate:=5", "write --ros-args -p tick_rate:=5"),
+        ("-- --params-file x.yaml", "with --ros-args"),
+    ] {
+        let mut command = graph.node_command("bt_executor", &json!({}));
+        let executor = Process::spawn("bt_executor", command.args(arguments.split(' ')));
+        assert_eq!(executor.wait(), 2, "{arguments}");
+        assert_has(&executor.output(), &[help]);
+    }
+}
+
+#[test]
+fn a_misspelt_parameter_in_the_nodes_own_section_gets_a_warning() {
+    let graph = Graph::new();
+    let sections = "bt_executor: {ros__parameters: {tick_rat: 5, wheel_base: 1}}\n\
+                    /**: {ros__parameters: {tree_files: other}}";
+    let executor = with_file(&graph, &graph.file("parameters.yaml", sections));
+    executor.wait_for_line("no parameter tick_rat; did you mean tick_rate?");
+    let log = executor.output();
+    assert!(
+        !log.contains("wheel_base") && !log.contains("tree_files"),
+        "{log}"
+    );
+}
+
+#[test]
+fn lyricals_pause_services_are_offered_with_its_set_of_nodes() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let tree = "<PauseResumeController pause_service_name='/hold' resume_service_name='/go_on'>
+        <Sleep msec='600000'/></PauseResumeController>";
+    let parameters = json!({"node_sets": ["nav2-lyrical"], "on_finish": "stay"});
+    let _executor = graph.executor(tree, parameters);
+    assert_eq!(probe.trigger("/go_on"), Err("it is not paused".into()));
+    probe.trigger("/hold").unwrap();
+    assert_eq!(probe.trigger("/hold"), Err("it is paused already".into()));
+    probe.trigger("/go_on").unwrap();
+}
