@@ -32,8 +32,11 @@ class Background:
         """The future of a new run of an action."""
         future = Future()
         self._unfinished.add(future)
-        future.add_done_callback(self._unfinished.discard)
         return future
+
+    def end(self, future: Future) -> None:
+        """Its callbacks have run too, which waiting for the future itself would not show."""
+        self._unfinished.discard(future)
 
     def open_tree(self) -> None:
         pass
@@ -58,7 +61,12 @@ class Background:
 
     def finish(self, seconds: float) -> None:
         """Gives halted actions some time to clean up."""
-        concurrent.futures.wait(self._unfinished.copy(), seconds)
+        end = time.monotonic() + seconds
+        while self._unfinished and time.monotonic() < end:
+            self._let_time_pass()
+
+    def _let_time_pass(self) -> None:
+        time.sleep(0.005)
 
 
 class VirtualBackground(Background):
@@ -96,11 +104,9 @@ class VirtualBackground(Background):
         concurrent.futures.wait([future], self._real_time_until(now))
         self._paced = (now, time.monotonic())
 
-    def finish(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while self._unfinished and time.monotonic() < end:
-            patience = 0.005 * self.loop.waits_for_the_world()
-            self.loop.run_until(self.loop.time() + (patience or 1.0), patience)
+    def _let_time_pass(self) -> None:
+        patience = 0.005 * self.loop.waits_for_the_world()
+        self.loop.run_until(self.loop.time() + (patience or 1.0), patience)
 
     def _real_time_until(self, now: int) -> float:
         then, real_then = self._paced

@@ -263,6 +263,7 @@ class Threaded(Action):
                 self._end(run, halt, self._call(**arguments))
             except BaseException as error:
                 run.set_exception(error)
+            self._background.end(run)
 
         threading.Thread(target=work, args=[self._halt], name=self._name, daemon=True).start()
 
@@ -280,6 +281,7 @@ class Coroutine(Action):
                     run.set_result([])
                 elif not isinstance(error, GeneratorExit):
                     run.set_exception(error)
+            self._background.end(run)
 
         def start() -> None:
             self._task = asyncio.create_task(work(self._halt), name=self._name)
