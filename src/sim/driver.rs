@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     engine::{Cause, NodeId, Outline, Status, Tree},
-    runtime::{Ending, Phase, RunLoop, VirtualClock},
+    runtime::{Ending, Phase, RunLoop, VirtualClock, World},
     source::{Diagnostics, yaml::Entries},
     value::{Record, Value},
 };
@@ -255,9 +255,12 @@ impl<'a> Driver<'a> {
         self.run_loop.end_with(self.last_tick);
         // A recording follows the goals that are still stopping.
         let world = self.run_loop.world.clone();
+        let last = (self.run_loop.clock.now).saturating_add(world.cancel_timeout());
         while self.run_loop.settle(false).is_none() {
             let servers = &mut world.lock().servers;
-            let Some(end) = servers.next_end() else { break };
+            let Some(end) = servers.next_end().filter(|end| *end <= last) else {
+                break;
+            };
             self.run_loop.clock.now = end;
             servers.move_to(end);
         }
