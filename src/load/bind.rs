@@ -113,9 +113,10 @@ fn bind<'a>(
     let bare_key = (is_output && build.format == Format::Three && !text.is_empty()).then_some(text);
     let bound = match pointer(text, name, build.format).or(bare_key) {
         Some(key_name) => {
-            let key = match port.direction {
-                Direction::Input => build.input(key_name, attribute, access(port)),
-                _ => build.key(key_name, attribute, access(port)),
+            // Any port of an unknown node may be an input.
+            let key = match port.direction == Direction::Input || port.name.is_empty() {
+                true => build.input(key_name, attribute, access(port)),
+                false => build.key(key_name, attribute, access(port)),
             };
             declare(build, port, key, &at);
             Bound::Key(key)

@@ -334,3 +334,12 @@ fn the_warehouse_mission_is_clean_and_passes_its_scenarios() {
         assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
     }
 }
+
+#[test]
+fn a_leaf_of_which_nothing_is_known_reads_fields_and_writes_whole_names() {
+    passes(
+        r#"<Pick sku="{item.sku}" out="{got.n}"/>"#,
+        "blackboard: {item: {sku: a}}\nleaves: {Pick: {outputs: {out: 2}}}
+expect: {started: [{leaf: Pick, inputs: {sku: a}}], blackboard: {got.n: 2}}",
+    );
+}
