@@ -68,11 +68,13 @@ impl Ros {
             workers.for_jobs("bt-goals")?,
             workers.for_jobs("bt-monitor")?,
         );
-        let halts = Halts::new((*goals).clone());
+        let stepper = (*goals).clone();
         let action_clients =
             ActionClients::new(goals, (*tick).clone(), workers.for_jobs("bt-endpoints")?);
         let clients = Arc::downgrade(&action_clients);
-        halts.on_overdue(move || _ = clients.upgrade().map(|it| it.cancel_all()));
+        let halts = Halts::new(stepper, move || {
+            _ = clients.upgrade().map(|it| it.cancel_all())
+        });
         Ok(Self(Arc::new(State {
             graph: GraphWatch::new(&node, (*monitor).clone()),
             node,
@@ -145,7 +147,6 @@ impl Ros {
     /// clones of this handle. Tells whether this is the last one.
     fn wind_down(&self) -> bool {
         self.0.monitor.close();
-        self.0.halts.forget_reactions();
         self.release_shared();
         Arc::strong_count(&self.0) == 1
     }
@@ -181,16 +182,10 @@ impl Ros {
         (callback, call)
     }
 
-    /// Announces a halt that is about to be sent to the tick thread.
+    /// Announces a halt that is about to be sent to the tick thread. If that is blocked, the goals
+    /// are cancelled without it.
     pub(crate) fn request_halt(&self) -> HaltRequest {
         self.0.halts.request()
-    }
-
-    /// Calls `react` on another thread, every 0.2 s for as long as a halt waits for a tick that
-    /// blocks. Every goal has been cancelled by then.
-    #[allow(dead_code)]
-    pub(crate) fn on_blocked_halt(&self, react: impl Fn() + Send + 'static) {
-        self.0.halts.on_overdue(react);
     }
 
     /// Whether the goals were cancelled for a halt that is still to come. No tick may see that.

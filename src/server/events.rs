@@ -7,10 +7,10 @@ use std::{
             AtomicBool,
             Ordering::{Relaxed, SeqCst},
         },
-        mpsc::{Receiver, RecvTimeoutError, Sender, channel},
+        mpsc::{Receiver, Sender, TryRecvError, channel},
     },
-    thread::JoinHandle,
-    time::Duration,
+    thread::{self, JoinHandle, Thread},
+    time::{Duration, Instant},
 };
 
 use rclrs::QoSProfile;
@@ -25,8 +25,9 @@ use crate::{
     runtime::{Ending, Moment, Observer},
 };
 
-/// How often to look for a first subscriber.
+/// How often to look for a first subscriber, and for how long after the graph has changed.
 const IDLE_PERIOD: Duration = Duration::from_millis(100);
+const MATCHING: Duration = Duration::from_secs(1);
 
 /// Publishes from a thread of its own. Dropping it publishes what is left.
 pub(super) struct EventTopic {
@@ -51,15 +52,19 @@ impl EventTopic {
         };
         let ((tap, feed), (stop, stopped)) = (feed(), channel());
         let is_wanted = Arc::new(AtomicBool::new(false));
+        let wanted = is_wanted.clone();
+        let thread = thread::Builder::new()
+            .name("bt-events".into())
+            .spawn(move || teller.follow(feed, &wanted, &stopped))?;
+        let (teller, alive) = (thread.thread().clone(), Arc::downgrade(&is_wanted));
+        ros.watch_graph(move || alive.upgrade().map(|_| teller.unpark()).is_some());
         let observer = WhileWanted {
             tap,
-            is_wanted: is_wanted.clone(),
+            is_wanted,
             publisher,
             owes_end,
+            teller: thread.thread().clone(),
         };
-        let thread = std::thread::Builder::new()
-            .name("bt-events".into())
-            .spawn(move || teller.follow(feed, &is_wanted, &stopped))?;
         let stop = Some((stop, thread));
         Ok((Self { stop }, observer))
     }
@@ -69,6 +74,7 @@ impl Drop for EventTopic {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.stop.take() {
             drop(stop);
+            thread.thread().unpark();
             // A panic there has been printed already.
             let _ = thread.join();
         }
@@ -82,6 +88,7 @@ struct WhileWanted {
     publisher: Arc<Publisher>,
     /// Set while subscribers have yet to be told of a run's end.
     owes_end: Arc<AtomicBool>,
+    teller: Thread,
 }
 
 impl Observer for WhileWanted {
@@ -93,6 +100,7 @@ impl Observer for WhileWanted {
         // Whoever started the run may have subscribed since the thread last looked.
         self.is_wanted.store(true, Relaxed);
         self.tap.started(tree);
+        self.teller.unpark();
     }
 
     fn ticked(&mut self, moment: &Moment) {
@@ -107,6 +115,7 @@ impl Observer for WhileWanted {
         self.tap.ended(ending);
         let is_heard = self.publisher.subscriber_count() > 0;
         self.owes_end.store(is_heard, SeqCst);
+        self.teller.unpark();
     }
 
     fn goal_ended(&mut self, time: Duration, event: &Event) {
@@ -132,12 +141,19 @@ struct Teller {
 
 impl Teller {
     fn follow(mut self, mut feed: Feed, is_wanted: &AtomicBool, stop: &Receiver<()>) {
-        let mut period = IDLE_PERIOD;
+        let (mut is_heard, mut woken) = (false, Instant::now());
         loop {
-            let is_last = stop.recv_timeout(period) != Err(RecvTimeoutError::Timeout);
-            let is_heard = self.publisher.subscriber_count() > 0;
+            if is_heard {
+                thread::park_timeout(Feed::PERIOD);
+            } else if woken.elapsed() < MATCHING {
+                thread::park_timeout(IDLE_PERIOD);
+            } else {
+                thread::park();
+                woken = Instant::now();
+            }
+            let is_last = stop.try_recv() == Err(TryRecvError::Disconnected);
+            is_heard = self.publisher.subscriber_count() > 0;
             is_wanted.store(is_heard, Relaxed);
-            period = if is_heard { Feed::PERIOD } else { IDLE_PERIOD };
             let has_end = self.owes_end.load(SeqCst);
             for update in feed.take().into_iter().flatten() {
                 match &update {

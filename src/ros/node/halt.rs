@@ -1,21 +1,18 @@
 //! What happens when a halt has to wait for a tick that blocks.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::worker::Worker;
-use crate::runtime::lock;
 
-/// How long a halt waits for the tick thread before anything is done without it.
+/// How long a halt waits for the tick thread before the goals are cancelled without it.
 const PATIENCE: Duration = Duration::from_millis(200);
-
-type Reaction = Box<dyn Fn() + Send>;
 
 pub(super) struct Halts {
     /// Any thread but the one that ticks.
     worker: Worker,
-    reactions: Mutex<Vec<Reaction>>,
+    cancel_goals: Box<dyn Fn() + Send + Sync>,
     waiting: AtomicUsize,
     is_overdue: AtomicBool,
 }
@@ -27,25 +24,19 @@ pub(crate) struct HaltRequest {
 }
 
 impl Halts {
-    pub(super) fn new(worker: Worker) -> Arc<Self> {
+    pub(super) fn new(
+        worker: Worker,
+        cancel_goals: impl Fn() + Send + Sync + 'static,
+    ) -> Arc<Self> {
         Arc::new(Self {
             worker,
-            reactions: Mutex::default(),
+            cancel_goals: Box::new(cancel_goals),
             waiting: AtomicUsize::new(0),
             is_overdue: AtomicBool::new(false),
         })
     }
 
-    pub(super) fn on_overdue(&self, react: impl Fn() + Send + 'static) {
-        lock(&self.reactions).push(Box::new(react));
-    }
-
-    pub(super) fn forget_reactions(&self) {
-        let reactions = std::mem::take(&mut *lock(&self.reactions));
-        drop(reactions);
-    }
-
-    /// Whether something was done for a halt that has yet to reach the tick thread.
+    /// Whether the goals were cancelled for a halt that has yet to reach the tick thread.
     pub(super) fn is_overdue(&self) -> bool {
         self.is_overdue.load(SeqCst) && self.waiting.load(SeqCst) > 0
     }
@@ -60,7 +51,7 @@ impl Halts {
         self.worker.at(Instant::now() + PATIENCE, move || {
             request.upgrade()?;
             halts.is_overdue.store(true, SeqCst);
-            lock(&halts.reactions).iter().for_each(|react| react());
+            (halts.cancel_goals)();
             Some(Instant::now() + PATIENCE)
         });
         HaltRequest {

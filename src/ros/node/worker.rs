@@ -125,7 +125,7 @@ impl Worker {
     }
 
     /// A paused worker runs jobs, and leaves what comes for its endpoints in the middleware.
-    pub(crate) fn set_paused(&self, is_paused: bool) {
+    pub(super) fn set_paused(&self, is_paused: bool) {
         let mut queue = lock(&self.0.queue);
         if std::mem::replace(&mut queue.is_paused, is_paused) != is_paused {
             self.wake(queue);

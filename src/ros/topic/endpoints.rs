@@ -9,7 +9,7 @@ use crate::value::Value;
 
 /// Receives messages until it is dropped.
 pub struct Subscription {
-    endpoint: Adopted,
+    _endpoint: Adopted,
     _callback: Option<Handle>,
     name: String,
 }
@@ -43,16 +43,10 @@ impl Subscription {
         let create = || erased::subscription(node, name, message_type, qos, on_message);
         let (handle, name) = worker.adopt(create)?;
         Ok(Self {
-            endpoint: worker.keep(handle),
+            _endpoint: worker.keep(handle),
             _callback: None,
             name,
         })
-    }
-
-    /// While it is paused, messages stay in the middleware, as many as the QoS keeps.
-    #[allow(dead_code)]
-    pub(crate) fn set_paused(&self, is_paused: bool) {
-        self.endpoint.worker.set_paused(is_paused);
     }
 
     /// The topic's full name, after remapping.

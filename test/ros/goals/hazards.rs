@@ -1,5 +1,6 @@
 //! No log, client or reload holds up a tick or a cancel.
 
+mod bad_day;
 mod crowds;
 
 use std::io::{BufRead, BufReader};
