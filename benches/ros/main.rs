@@ -7,6 +7,7 @@ mod figures;
 mod goals;
 mod hosts;
 mod kills;
+mod load;
 mod messages;
 mod navigation;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -34,6 +35,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("guard", goals::guarded),
     ("concurrent", goals::at_once),
     ("messages", messages::run),
+    ("load", load::run),
     ("hosts", hosts::run),
     ("kill", kills::run),
     ("nav2", navigation::run),

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-ssize_t write(int file, const void *bytes, size_t count) {
+ssize_t write(int file, const void* bytes, size_t count) {
   struct stat about;
   while (fstat(file, &about) == 0 && S_ISREG(about.st_mode)) {
     pause();

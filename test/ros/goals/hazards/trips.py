@@ -1,6 +1,6 @@
 """A server whose goals run until they are cancelled, and the guard that trips on each.
 
-It is made of plain services, whose requests tell when they were sent. `bad_day.rs` is the other end.
+Its plain services tell when a request was sent. `bad_day.rs` is the other end.
 """
 
 import random
