@@ -108,7 +108,8 @@ fn a_latched_message_counts_once() {
 #[test]
 fn a_queue_outlasts_a_halt_and_says_when_it_overflows() {
     let graph = Graph::new();
-    let leaf = r#"<RosWaitMessage topic_name="press" type="std_msgs/msg/String" queued="true"/>"#;
+    let leaf = r#"<RosWaitMessage topic_name="press" type="std_msgs/msg/String" queued="true"
+                    message.data="{text}"/>"#;
     let body = format!(
         r#"<Sequence><ForceSuccess><Timeout msec="1">{leaf}</Timeout></ForceSuccess>{}{FOR_EVER}</Sequence>"#,
         report("halted")
