@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import proofs
+
 import trees
 
 ROUNDS = 5
@@ -192,7 +193,7 @@ def verify(programs: Programs) -> Rows:
                 f"Proof of {proof.name}",
                 f"{report['answer']}: {states:,} states, {seconds:.2f} s, {megabytes:.0f} MB",
                 "",
-                f"{states / seconds:,.0f} states and {report['ticks'] / seconds:,.0f} ticks a second",
+                f"{states / seconds:,.0f} states/s, {report['ticks'] / seconds:,.0f} ticks/s",
                 f"decided in {proof.seconds} s and 1 GB",
                 verdict(is_decided and seconds <= proof.seconds and megabytes <= 1000),
             ]

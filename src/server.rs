@@ -16,3 +16,6 @@ mod views;
 pub use executor::run;
 pub use navigator::run_navigator;
 pub(crate) use {executor::run_executor_with, navigator::run_navigator_with};
+
+/// Why a node cannot start.
+type Refusal = Box<dyn std::error::Error + Send + Sync>;

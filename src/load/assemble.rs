@@ -5,7 +5,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::{
-    Meaning, Project, bind, expansion, meaning, structure, structure::Footprint, subtree, uses,
+    Meaning, Project, bind, expansion, format, meaning, structure, structure::Footprint, subtree,
+    uses,
 };
 use crate::{
     engine::{
@@ -350,7 +351,7 @@ fn unknown_type(element: Element) -> NodeType {
         Kind::Action
     };
     let manifest = Manifest::new(
-        structure::written_id(element).unwrap_or(element.name()),
+        format::written_id(element).unwrap_or(element.name()),
         kind,
         vec![Port::any()],
     );

@@ -2,12 +2,20 @@
 
 use foldhash::HashSet;
 
-use super::{structure::written_id, subtree};
+use super::subtree;
 use crate::{
-    engine::{Conditions, Format, pointer},
+    engine::{Conditions, Format, Kind, pointer},
     source::{Diagnostic, Diagnostics},
     xml::{Attribute, Element},
 };
+
+/// The node type that an element names: `<X>` and `<Action ID="X">` both give X.
+pub(super) fn written_id(element: Element<'_>) -> Option<&str> {
+    match Kind::from_tag(element.name()) {
+        None | Some(Kind::SubTree) => Some(element.name()),
+        Some(_) => element.get("ID"),
+    }
+}
 
 /// The node IDs that only format 3 has, each with what to write in format 4.
 const OLD_NODES: [(&str, &str); 7] = [

@@ -2,7 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Project, TreeDefinition, format::new_name};
+use super::{
+    Project, TreeDefinition,
+    format::{new_name, written_id},
+};
 use crate::{
     engine::{Format, Kind, NodeType, Origin, Registry},
     source::{Diagnostic, Diagnostics, nearest},
@@ -21,14 +24,6 @@ pub(crate) enum Meaning<'a> {
     Unknown(&'a str),
     /// `<Action>` or one of its kin, without an `ID`.
     Nameless,
-}
-
-/// The node type that an element names: `<X>` and `<Action ID="X">` both give X.
-pub(super) fn written_id(element: Element<'_>) -> Option<&str> {
-    match Kind::from_tag(element.name()) {
-        None | Some(Kind::SubTree) => Some(element.name()),
-        Some(_) => element.get("ID"),
-    }
 }
 
 pub(crate) fn meaning<'a>(

@@ -8,7 +8,7 @@ use std::{collections::HashSet, io::Write, path::Path, sync::OnceLock};
 use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 
-use super::program::Refusal;
+use super::Refusal;
 use crate::source::{Diagnostic, Source, nearest, yaml};
 
 const SECTION: &str = "ros__parameters";

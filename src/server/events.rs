@@ -17,7 +17,7 @@ use rclrs::QoSProfile;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::program::Refusal;
+use super::Refusal;
 use crate::{
     engine::{Event, NodeId, Outline, Tree},
     record::{Feed, Line, Tap, Update, VERSION, feed},

@@ -21,11 +21,11 @@ use self::{
     served::Offers,
 };
 use super::{
-    arguments,
+    Refusal, arguments,
     driver::{Driver, FirstTick, LOG_PERIOD, Program, discard},
     hosts,
     library::Library,
-    program::{Refusal, run_program},
+    program::run_program,
     views::Views,
 };
 use crate::{

@@ -5,9 +5,8 @@ use std::{sync::Arc, time::Duration};
 use rclrs::{Node, ParameterValue};
 
 use super::{
-    arguments,
+    Refusal, arguments,
     parameter::{Live, declare, number_within, strings, texts},
-    program::Refusal,
 };
 use crate::{
     engine::Tree,

@@ -31,8 +31,9 @@ use self::{
     setup::Setup,
 };
 use super::{
+    Refusal,
     driver::{Driver, Program},
-    program::{Refusal, run_program},
+    program::run_program,
     views::Views,
 };
 use crate::{

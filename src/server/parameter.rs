@@ -6,7 +6,7 @@ use rclrs::{
     MandatoryParameter, Node, ParameterBuilder, ParameterValue, ReadOnlyParameter, log_warn,
 };
 
-use super::{arguments::own_parameters, program::Refusal};
+use super::{Refusal, arguments::own_parameters};
 use crate::{runtime::lock, source::nearest};
 
 /// Long names that differ by more letters than this are often both meant.

@@ -1,7 +1,6 @@
 //! A node's process: start-up, signals, spinning and the exit status.
 
 use std::{
-    error::Error,
     io,
     process::ExitCode,
     sync::{Arc, LazyLock},
@@ -13,6 +12,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 
 use super::{
+    Refusal,
     arguments::Arguments,
     driver::{Driver, LoopHandle, Program, Shared},
     parameter::{declare, flag},
@@ -23,9 +23,6 @@ use crate::{
 };
 
 const INPUT_REFUSED: u8 = 2;
-
-/// Why a node cannot start.
-pub(super) type Refusal = Box<dyn Error + Send + Sync>;
 
 /// Runs a node called `name` until its program makes it exit.
 pub(super) fn run_program<H: Program>(

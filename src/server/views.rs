@@ -8,10 +8,10 @@ use std::{
 use rclrs::{log_error, log_info, log_warn};
 
 use super::{
+    Refusal,
     driver::{Driver, Program},
     events::EventTopic,
     parameter::{self, Fixed, declare, string},
-    program::Refusal,
     transition_log::TransitionLog,
 };
 use crate::{

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use super::definition::{Code, Definition, Endpoint, Field, Holds, Hook, Slot};
 use super::fields;
 use super::format::{self, Leaf, Text};
-use super::ports::is_xml_name;
 use crate::engine::{Direction, Guard, Kind, Manifest};
 use crate::ros::leaves::{Ending, LeafKind, Setting};
 use crate::source::yaml::{self, Spanned};
@@ -359,4 +358,11 @@ impl Checker<'_> {
         });
         checked.collect()
     }
+}
+
+pub(super) fn is_xml_name(name: &str) -> bool {
+    name.starts_with(char::is_alphabetic)
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.:".contains(c))
 }

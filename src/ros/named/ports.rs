@@ -1,6 +1,6 @@
 //! Checks the `inputs`, `outputs` and `memory` of a named leaf.
 
-use super::check::Checker;
+use super::check::{Checker, is_xml_name};
 use super::definition::{Holds, Port};
 use super::format::{self, PortOrType, Text};
 use super::port_type::PortType;
@@ -132,13 +132,6 @@ impl Checker<'_> {
         }
         Ok(())
     }
-}
-
-pub(super) fn is_xml_name(name: &str) -> bool {
-    name.starts_with(char::is_alphabetic)
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-.:".contains(c))
 }
 
 fn as_in_tree(value: &Value) -> String {

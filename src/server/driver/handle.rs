@@ -8,7 +8,7 @@ use std::{
 use rclrs::{ExecutorCommands, Logger};
 
 use super::{Driver, Program};
-use crate::{ros::Ros, runtime::lock, server::program::Refusal};
+use crate::{ros::Ros, runtime::lock, server::Refusal};
 
 const FAULT: u8 = 3;
 

@@ -9,12 +9,12 @@ use crate::{
     host::Settings,
     ros::Timeouts,
     server::{
+        Refusal,
         hosts::HostParameters,
         library::Sources,
         parameter::{
             Fixed, Live, declare, flag, number_within, seconds, string, strings, text, texts,
         },
-        program::Refusal,
     },
     value::Value,
 };

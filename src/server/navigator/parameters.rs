@@ -9,12 +9,12 @@ use crate::{
     nav2::{Distribution, Settings},
     ros::Timeouts,
     server::{
+        Refusal,
         hosts::HostParameters,
         parameter::{
             Fixed, Live, declare, flag, number, number_within, port, seconds, string, strings,
             text, texts,
         },
-        program::Refusal,
     },
 };
 

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     nav2::{self, Distribution, Feed, Robot},
     ros::{ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription},
-    server::{program::Refusal, views::listen_for_groot2},
+    server::{Refusal, views::listen_for_groot2},
     value::Value,
     view::Groot2,
 };

@@ -9,7 +9,7 @@ use super::{
     setup::Setup,
     trees::Loaded,
 };
-use crate::server::{driver::Phase, program::Refusal};
+use crate::server::{Refusal, driver::Phase};
 
 impl Navigator {
     /// Makes the transition of that label, if the present state has it.
