@@ -140,6 +140,7 @@ impl Tree {
     }
 
     /// Adds a key to the main tree, without a value.
+    #[cfg(feature = "ros")]
     pub(crate) fn mention(&mut self, key: &str) {
         self.cx.blackboard.resolve(ScopeId::ROOT, key);
     }

@@ -7,7 +7,7 @@ use super::{
     format::{new_name, written_id},
 };
 use crate::{
-    engine::{Format, Kind, NodeType, Origin, Registry},
+    engine::{Format, NodeType, Origin, Registry},
     source::{Diagnostic, Diagnostics, nearest},
     xml::Element,
 };
