@@ -72,17 +72,20 @@ class Trips(Fixture):
     def active(self):
         return len(self.goals)
 
+    async def cancel_or_timeout(self):
+        deadline = time.monotonic() + PATIENCE
+        await self.until(lambda: bool(self.cancel_sent) or time.monotonic() > deadline)
+
     async def trip(self, count):
         """Milliseconds from each pulse to the sending of its cancel, or None if it was missed."""
-        delays = []
+        delays: list[float | None] = []
         for _ in range(count):
-            await self.until(lambda: self.asked and self.stop.get_subscription_count())
+            await self.until(lambda: bool(self.asked and self.stop.get_subscription_count()))
             time.sleep(self.dice.uniform(0, 0.01))
             self.cancel_sent, tripped = None, time.time_ns()
             self.stop.publish(Bool(data=True))
             self.stop.publish(Bool(data=False))
-            deadline = time.monotonic() + PATIENCE
-            await self.until(lambda end=deadline: self.cancel_sent or time.monotonic() > end)
+            await self.cancel_or_timeout()
             delays.append(self.cancel_sent and (self.cancel_sent - tripped) / 1e6)
         return delays
 
