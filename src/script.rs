@@ -156,6 +156,29 @@ impl Script {
         evaluate::truth(&self.evaluate(environment)?)
     }
 
+    /// [`Self::test`] where some keys have no value. A part that cannot be worked out is unknown,
+    /// which leaves the whole unknown unless the other side of an `&&` or `||` decides it.
+    pub(crate) fn test_partly(&self, environment: &mut impl Environment) -> Option<bool> {
+        self.partial_truth(self.root(), environment)
+    }
+
+    fn partial_truth(&self, id: ExprId, environment: &mut impl Environment) -> Option<bool> {
+        match self.exprs[id as usize] {
+            Expr::Logic(logic, left, right) => {
+                let decisive = Some(matches!(logic, syntax::Logic::Or));
+                let sides = [left, right].map(|side| self.partial_truth(side, environment));
+                match sides.contains(&decisive) {
+                    true => decisive,
+                    false => sides[0].and(sides[1]),
+                }
+            }
+            Expr::Prefix(Prefix::Not, operand) => {
+                self.partial_truth(operand, environment).map(|it| !it)
+            }
+            _ => evaluate::truth(&evaluate::run(&self.exprs, &[id], environment).ok()?).ok(),
+        }
+    }
+
     /// Runs it, and gives its last value.
     pub fn evaluate(&self, environment: &mut impl Environment) -> Result<Value, String> {
         evaluate::run(&self.exprs, &[self.root()], environment).map(Value::into_plain)

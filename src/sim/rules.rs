@@ -177,7 +177,7 @@ impl Rules {
         }
     }
 
-    /// Whether each rule is true now. One that reads a key without a value is not.
+    /// Whether each rule is true now. One that depends on a key without a value is not.
     pub fn test(
         &self,
         tree: &Tree,
@@ -211,7 +211,9 @@ impl Rules {
             time,
         };
         let test = |script: &Script| match script.test(&mut now) {
-            Err(_) if script.reads().any(|read| now.value(read).is_none()) => Ok(false),
+            Err(_) if script.reads().any(|read| now.value(read).is_none()) => {
+                Ok(script.test_partly(&mut now) == Some(true))
+            }
             outcome => outcome,
         };
         self.scripts.iter().map(test).collect()

@@ -85,6 +85,7 @@ fn ways_to_end(runs: &[Run]) -> String {
         .iter()
         .any(|run| !run.outputs.0.is_empty() || run.is_mapped())
     {
+        true if outcomes.contains(&"FAILURE") => "with the listed values; or FAILURE with none",
         true => "with the listed values",
         false => "with no outputs",
     };

@@ -5,6 +5,7 @@ use std::{path::Path, sync::Arc};
 use serde::Deserialize;
 
 use crate::{
+    engine::Status,
     sim::scenario::{Count, Keys, Outcome, Run, Runs, Scenario},
     source::{
         Diagnostic, Source,
@@ -144,6 +145,10 @@ impl LeafAssumptions {
             Some(outcomes) => outcomes.iter().map(|&it| Run::ending_in(it)).collect(),
             None => Runs::either().0.to_vec(),
         };
+        // A goal that is rejected or lost brings no result, and leaves the old values in place.
+        let gives_values = !self.outputs.0.is_empty() || self.has_messages();
+        let is_failure = |run: &&Run| gives_values && run.outcome.status == Status::Failure;
+        let bare_failure = runs.iter().find(is_failure).cloned();
         for (port, values) in &self.outputs.0 {
             runs = each_with(&runs, values, |run, value| {
                 run.outputs.0.push((port.clone(), value))
@@ -158,7 +163,14 @@ impl LeafAssumptions {
         for (values, give) in messages.into_iter().filter(|(it, _)| !it.is_empty()) {
             runs = each_with(&runs, values, give)?;
         }
-        (!runs.is_empty()).then(|| Runs(runs.into()))
+        (!runs.is_empty()).then(|| {
+            Runs(
+                runs.into_iter()
+                    .chain(bare_failure)
+                    .collect::<Vec<_>>()
+                    .into(),
+            )
+        })
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) fn readers(file: &RulesFile, model: &Model) -> Result<Vec<(NodeId, Do
             name_of(key),
             outline.node(writer)
         ),
-        help: "list the values under that leaf's `outputs`, or the key under `any_time`",
+        help: "list the key under `any_time` or, unless it is feedback, the values under that leaf's `outputs`",
     };
     let described = described_outputs(file, model);
     let mut writers: HashMap<Key, NodeId> = HashMap::default();

@@ -303,3 +303,20 @@ fn a_named_leaf_that_runs_for_real_does_not_count_as_reading_the_time() {
     let tree = format!("<Sequence>{selector}{}</Sequence>", action("drive", ""));
     proved(&tree, "node_sets: [nav2]\nnever: [\"planner != 'A'\"]");
 }
+
+#[test]
+fn a_leaf_with_listed_outputs_can_also_fail_without_writing_them() {
+    let first = action("first", r#"result.code="{code}""#);
+    let second = action("second", r#"_skipIf="code != 9""#);
+    let tree = format!("<Sequence><ForceSuccess>{first}</ForceSuccess>{second}</Sequence>");
+    let rules = "blackboard: {code: 9}\nnever: [started('second')]\nleaves:\n  first:\n    outputs: {result.code: [0, 3]}";
+    broken(&tree, rules);
+    proved(&tree, &format!("{rules}\n    outcomes: [SUCCESS]"));
+}
+
+#[test]
+fn a_key_without_a_value_does_not_hide_the_rest_of_a_rule() {
+    let tree = action("drive", r#"_onSuccess="x := 1""#);
+    broken(&tree, "never: [x == 5 || running('drive')]");
+    proved(&tree, "never: [x == 5 && running('drive')]");
+}
