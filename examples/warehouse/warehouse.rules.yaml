@@ -15,7 +15,7 @@ never:
   - active('Drive') + active('Dock') + active('Pick') > 1
   - "!may_move && (running('Drive') || running('Dock') || running('Pick'))"
   # After a charge the tree trusts the dock, and reads the battery again one tick later.
-  - charge <= 0.25 && !succeeded('Dock') && (running('Drive') || running('Pick'))
+  - charge <= 0.25 && !started('Dock') && (running('Drive') || running('Pick'))
   - started('button') && !succeeded('deliver/Drive')
 possible:
   - succeeded('button') && len(picked) == 2

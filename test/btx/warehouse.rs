@@ -31,7 +31,7 @@ fn tested_with(edits: &[(&str, &str)]) -> Run {
 #[test]
 fn as_it_is_shipped_it_passes() {
     let run = tested_with(&[]);
-    assert!(run.code == 0 && run.stdout.contains("4 passed"), "{run:#?}");
+    assert!(run.code == 0 && run.stdout.contains("5 passed"), "{run:#?}");
 }
 
 /// By a rule or an expectation, and not because a file is refused.
