@@ -66,7 +66,7 @@ impl Cx {
     }
 
     /// Reads a port. A value that is missing or of the wrong type is a fault.
-    #[inline]
+    #[inline(always)]
     pub fn get<P: Input>(&self, port: P) -> Result<P::Read, Stop> {
         let key = port.key();
         port.read(self.value(key), || self.blackboard.explain_missing(key))

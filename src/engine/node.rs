@@ -142,13 +142,19 @@ impl Node {
 
     #[inline(never)]
     fn find_cause(&mut self, was: State, cx: &mut Cx) {
-        let decider = match self.failed_children().max_by_key(|child| child.mark) {
-            _ if cx.blame.has_draft() => None,
-            Some(child) => Some(child.id),
+        let (mut latest, mut decider) = (self.mark, None);
+        if !cx.blame.has_draft() {
+            // Not `failed_children`, whose adapters stay calls in a build for size.
+            for child in &self.children {
+                if child.mark.is_failure_since(latest) {
+                    (latest, decider) = (child.mark, Some(child.id));
+                }
+            }
             // A leaf that repeats an old FAILURE must not wipe out the reason that it gave then.
-            None if was == State::Failure && self.children.is_empty() => Some(self.id),
-            None => None,
-        };
+            if was == State::Failure && self.children.is_empty() {
+                decider = Some(self.id);
+            }
+        }
         self.mark = match decider {
             Some(decider) => cx.blame.pass_on(self.id, decider),
             None => cx.blame.claim(self.id, self.kind),

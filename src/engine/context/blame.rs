@@ -15,6 +15,7 @@ use crate::engine::{Kind, NodeId, Saveable, StateVisitor};
 pub(in crate::engine) struct Mark(u64);
 
 impl Mark {
+    #[inline]
     pub fn is_failure_since(self, start: Self) -> bool {
         self.0 % 2 == 1 && self > start
     }
@@ -87,7 +88,7 @@ impl Blame {
     }
 
     /// Makes a node the cause of its own failure, with the draft as its reason.
-    #[inline]
+    #[inline(always)]
     pub fn claim(&mut self, node: NodeId, kind: Kind) -> Mark {
         match (std::mem::take(&mut self.has_draft), self.text.is_empty()) {
             (false, _) => self.by_node[node.index()].reason = "".into(),
@@ -103,7 +104,7 @@ impl Blame {
         self.settle(node, self.cause_of(decider))
     }
 
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, node: NodeId, cause: NodeId) -> Mark {
         self.by_node[node.index()].cause = cause;
         self.latest = Some(cause);
