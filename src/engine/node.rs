@@ -144,7 +144,7 @@ impl Node {
     fn find_cause(&mut self, was: State, cx: &mut Cx) {
         let (mut latest, mut decider) = (self.mark, None);
         if !cx.blame.has_draft() {
-            // Not `failed_children`, whose adapters stay calls in a build for size.
+            // A loop, since an iterator's adapters stay calls in a build for size.
             for child in &self.children {
                 if child.mark.is_failure_since(latest) {
                     (latest, decider) = (child.mark, Some(child.id));
@@ -159,12 +159,6 @@ impl Node {
             Some(decider) => cx.blame.pass_on(self.id, decider),
             None => cx.blame.claim(self.id, self.kind),
         };
-    }
-
-    /// The children whose last result is a FAILURE that came after this node started.
-    fn failed_children(&self) -> impl Iterator<Item = &Node> {
-        let children = self.children.iter();
-        children.filter(|child| child.mark.is_failure_since(self.mark))
     }
 
     #[cold]

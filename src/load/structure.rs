@@ -257,7 +257,7 @@ fn unknown_node(
         }
         Some(known) => format!("did you mean `{known}`?"),
         None => {
-            "declare it in a leaf file or register it in Rust; Nav2's need --nav2 or node_sets; btx also takes --model or --assume-unknown"
+            "declare it in a leaf file or register it in Rust; Nav2's need --nav2 or node_sets; btx also takes --plugin, --python, --model or --assume-unknown"
                 .into()
         }
     };

@@ -239,17 +239,27 @@ impl Stack {
         let mut requests = Vec::new();
         let seen = self.requests_seen.get();
         for (index, wanted) in expected.iter().enumerate() {
-            let mut earlier = seen + index;
-            let mut event = self.process.wait_for_event(wanted, |event| {
-                let is_request = event["request"].is_string();
-                let is_next = is_request && earlier == 0;
-                earlier = earlier.saturating_sub(is_request.into());
-                is_next
-            });
-            requests.push(event["request"].take());
+            requests.push(self.wait_for_request(seen + index, wanted));
             assert_eq!(requests, expected[..=index]);
         }
         self.requests_seen.set(seen + expected.len());
+    }
+
+    /// The next request, which is left for [`Self::expect`].
+    #[track_caller]
+    pub fn peek_request(&self) -> Value {
+        self.wait_for_request(self.requests_seen.get(), "a request")
+    }
+
+    #[track_caller]
+    fn wait_for_request(&self, mut earlier: usize, what: &str) -> Value {
+        let mut event = self.process.wait_for_event(what, |event| {
+            let is_request = event["request"].is_string();
+            let is_next = is_request && earlier == 0;
+            earlier = earlier.saturating_sub(is_request.into());
+            is_next
+        });
+        event["request"].take()
     }
 
     /// The requests that no call has looked at yet.

@@ -153,8 +153,15 @@ fn follow_point() {
     updates.wait_for_subscriber();
     let mut moved = pose((0.0, 4.0));
     moved["header"]["stamp"] = json!({"sec": 1001});
-    updates.publish(moved);
-    stack.skip_time(1.1);
+    // The topic is best effort, and the clock's jump can overtake its message.
+    for _ in 0..5 {
+        updates.publish(moved.clone());
+        stack.skip_time(1.1);
+        if stack.peek_request() != plan((3.0, 0.0)) {
+            break;
+        }
+        stack.expect(&[&plan((3.0, 0.0)), &follow((2.0, 0.0))]);
+    }
     stack.expect(&[&plan((0.0, 4.0)), &follow((0.0, 3.0))]);
     // The tree never ends: at the end of its path it follows the path again.
     stack.hold(&[]);
