@@ -217,8 +217,20 @@ impl Case {
 
 #[test]
 fn no_simulation_breaks_a_proved_rule_and_every_counterexample_replays() {
+    let (a, b) = std::thread::scope(|scope| {
+        let other_half = scope.spawn(|| compare_with_simulation(1000..2000));
+        (compare_with_simulation(0..1000), other_half.join().unwrap())
+    });
+    let counts = [0, 1, 2].map(|answer| a[answer] + b[answer]);
+    let [proved, broken, undecided] = counts;
+    println!("{proved} proved, {broken} broken, {undecided} undecided");
+    assert!(proved > 400 && broken > 400 && undecided < 20, "{counts:?}");
+}
+
+/// How many were proved, broken and undecided.
+fn compare_with_simulation(seeds: std::ops::Range<u32>) -> [usize; 3] {
     let mut counts = [0; 3];
-    for seed in 0..2000 {
+    for seed in seeds {
         let mut random = Random::new(seed, true);
         let case = Case::new(&mut random, 3, 3);
         let report = case.verify("any_time: {stop: [false, true]}");
@@ -238,9 +250,7 @@ fn no_simulation_breaks_a_proved_rule_and_every_counterexample_replays() {
         }
         counts[(report.answer as usize).min(2)] += 1;
     }
-    let [proved, broken, undecided] = counts;
-    println!("{proved} proved, {broken} broken, {undecided} undecided");
-    assert!(proved > 400 && broken > 400 && undecided < 20, "{counts:?}");
+    counts
 }
 
 /// With two leaves that each run once, these runs give every order of their ends and of their cancels.

@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 POLL_PERIOD = 0.01
+REMINDER_PERIOD = 0.5
 
 
 def emit(**event: Any) -> None:
@@ -58,6 +59,7 @@ class Fixture(Node):
         executor = SingleThreadedExecutor()
         executor.add_node(self)
         threading.Thread(target=self._read_lines, daemon=True).start()
+        threading.Thread(target=self._remind, daemon=True).start()
         executor.spin()
 
     def _wake_waiting(self) -> None:
@@ -74,6 +76,13 @@ class Fixture(Node):
             self._lines.put(line)
             self._lines_arrived.trigger()
         os._exit(0)
+
+    def _remind(self) -> None:
+        """A trigger that comes just as a busy wait set wakes can be lost."""
+        while True:
+            time.sleep(REMINDER_PERIOD)
+            if not self._lines.empty():
+                self._lines_arrived.trigger()
 
     def _start_requests(self) -> None:
         while not self._lines.empty():

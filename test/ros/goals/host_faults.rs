@@ -52,6 +52,8 @@ pub fn kill_hang_and_crash(start: impl Start, odd: &str) {
         let timeout = |seconds: f64| probe.set_parameter(NODE, "host_timeout", seconds.into());
         if words.contains("host_timeout") {
             timeout(2.0).unwrap();
+            // It is answered between ticks, so no tick still waits by the old timeout.
+            probe.trigger("/bt_executor/start").unwrap_err();
         }
         match how {
             "KILL" | "STOP" => send(how, &host),
