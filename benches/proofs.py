@@ -25,6 +25,8 @@ class Proof:
     def run(self, btx: str) -> tuple[dict[str, Any], float]:
         """The report, and the peak resident megabytes."""
         command = [btx, "verify", str(self.tree), "--rules", str(self.rules), "--format", "json"]
+        # An interrupted search still reports how far it got.
+        command = ["timeout", "--signal=INT", str(2 * self.seconds), *command]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
             assert child.stdout
             report = json.load(child.stdout)
