@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// `btx test` on a copy in which each text is replaced once.
-fn tested_with(edits: &[(&str, &str)]) -> Run {
+fn tested_with(edits: &[(&str, &str)], options: &[&str]) -> Run {
     let (mut folder, mut made) = (Folder::new(), 0);
     for file in fs::read_dir(project("examples/warehouse")).unwrap() {
         let name = file.unwrap().file_name().into_string().unwrap();
@@ -25,19 +25,20 @@ fn tested_with(edits: &[(&str, &str)]) -> Run {
         folder = folder.file(&name, text);
     }
     assert_eq!(made, edits.len(), "{edits:?} does not fit the example");
-    folder.btx(&["test"])
+    folder.btx(&[&["test"], options].concat())
 }
 
 #[test]
 fn as_it_is_shipped_it_passes() {
-    let run = tested_with(&[]);
+    let run = tested_with(&[], &[]);
     assert!(run.code == 0 && run.stdout.contains("5 passed"), "{run:#?}");
 }
 
 /// By a rule or an expectation, and not because a file is refused.
 #[track_caller]
 fn is_caught(edits: &[(&str, &str)]) {
-    let run = tested_with(edits);
+    // A search that will not find this mistake need not be finished.
+    let run = tested_with(edits, &["--max-states=300"]);
     let is_refuted = run.stdout.contains("broken: ") || run.stdout.contains("unmet");
     assert!(run.code == 1 && is_refuted, "{edits:?}: {run:#?}");
 }
