@@ -1,6 +1,7 @@
 # The e-stop holds the robot on its way to the packer too. A proof cannot show that, since a tree
 # that has stopped asking would keep its last answer.
 leaf_files: [leaves.yaml]
+time_limit: 2min
 blackboard:
   goal:
     items:

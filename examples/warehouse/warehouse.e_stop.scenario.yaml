@@ -1,5 +1,6 @@
 # Someone presses the e-stop while the arm moves. Nothing is sent until it is released.
 leaf_files: [leaves.yaml]
+time_limit: 2min
 blackboard:
   goal:
     items:

@@ -1,5 +1,6 @@
 # The battery runs low on the way to the second shelf. The robot stops, charges, and carries on.
 leaf_files: [leaves.yaml]
+time_limit: 2min
 blackboard:
   goal:
     items:

@@ -1,5 +1,6 @@
 # The nearest shelf is empty. The robot tries twice, goes on, and reports what it missed.
 leaf_files: [leaves.yaml]
+time_limit: 2min
 blackboard:
   goal:
     items:
