@@ -32,14 +32,21 @@ pub fn run() {
     let _reporter = graph.executor(&goal(REPORT), json!({}));
     let mut report = server.wait_for_event("the journal", |_| true);
     let journal: Vec<Entry> = serde_json::from_value(report["journal"].take()).unwrap();
-    assert_eq!(journal.len(), KILLS + 1, "each executor had sent its goal");
-    let delay = |(goal, killed): (&Entry, &f64)| 1e3 * (goal.cancel_sent.unwrap() - killed);
-    let delays = || journal.iter().zip(&killed_at).map(delay);
+    // Now and then an executor has not found the server by the time of its kill.
+    let goals = &journal[..journal.len() - 1];
+    let delay = |goal: &Entry| {
+        let killed = killed_at.iter().find(|time| **time > goal.sent).unwrap();
+        1e3 * (goal.cancel_sent.expect("every goal is cancelled") - killed)
+    };
+    let delays = || goals.iter().map(delay);
     let megabytes =
         |size: fn(&Usage) -> usize| median(usages.iter().map(|it| size(it) as f64 * 1.024e-3));
     let worst = quantile(delays(), 0.99);
     Row {
-        what: format!("From SIGKILL to the guardian's cancel, p99 of {KILLS}"),
+        what: format!(
+            "From SIGKILL to the guardian's cancel, p99 of {}",
+            goals.len()
+        ),
         ours: format!("{worst:.1} ms (median {:.1})", median(delays())),
         reference: format!(
             "it holds {:.1} MB of its own, {:.1} MB resident",

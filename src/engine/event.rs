@@ -121,7 +121,7 @@ pub struct HaltCause {
 }
 
 /// Tells how a goal has ended, once it has.
-pub(crate) type GoalEnd = Box<dyn Fn() -> Option<GoalState> + Send>;
+pub(crate) type GoalEnd = Box<dyn Fn() -> Option<GoalState> + Send + Sync>;
 
 /// A goal that its leaf has let go of. It may outlive the tree.
 pub(crate) struct StoppingGoal {
