@@ -14,6 +14,7 @@ mod report;
 mod rules;
 pub(crate) mod scenario;
 mod scripted_leaf;
+mod scripts;
 mod select;
 mod servers;
 mod simulation;

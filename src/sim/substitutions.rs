@@ -13,7 +13,8 @@ use super::{
     logged::Logged,
     outputs,
     scenario::{Run, Runs},
-    scripted_leaf::{ScriptedLeaf, Scripts},
+    scripted_leaf::ScriptedLeaf,
+    scripts::Scripts,
     select::{Leaves, is_leaf, numbered},
     world::ScriptedWorld,
 };
