@@ -1,5 +1,7 @@
 """Starts bt_executor. An argument overrides the parameter file only if it is given."""
 
+import json
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
@@ -30,14 +32,19 @@ def executor(context: LaunchContext) -> list[Node]:
     parameters: list[Any] = []
     if given["params_file"]:
         parameters.append(ParameterFile(given["params_file"], allow_substs=True))
-    for argument, (parameter, kind) in OVERRIDES.items():
-        if given[argument]:
-            value = ParameterValue(LaunchConfiguration(argument), value_type=kind)
-            parameters.append({parameter: value})
+    values = {
+        parameter: ParameterValue(LaunchConfiguration(argument), value_type=kind).evaluate(context)
+        for argument, (parameter, kind) in OVERRIDES.items()
+        if given[argument]
+    }
+    # ROS merges sections of one name, and then an integer outlasts a later real. So these get a
+    # section that comes last, under a pattern that fits any node and that no other file has.
+    with NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
+        json.dump({"/**/**": {"ros__parameters": values}}, file, ensure_ascii=False)
+    parameters.append(file.name)
     node = Node(
         package="bt_executor",
         executable="bt_executor",
-        # With its full name known, the overrides outrank a file's section for this node.
         name="bt_executor",
         namespace=given["namespace"],
         parameters=parameters,

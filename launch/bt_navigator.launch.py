@@ -16,6 +16,7 @@ ARGUMENTS = {
     "use_sim_time": "Whether to follow /clock; overrides the file if given",
     "autostart_node": "Whether to activate with no lifecycle manager; overrides the file if given",
 }
+CLIENT_NODES = ("navigate_through_poses", "navigate_to_pose")
 OVERRIDES = ("use_sim_time", "autostart_node")
 
 
@@ -24,6 +25,9 @@ def from_file(context: LaunchContext, path: str) -> list[Any]:
     sections = yaml.safe_load(file.evaluate(context).read_bytes()) or {}
     # Nav2's files say `bt_navigator:` and mean it in any namespace, which ROS itself does not.
     own = sections.get(NAME, {}).get("ros__parameters", {})
+    for client in CLIENT_NODES:
+        theirs = sections.get(f"{NAME}_{client}_rclcpp_node", {}).get("ros__parameters", {})
+        own |= {name: value for name, value in theirs.items() if name != "use_sim_time"}
     return [file, {name: value for name, value in own.items() if value != []}]
 
 

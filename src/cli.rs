@@ -12,6 +12,7 @@ mod log;
 mod nodes;
 mod options;
 mod output;
+mod policy;
 mod schema;
 mod signals;
 mod sim;
@@ -78,6 +79,7 @@ enum Command {
     Nodes(nodes::Nodes),
     Schema(schema::Schema),
     Graph(graph::Draw),
+    Policy(policy::Write),
     Bench(bench::Bench),
     Log(log::Log),
 }
@@ -102,6 +104,7 @@ pub fn main() -> ExitCode {
         Command::Nodes(command) => command.run(),
         Command::Schema(command) => command.run(),
         Command::Graph(command) => command.run(),
+        Command::Policy(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Log(command) => command.run(),
     };

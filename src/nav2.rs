@@ -79,13 +79,20 @@ use crate::{
 
 pub(crate) use {
     geometry::{Path, PoseStamped},
-    robot::{Feed, Robot, Settings, TfError},
+    robot::{Feed, Robot, Settings, TfError, rights_needed_by},
 };
 
 pub(crate) use {
     distribution::Distribution,
     goals::{Goals, WaypointStatuses},
 };
+
+/// Nav2 runs a tree's nodes on ROS nodes that are named like the navigator with these added, and
+/// its parameter files have sections for them.
+pub(crate) const CLIENT_NODES: [&str; 2] = [
+    "_navigate_through_poses_rclcpp_node",
+    "_navigate_to_pose_rclcpp_node",
+];
 
 const NODES: [fn(&Robot) -> NodeType; 35] = [
     action::append_goal_pose_to_goals::node_type,

@@ -4,11 +4,13 @@
 //! be checked anywhere. Endpoints need it.
 
 pub(crate) mod action;
+pub(crate) mod arguments;
 mod error;
 pub(crate) mod leaves;
 mod named;
 #[cfg(feature = "ros")]
 mod node;
+pub(crate) mod policy;
 #[cfg(feature = "ros")]
 mod service;
 mod topic;
@@ -35,10 +37,10 @@ pub(crate) use {
     action::guardian::{Guardian, guard_if_asked},
     action::protocol::{fields, stamp},
     named::Filled,
-    node::{NodeProcess, dropped_log_lines, is_log_blocked},
+    node::{NodeClock, NodeProcess, dropped_log_lines, is_log_blocked},
     service::pending_call::{CallTimeouts, PendingCall, SharedClient},
     topic::polled::PolledSubscription,
-    wire::erased::Received,
+    wire::{built_for::check_distribution, erased::Received, redeclare::redeclare_flag},
 };
 #[cfg(feature = "ros")]
 pub use {

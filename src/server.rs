@@ -10,6 +10,7 @@ mod library;
 mod navigator;
 mod parameter;
 mod program;
+mod sim_time;
 mod transition_log;
 mod views;
 

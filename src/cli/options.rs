@@ -92,6 +92,13 @@ impl NodeOptions {
             .any(|set| set.shares_key(key))
     }
 
+    /// `cpp` and `python`, as far as there is code for their hosts.
+    pub fn host_languages(&self) -> Vec<&'static str> {
+        let code = [("cpp", &self.plugin), ("python", &self.python)];
+        let used = code.into_iter().filter(|(_, files)| !files.is_empty());
+        used.map(|(language, _)| language).collect()
+    }
+
     fn set_names(&self) -> Vec<String> {
         let nav2 = self.nav2.as_ref().map(|distribution| match distribution {
             Some(name) => format!("nav2-{name}"),
@@ -103,6 +110,16 @@ impl NodeOptions {
     /// Reads a tree file, and adds the nodes that it declares or that are taken on trust.
     /// What is wrong with it is left in [`Project::problems`].
     pub fn project(&self, file: &Path, folders: &[PathBuf], registry: &mut Registry) -> Project {
+        self.project_of(Some(file), folders, registry)
+    }
+
+    /// Like [`Self::project`], where the folders may be all that there is.
+    pub fn project_of(
+        &self,
+        file: Option<&Path>,
+        folders: &[PathBuf],
+        registry: &mut Registry,
+    ) -> Project {
         let mut project = Project::default();
         for folder in folders {
             match locate(folder) {
@@ -110,9 +127,10 @@ impl NodeOptions {
                 Err(problem) => project.problems.push(problem),
             }
         }
-        match locate(file) {
-            Ok(file) => project.add_main_file(&file),
-            Err(problem) => project.problems.push(problem),
+        match file.map(locate) {
+            Some(Ok(file)) => project.add_main_file(&file),
+            Some(Err(problem)) => project.problems.push(problem),
+            None => {}
         }
         project.declare_missing_nodes(registry, self.assume_unknown);
         project

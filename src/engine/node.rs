@@ -51,7 +51,7 @@ impl Behavior for Faulty {
 
 /// A node in a tree, as its parent sees it.
 pub struct Node {
-    behavior: Box<dyn Behavior>,
+    pub(super) behavior: Box<dyn Behavior>,
     pub(super) children: Box<[Node]>,
     conditions: Option<Box<Conditions>>,
     pub(super) id: NodeId,

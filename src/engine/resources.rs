@@ -150,8 +150,8 @@ impl Resources {
     }
 }
 
-struct TakingTurns {
-    leaf: Box<dyn Behavior>,
+pub(super) struct TakingTurns {
+    pub leaf: Box<dyn Behavior>,
     keeps_result: bool,
 }
 

@@ -211,6 +211,19 @@ impl Tree {
         states
     }
 
+    /// The nodes whose own behavior is a `T`, whether or not they wait for a resource.
+    pub(crate) fn nodes_of<T: 'static>(&self) -> Vec<(NodeId, &T)> {
+        let (mut found, mut waiting) = (Vec::new(), vec![&self.root]);
+        while let Some(node) = waiting.pop() {
+            let behavior: &dyn std::any::Any = &*node.behavior;
+            let turns = behavior.downcast_ref::<super::resources::TakingTurns>();
+            let behavior: &dyn std::any::Any = turns.map_or(behavior, |it| &*it.leaf);
+            found.extend(behavior.downcast_ref().map(|it| (node.id, it)));
+            waiting.extend(node.children.iter().rev());
+        }
+        found
+    }
+
     /// The writes that would rebuild the blackboard, subtrees included.
     pub(crate) fn blackboard_as_events(&self) -> impl Iterator<Item = Event> {
         self.cx.blackboard.as_events()

@@ -3,6 +3,7 @@
 #[cfg(feature = "ros")]
 mod connection;
 mod odometry;
+mod rights;
 mod transforms;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
 };
 
 use odometry::Odometry;
+pub(crate) use rights::rights_needed_by;
 pub(super) use transforms::Placement;
 pub(crate) use transforms::TfError;
 use transforms::Transforms;
@@ -21,10 +23,12 @@ use super::{Distribution, Goals, geometry::PoseStamped, memory::span};
 use crate::{
     Cx, Deadline, Diagnostic, Ports, Saveable, Status, Tick, Value,
     extend::{Behavior, Build, Kind, NodeType},
-    ros::{Ros, RosError},
+    ros::{Ros, RosError, policy::Right},
     runtime::lock,
     state,
 };
+
+const PATH_SERVICE: &str = "is_path_valid";
 
 /// The parameters of `bt_navigator` that nodes read.
 #[derive(Clone, Debug)]
@@ -177,6 +181,7 @@ impl Robot {
 
     /// Starts listening, unless it does already. It goes on until the last clone is dropped.
     pub fn listen(&self, feed: Feed) -> Result<(), RosError> {
+        rights::note(|settings| feed.rights(settings));
         self.connection
             .as_ref()
             .map_or(Ok(()), |connection| connection.open(feed))
@@ -220,6 +225,11 @@ impl Robot {
 
     /// Offers two Trigger services until the last clone is dropped, unless it does already.
     pub(super) fn offer_pause(&self, pause: &str, resume: &str) -> Result<(), RosError> {
+        rights::note(|_| {
+            [pause, resume]
+                .map(|name| (Right::Reply, name.into()))
+                .into()
+        });
         (self.connection.as_ref()).map_or(Ok(()), |it| it.offer_pause(pause, resume))
     }
 

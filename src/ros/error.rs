@@ -99,8 +99,15 @@ impl From<RosError> for Diagnostic {
     fn from(error: RosError) -> Self {
         match error {
             RosError::Type(error) => error.into(),
-            other => Self::error("no-endpoint", format!("ROS refuses this leaf: {other}"))
-                .help("check that no other leaf uses the same name with another type"),
+            other => {
+                let help = match std::env::var("ROS_SECURITY_ENABLE").as_deref() {
+                    Ok("true") => {
+                        "check that the enclave's policy allows it; `btx policy` writes one that does"
+                    }
+                    _ => "check that no other leaf uses the same name with another type",
+                };
+                Self::error("no-endpoint", format!("ROS refuses this leaf: {other}")).help(help)
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What every ROS leaf of one node shares.
 
+mod clock;
 pub(super) mod graph;
 mod guard_condition;
 mod halt;
@@ -13,16 +14,18 @@ mod workers;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use rclrs::Node;
+use rclrs::{Clock, Node};
 
 use super::action::clients::ActionClients;
+use super::arguments::{CommandLine, Names};
 use super::leaves::{self, Connector};
 use super::named::LiveTimeouts;
-use super::wire::erased::{self, Handle};
-use super::{RosError, ServiceType, Timeouts, lock};
+use super::wire::erased::Handle;
+use super::{RosError, Timeouts, lock};
+pub(crate) use clock::NodeClock;
 use graph::GraphWatch;
 use halt::{HaltRequest, Halts};
 pub(crate) use log::{dropped_log_lines, is_log_blocked};
@@ -43,6 +46,8 @@ type Shared = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
 struct State {
     node: Node,
+    names: OnceLock<Names>,
+    clock: NodeClock,
     workers: Workers,
     tick: OwnedWorker,
     monitor: OwnedWorker,
@@ -77,6 +82,8 @@ impl Ros {
         });
         Ok(Self(Arc::new(State {
             graph: GraphWatch::new(&node, (*monitor).clone()),
+            names: OnceLock::new(),
+            clock: NodeClock::new(node.get_clock()),
             node,
             workers,
             tick,
@@ -92,6 +99,20 @@ impl Ros {
     /// The node.
     pub fn node(&self) -> &Node {
         &self.0.node
+    }
+
+    /// The clock that `use_sim_time` names now. That of [`Self::node`] stays as it was at start-up.
+    pub fn clock(&self) -> Clock {
+        self.0.clock.get()
+    }
+
+    pub(crate) fn node_clock(&self) -> &NodeClock {
+        &self.0.clock
+    }
+
+    /// ROS time, in nanoseconds.
+    pub(crate) fn now(&self) -> i64 {
+        self.0.clock.now()
     }
 
     /// The timeouts in force.
@@ -199,29 +220,31 @@ impl Ros {
         self.0.graph.add(look);
     }
 
-    /// The full name of an action or a service, after remapping.
+    /// Tells it the arguments of the node's context, which rclrs does not. Only actions need them.
+    #[doc(hidden)]
+    pub fn set_arguments(&self, words: &[String]) -> Result<(), RosError> {
+        let line = CommandLine::read(&self.node().name(), words).map_err(RosError::Middleware)?;
+        let mut names = line.names;
+        (names.node, names.namespace) = (self.node().name(), self.node().namespace());
+        self.0.names.get_or_init(|| names);
+        Ok(())
+    }
+
+    fn names(&self) -> Result<&Names, RosError> {
+        match self.0.names.get() {
+            Some(names) => Ok(names),
+            None => self.set_arguments(&[]).and_then(|()| self.names()),
+        }
+    }
+
+    /// The full name of an action, after remapping.
     pub(crate) fn resolve_name(&self, name: &str) -> Result<String, RosError> {
-        struct Resolved(String);
-        // rclrs resolves a name only by creating an endpoint, and an unused client is the most
-        // harmless one.
-        let resolved = self.shared(name, || {
-            let any_service = ServiceType::load("action_msgs/srv/CancelGoal")?;
-            graph::give_way();
-            // Its place in a wait set is not wanted.
-            let (client, _) =
-                workers::collect_endpoints(|| erased::client(self.node(), name, any_service));
-            Ok(Resolved(client?.name()))
-        })?;
-        Ok(resolved.0.clone())
+        (self.names()?.resolve(name, false)).map_err(RosError::Middleware)
     }
 
     /// `name` made absolute, so that its spellings share one endpoint.
-    pub(super) fn expand_name(&self, name: &str) -> String {
-        match name.strip_prefix('~') {
-            Some(private) => self.node().fully_qualified_name() + private,
-            None if name.starts_with('/') => name.to_owned(),
-            None => format!("{}/{name}", self.node().namespace().trim_end_matches('/')),
-        }
+    pub(super) fn expand_name(&self, name: &str) -> Result<String, RosError> {
+        self.names()?.expand(name).map_err(RosError::Middleware)
     }
 
     pub(super) fn connector(&self) -> Connector {

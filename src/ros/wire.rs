@@ -6,6 +6,8 @@
 mod abi;
 #[cfg(feature = "ros")]
 mod buffer;
+#[cfg(feature = "ros")]
+pub(super) mod built_for;
 mod codec;
 #[cfg(feature = "ros")]
 mod compiled;
@@ -14,6 +16,9 @@ pub(super) mod erased;
 mod library;
 #[cfg(feature = "ros")]
 pub(super) mod logging;
+pub(super) mod rcl;
+#[cfg(feature = "ros")]
+pub(super) mod redeclare;
 mod types;
 #[cfg(feature = "ros")]
 pub(super) mod wait;

@@ -125,6 +125,19 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         self.clock.start(first_tick);
     }
 
+    /// For a change after which the clock's readings have nothing to do with those before.
+    #[cfg(feature = "ros")]
+    pub fn change_clock<T>(&mut self, change: impl FnOnce(&mut C) -> T) -> T {
+        let before = self.clock.now();
+        let outcome = change(&mut self.clock);
+        if let Some(run) = &mut self.run {
+            for reading in [before, None, self.clock.now()] {
+                run.time.advance(reading);
+            }
+        }
+        outcome
+    }
+
     /// Ticks, unless paused. A verdict or a fault ends the run.
     pub fn tick(&mut self) {
         match self.tick_tree() {

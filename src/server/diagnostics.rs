@@ -161,7 +161,7 @@ fn report_periodically(reporter: &Weak<Reporter>) -> Option<Instant> {
 
 impl Reporter {
     fn check_clock(&self, phase: Phase) {
-        let clock = self.ros.node().get_clock();
+        let clock = self.ros.clock();
         let (time, mut last) = (clock.now().nsec, lock(&self.last));
         let is_still = last.time.replace(time) == Some(time);
         last.clock_problem = match clock.clock_type() {
@@ -199,7 +199,7 @@ impl Reporter {
             ("hardware_id", name.into_value()),
             ("values", values),
         ]);
-        let now = stamp(self.ros.node().get_clock().now().nsec)?;
+        let now = stamp(self.ros.now())?;
         self.publisher.publish(&fields([
             ("header", fields([("stamp", now)])),
             ("status", Value::List([status].into())),

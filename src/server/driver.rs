@@ -149,6 +149,14 @@ impl<H: Program> Driver<H> {
         }
     }
 
+    /// Gives the node another clock. To the tree's timers the change takes no time.
+    pub fn set_clock(&mut self, clock: rclrs::Clock) {
+        self.ros().node_clock().set(clock);
+        if let Err(error) = self.run_loop.change_clock(Timers::follow_clock) {
+            log_error!(self.logger(), "cannot change the clock of ticks: {error}");
+        }
+    }
+
     pub fn set_wakes_on_events(&mut self, is_on: bool) {
         self.run_loop.clock.set_wakes_on_events(is_on);
     }

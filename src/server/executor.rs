@@ -65,7 +65,7 @@ pub(crate) fn run_executor_with(
     extensions: &Extensions,
     register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
 ) -> ExitCode {
-    run_program("bt_executor", |runs| {
+    run_program("bt_executor", &[], |runs| {
         Executor::new(runs, extensions, register)
     })
 }
@@ -247,7 +247,7 @@ impl Executor {
     ) -> Result<Tree, Diagnostics> {
         if !self.library.sources.code.plugins.is_empty() {
             // A C++ node can read a key that the tree does not mention.
-            let given = arguments::given_parameters();
+            let given = arguments::overrides().values.keys();
             (given.filter_map(|name| name.strip_prefix("blackboard.")))
                 .for_each(|key| tree.mention(key));
         }

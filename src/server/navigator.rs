@@ -56,7 +56,7 @@ pub(crate) fn run_navigator_with(
     extensions: &Extensions,
     register: impl FnOnce(&mut Registry, &Ros) -> Result<(), Refusal>,
 ) -> ExitCode {
-    run_program("bt_navigator", |runs| {
+    run_program("bt_navigator", &crate::nav2::CLIENT_NODES, |runs| {
         Navigator::new(runs, extensions, register)
     })
 }

@@ -1,16 +1,15 @@
 //! Parameters that take what people type, and refuse the rest with a reason.
 
+mod events;
+mod unread;
+
 use std::{collections::BTreeSet, net::IpAddr, sync::Mutex, time::Duration};
 
-use rclrs::{
-    MandatoryParameter, Node, ParameterBuilder, ParameterValue, ReadOnlyParameter, log_warn,
-};
+use rclrs::{MandatoryParameter, Node, ParameterBuilder, ParameterValue, ReadOnlyParameter};
 
-use super::{Refusal, arguments::own_parameters};
-use crate::{runtime::lock, source::nearest};
-
-/// Long names that differ by more letters than this are often both meant.
-const MOST_SLIPS: usize = 3;
+use super::Refusal;
+use crate::{runtime::lock, value::Value};
+pub(super) use {events::Events, unread::warn_of_unread};
 
 /// rclrs does not list a node's parameters.
 static DECLARED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -28,6 +27,7 @@ pub(super) struct Declaration<'a, T> {
 
 /// A parameter that can change while the node runs. Dropping it removes it.
 pub(super) struct Live<T> {
+    name: String,
     handle: MandatoryParameter<ParameterValue>,
     read: Reader<T>,
     initial: T,
@@ -43,16 +43,21 @@ impl<'a, T: Clone + 'static> Declaration<'a, T> {
     pub fn live(self, node: &'a Node) -> Result<Live<T>, Refusal> {
         let handle = self.builder(node).mandatory();
         let handle = handle.map_err(|error| self.refusal(error))?;
-        Ok(Live {
+        note_new(self.name, Some(&handle.get()));
+        let live = Live {
+            name: self.name.into(),
             initial: (self.read)(&handle.get())?,
             read: self.read,
             handle,
-        })
+        };
+        live.on_change(|| {});
+        Ok(live)
     }
 
     pub fn fixed(self, node: &'a Node) -> Result<Fixed<T>, Refusal> {
         let handle = self.builder(node).read_only();
         let handle = handle.map_err(|error| self.refusal(error))?;
+        note_new(self.name, Some(&handle.get()));
         Ok(Fixed {
             value: (self.read)(&handle.get())?,
             _handle: handle,
@@ -61,7 +66,6 @@ impl<'a, T: Clone + 'static> Declaration<'a, T> {
 
     fn builder(&self, node: &'a Node) -> ParameterBuilder<'a, ParameterValue> {
         let (name, read) = (self.name.to_owned(), self.read);
-        lock(&DECLARED).insert(name.clone());
         node.declare_parameter(self.name)
             .default(self.default.clone())
             .description(self.description)
@@ -79,21 +83,14 @@ impl<'a, T: Clone + 'static> Declaration<'a, T> {
     }
 }
 
-/// Warns of the names that resemble one of ours. Others may be for a plugin or the user's own code.
-pub(super) fn warn_of_slips(node: &Node) {
-    let declared = lock(&DECLARED);
-    let known = || declared.iter().map(String::as_str).chain(["use_sim_time"]);
-    for name in own_parameters().iter().collect::<BTreeSet<_>>() {
-        let is_slip = |similar: &&str| {
-            strsim::damerau_levenshtein(similar, name) <= MOST_SLIPS && known().all(|it| it != name)
-        };
-        if let Some(similar) = nearest(name, known()).filter(is_slip) {
-            log_warn!(
-                node.logger(),
-                "there is no parameter {name}; did you mean {similar}?"
-            );
-        }
-    }
+/// Tells the world that a parameter has been declared.
+pub(super) fn note_new(name: &str, value: Option<&ParameterValue>) {
+    lock(&DECLARED).insert(name.into());
+    value.inspect(|value| events::publish("new_parameters", name, value));
+}
+
+pub(super) fn note_change(name: &str, value: &ParameterValue) {
+    events::publish("changed_parameters", name, value);
 }
 
 /// Begins a parameter's declaration.
@@ -118,7 +115,28 @@ impl<T: Clone> Live<T> {
     }
 
     pub fn on_change(&self, callback: impl Fn() + Send + Sync + 'static) {
-        self.handle.on_change(move |_| callback());
+        let name = self.name.clone();
+        self.handle.on_change(move |value| {
+            callback();
+            note_change(&name, value);
+        });
+    }
+}
+
+pub(super) fn to_value(parameter: &ParameterValue) -> Value {
+    fn list<T: Clone>(items: &[T], convert: fn(T) -> Value) -> Value {
+        Value::List(items.iter().cloned().map(convert).collect())
+    }
+    match parameter {
+        ParameterValue::Bool(flag) => Value::Bool(*flag),
+        ParameterValue::Integer(number) => Value::Int(*number),
+        ParameterValue::Double(number) => Value::Real(*number),
+        ParameterValue::String(text) => Value::Text(text.clone()),
+        ParameterValue::ByteArray(bytes) => Value::Bytes(bytes.clone()),
+        ParameterValue::BoolArray(flags) => list(flags, Value::Bool),
+        ParameterValue::IntegerArray(numbers) => list(numbers, Value::Int),
+        ParameterValue::DoubleArray(numbers) => list(numbers, Value::Real),
+        ParameterValue::StringArray(texts) => list(texts, Value::Text),
     }
 }
 

@@ -12,24 +12,29 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 
 use super::{
-    Refusal,
-    arguments::Arguments,
+    Refusal, arguments,
     driver::{Driver, LoopHandle, Program, Shared},
-    parameter::{declare, flag},
+    parameter::{Events, declare, flag},
+    sim_time,
 };
 use crate::{
-    ros::{Guardian, NodeProcess, Ros, RosError, guard_if_asked},
+    ros::{
+        Guardian, NodeProcess, Ros, RosError, arguments::CommandLine, check_distribution,
+        guard_if_asked,
+    },
     runtime::background,
 };
 
 const INPUT_REFUSED: u8 = 2;
 
-/// Runs a node called `name` until its program makes it exit.
+/// Runs a node called `name` until its program makes it exit. It also takes the parameters of
+/// the nodes whose names are its own with one of the `suffixes`.
 pub(super) fn run_program<H: Program>(
     name: &str,
+    suffixes: &[&str],
     make_program: impl FnOnce(&mut Driver<H>) -> Result<H, Refusal>,
 ) -> ExitCode {
-    match run(name, make_program) {
+    match run(name, suffixes, make_program) {
         Ok(status) => status.into(),
         Err(refusal) => {
             eprintln!("{name} cannot start:\n{refusal}");
@@ -40,24 +45,30 @@ pub(super) fn run_program<H: Program>(
 
 fn run<H: Program>(
     name: &str,
+    suffixes: &[&str],
     make_program: impl FnOnce(&mut Driver<H>) -> Result<H, Refusal>,
 ) -> Result<u8, Refusal> {
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
     background()?;
     crate::nav2::enable_connections();
-    let words = std::env::args_os().map(|word| word.into_string());
+    let words = std::env::args_os().skip(1).map(|word| word.into_string());
     let words: Vec<_> =
         (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
-    if let Some(status) = guard_if_asked(&words) {
+    check_distribution()?;
+    let line = CommandLine::read(name, &words)?;
+    if let Some(status) = guard_if_asked(&line.for_other_nodes()) {
         return status;
     }
-    let arguments = Arguments::for_node(name, words)?;
-    let context = Context::new(arguments.words, InitOptions::new()).map_err(RosError::from)?;
+    let arguments = arguments::take(&line, suffixes)?;
+    let context = Context::new(arguments, InitOptions::new()).map_err(RosError::from)?;
     let mut node = NodeProcess::start(&context, |executor| executor.create_node(name))?;
     let ros = node.ros().clone();
-    let (mut guardian, mut parameter) = (None, None);
+    let (mut guardian, mut parameter, mut sim_time) = (None, None, None);
+    let events = Events::start(&ros);
     let shared = Shared::new(ros.clone(), Arc::clone(node.commands()), |runs| {
+        ros.set_arguments(&line.for_context())?;
+        sim_time = Some(sim_time::declare(runs)?);
         let about = "Whether a second process cancels the goals if this one is killed";
         if parameter
             .insert(declare("guardian", true, flag, about).fixed(ros.node())?)
@@ -88,7 +99,7 @@ fn run<H: Program>(
         }
     });
     guardian.iter().for_each(|it| it.dismiss());
-    drop((parameter, ros, context));
+    drop((parameter, sim_time, events, ros, context));
     node.close(*status.as_ref().unwrap_or(&INPUT_REFUSED));
     guardian.iter().for_each(|it| it.wait_for_exit());
     status

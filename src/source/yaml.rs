@@ -12,23 +12,6 @@ const MAX_DEPTH: usize = 32;
 /// Counted after aliases are expanded.
 const MAX_VALUES: usize = 100_000;
 
-/// Reads the one document in `source`.
-pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
-    parse_with(source, options())
-}
-
-/// Reads a parameter file, where `yes` is a flag and the last of two equal keys counts.
-#[cfg(feature = "ros")]
-pub(crate) fn parse_as_ros_does(source: &Arc<Source>) -> Result<serde_json::Value, Diagnostic> {
-    let mut options = options();
-    options.strict_booleans = false;
-    // `ros2 launch` writes every list with the tag `!!python/tuple`.
-    options.reject_unsupported_tags = false;
-    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
-    parse_with(source, options)
-}
-
 fn options() -> Options {
     serde_saphyr::options! {
         with_snippet: false,
@@ -45,11 +28,9 @@ fn options() -> Options {
     }
 }
 
-fn parse_with<T: DeserializeOwned>(
-    source: &Arc<Source>,
-    options: Options,
-) -> Result<T, Diagnostic> {
-    serde_saphyr::from_str_with_options(source.text(), options).map_err(|error| {
+/// Reads the one document in `source`.
+pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
+    serde_saphyr::from_str_with_options(source.text(), options()).map_err(|error| {
         let place = error.original_error().location().or(error.location());
         let place = place.map_or_else(|| source.locate(0..0), |place| position(source, place));
         let problem = explain(error.original_error());

@@ -17,9 +17,10 @@ const PEER: &str = "BT_EXECUTOR_TEST_PEER";
 pub fn peer<T>(graph: impl FnOnce() -> Graph, serve: impl FnOnce(&Ros) -> T) -> (Graph, Process) {
     if std::env::var_os(PEER).is_some() {
         let arguments = ["peer", "--ros-args", "-r", "count:=remapped"].map(String::from);
-        let context = Context::new(arguments, Default::default()).unwrap();
+        let context = Context::new(arguments.clone(), Default::default()).unwrap();
         let mut executor = context.create_basic_executor();
         let ros = Ros::new(executor.create_node("peer").unwrap()).unwrap();
+        ros.set_arguments(&arguments).unwrap();
         let _served = serve(&ros);
         std::thread::spawn(|| {
             std::io::stdin().lines().for_each(drop);

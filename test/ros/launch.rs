@@ -79,7 +79,7 @@ fn only_the_arguments_that_are_given_override_the_parameter_file() {
             return;
         };
         let tree = graph.tree_file(METRONOME);
-        let settings = json!({"tree_file": tree, "tick_rate": 7.0, "use_sim_time": true});
+        let settings = json!({"tree_file": tree, "tick_rate": 7, "use_sim_time": true});
         let file = json!({node: {"ros__parameters": settings}});
         let file = graph.file("parameters.yaml", file.to_string());
         let file = format!("params_file:={}", file.display());

@@ -1,5 +1,7 @@
 //! The `bt_executor` node as an operator meets it.
 
+mod arguments;
+mod distribution;
 mod execute_tree;
 mod exits;
 mod parameters;

@@ -32,6 +32,7 @@ pub struct Graph {
     domain: u16,
     folder: TempDir,
     trees: AtomicUsize,
+    keystore: Option<PathBuf>,
     _claim: File,
 }
 
@@ -61,10 +62,16 @@ impl Graph {
             domain,
             folder: TempDir::new().unwrap(),
             trees: AtomicUsize::new(0),
+            keystore: None,
             _claim: claim,
         };
         graph.file("dds.xml", profile);
         graph
+    }
+
+    /// Processes that start from now on run under SROS2, and only with a valid enclave.
+    pub fn enforce(&mut self, keystore: PathBuf) {
+        self.keystore = Some(keystore);
     }
 
     pub fn folder(&self) -> &Path {
@@ -101,6 +108,12 @@ impl Graph {
             .env("ROS_HOME", self.folder())
             .env("RCUTILS_COLORIZED_OUTPUT", "0")
             .env("PYTHONUNBUFFERED", "1");
+        if let Some(keystore) = &self.keystore {
+            command
+                .env("ROS_SECURITY_KEYSTORE", keystore)
+                .env("ROS_SECURITY_ENABLE", "true")
+                .env("ROS_SECURITY_STRATEGY", "Enforce");
+        }
         command
     }
 

@@ -20,7 +20,7 @@ use crate::{
     runtime::lock,
 };
 
-const PATH_SERVICE: &str = "is_path_valid";
+use super::PATH_SERVICE;
 
 /// TF is also taken this often while nobody reads it, or a fast frame would push a slow one out.
 const TF_PERIOD: Duration = Duration::from_millis(250);
@@ -79,8 +79,8 @@ impl RosConnection {
     }
 
     fn hearing_tf(&self, is_static: bool) -> Hear {
-        let clock = self.ros.node().get_clock();
-        self.hearing(move |senses, it| senses.hear_transforms(it, is_static, clock.now().nsec))
+        let clock = self.ros.node_clock().clone();
+        self.hearing(move |senses, it| senses.hear_transforms(it, is_static, clock.now()))
     }
 
     fn connect(&self, feed: Feed) -> Result<OpenFeed, RosError> {

@@ -10,7 +10,7 @@ use rclrs::{Node, QoSProfile, log_error};
 use self::table::{Status, Table};
 use super::protocol::{self, GoalId, fields, goal_id, uuid};
 use crate::ros::{
-    ActionType, Publisher, Reply, Ros, RosError, ServiceServer, lock, types::literal,
+    ActionType, NodeClock, Publisher, Reply, Ros, RosError, ServiceServer, lock, types::literal,
 };
 use crate::value::{PortValue, Value};
 
@@ -23,6 +23,7 @@ pub struct ActionServer {
 
 struct Shared {
     node: Node,
+    clock: NodeClock,
     action: &'static ActionType,
     status: Publisher,
     feedback: Publisher,
@@ -47,6 +48,7 @@ impl ActionServer {
         );
         let shared = Arc::new(Shared {
             node: ros.node().clone(),
+            clock: ros.node_clock().clone(),
             action,
             status: ros.publisher(
                 &part(protocol::STATUS),
@@ -126,7 +128,7 @@ impl ActionServer {
     /// Begins a goal that no client has sent. Clients can see it and cancel it like any other.
     pub(crate) fn begin_own_goal(&self) -> ServerGoal {
         let id = uuid::Uuid::new_v4().into_bytes();
-        let now = self.shared.node.get_clock().now().nsec;
+        let now = self.shared.clock.now();
         lock(&self.shared.goals).accept(id, now, Instant::now());
         self.shared.publish_status();
         ServerGoal {
@@ -231,10 +233,10 @@ impl Shared {
             "a cancel reply",
             response.and_then(|response| reply.send(&response)),
         );
-        if !outcome.begun.is_empty() {
+        if !outcome.canceling.is_empty() {
             self.publish_status();
         }
-        outcome.begun
+        outcome.canceling.into_iter().map(|(id, _)| id).collect()
     }
 
     fn end(&self, id: GoalId, status: Status, result: &Value) {
@@ -269,7 +271,7 @@ impl GoalRequest {
     /// Accepts the goal, which is then executing.
     pub fn accept(mut self) -> ServerGoal {
         if let Some((server, reply)) = self.server.upgrade().zip(self.reply.take()) {
-            let now = server.node.get_clock().now().nsec;
+            let now = server.clock.now();
             lock(&server.goals).accept(self.id, now, Instant::now());
             let response = protocol::stamp(now)
                 .map(|stamp| fields([("accepted", Value::Bool(true)), ("stamp", stamp)]));

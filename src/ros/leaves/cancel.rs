@@ -73,7 +73,7 @@ impl CancelLeaf {
     fn ask(&self, run: &mut Run, cx: &Cx) -> Result<(), Verdict> {
         /// As in Nav2, a goal that a sibling sends at the same moment is spared.
         const MARGIN_NANOSECONDS: i64 = 10_000_000;
-        let now = self.ros.node().get_clock().now().nsec;
+        let now = self.ros.now();
         let answered = Arc::new(AtomicBool::new(false));
         let (flag, waker) = (answered.clone(), cx.waker().clone());
         let on_reply = move || {

@@ -49,7 +49,7 @@ impl<T: Send + Sync + 'static> Endpoint<T> {
     }
 
     fn named(&mut self, name: Arc<str>) -> Result<Arc<T>, RosError> {
-        let key = format!("{} {}", self.ros.expand_name(&name), self.traits);
+        let key = format!("{} {}", self.ros.expand_name(&name)?, self.traits);
         let endpoint = self.ros.shared(&key, || (self.open)(&self.ros, &name))?;
         self.held = Some((name, endpoint.clone()));
         Ok(endpoint)

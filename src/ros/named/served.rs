@@ -13,6 +13,7 @@ use crate::{
     ros::{
         MessageType,
         leaves::{LeafKind, Outgoing, Protocol, Setting},
+        policy::Right,
         types::typed_path::TypedPath,
     },
     script::{Dialect, Environment, Script, Variable},
@@ -74,6 +75,19 @@ pub(crate) fn served_in(
 }
 
 impl Served {
+    /// What a security policy has to allow for it.
+    pub(crate) fn right(&self) -> (Right, String) {
+        let is_action = self.kind == LeafKind::Action;
+        (
+            if is_action {
+                Right::Execute
+            } else {
+                Right::Reply
+            },
+            self.name.clone(),
+        )
+    }
+
     fn read(source: &Arc<Source>, name: &Text, entry: &format::Served) -> Result<Self, Diagnostic> {
         let at = yaml::locate(source, name);
         let refuse = |problem: &str, help: &str| bad(problem.into()).at(at.clone()).help(help);

@@ -11,7 +11,7 @@ use super::qos::{Durability, Qos, Reliability};
 use super::reader::{Converter, Reader, Taken};
 use crate::ros::types::field::{Element, Shape};
 use crate::ros::wire::erased::Received;
-use crate::ros::{MessageType, Ros, RosError, Subscription, lock};
+use crate::ros::{MessageType, NodeClock, Ros, RosError, Subscription, lock};
 use crate::value::Selection;
 
 /// How many messages the middleware keeps until they are taken, unless the tree chose. It cannot
@@ -37,8 +37,8 @@ struct Contents {
 
 /// What the subscription's thread works on.
 struct Receiver {
-    /// Asked for its clock each time, since `use_sim_time` replaces that.
     node: Node,
+    clock: NodeClock,
     /// Held for all of a delivery, since two threads deliver while the subscription is replaced.
     publishers: Mutex<Publishers>,
     /// Held only for moments, since ticks take it too.
@@ -56,7 +56,7 @@ impl Receiver {
         let age = i64::try_from(arrival.age.as_nanos()).unwrap_or(i64::MAX);
         // A best-effort topic is expected to have gaps.
         let dropped = if is_reliable { arrival.dropped } else { 0 };
-        let now = self.node.get_clock().now().nsec;
+        let now = self.clock.now();
         let mut contents = lock(&self.contents);
         let count = contents.newest.as_ref().map_or(0, |newest| newest.number);
         let taken = Taken {
@@ -95,6 +95,7 @@ impl SharedSubscription {
         let has_history = qos.durability == Some(Durability::TransientLocal);
         let receiver = Arc::new(Receiver {
             node: ros.node().clone(),
+            clock: ros.node_clock().clone(),
             publishers: Mutex::new(Publishers::new(has_history)),
             contents: Mutex::default(),
         });
@@ -130,7 +131,7 @@ impl SharedSubscription {
 
     /// The node's clock, in nanoseconds.
     pub(super) fn now(&self) -> i64 {
-        self.receiver.node.get_clock().now().nsec
+        self.receiver.clock.now()
     }
 
     pub(super) fn reader(&self, selection: Selection, wants: Wants) -> Arc<Reader> {

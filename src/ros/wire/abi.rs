@@ -1,6 +1,7 @@
 //! The C structs in which rosidl describes a message, for each ROS distribution.
 
 use std::ffi::{c_char, c_void};
+use std::mem::offset_of;
 
 pub(super) type Init = unsafe extern "C" fn(message: *mut u8, initialization: u32);
 pub(super) type Fini = unsafe extern "C" fn(message: *mut u8);
@@ -29,6 +30,27 @@ impl Generation {
             "jazzy" | "kilted" => Some(Self::Keys),
             "lyrical" | "rolling" => Some(Self::Buffers),
             _ => None,
+        }
+    }
+
+    /// What a library's description can be, whatever `ROS_DISTRO` says. Each generation has a
+    /// flag where the one before it has a pointer. With one member, the last two read alike.
+    ///
+    /// # Safety
+    /// `description` is the static `Members` of any generation.
+    pub(super) unsafe fn of_description(description: *const c_void) -> &'static [Self] {
+        // SAFETY: every generation has these words, and a static's padding is zero.
+        unsafe {
+            let is_flag = |word: *const c_void| word.cast::<usize>().read() <= 1;
+            if !is_flag(description.byte_add(offset_of!(Members<(), ()>, members))) {
+                return &[Self::Original];
+            }
+            let whole = &*description.cast::<Members<bool, ()>>();
+            match whole.member_count {
+                0 | 1 => &[Self::Keys, Self::Buffers],
+                _ if is_flag(whole.members.add(1).cast()) => &[Self::Buffers],
+                _ => &[Self::Keys],
+            }
         }
     }
 }
@@ -81,11 +103,31 @@ pub(super) struct Sequence {
     pub capacity: usize,
 }
 
+impl Sequence {
+    /// If `is_rosidl_buffer` is set, `data` is a C++ object and not the items, so it reads as empty.
+    /// A subscription gets such a buffer only if it asks for one, which ours never do.
+    ///
+    /// # Safety
+    /// `place` holds a sequence, and with `may_be_buffer` that flag follows it.
+    pub(super) unsafe fn at(place: *const u8, may_be_buffer: bool) -> Self {
+        // SAFETY: by the contract above.
+        unsafe {
+            let sequence = place.cast::<Self>().read();
+            match may_be_buffer && place.add(size_of::<Self>()).read() != 0 {
+                true => Self {
+                    size: 0,
+                    ..sequence
+                },
+                false => sequence,
+            }
+        }
+    }
+}
+
 #[cfg(all(test, feature = "ros"))]
 mod tests {
     use std::alloc::Layout;
     use std::collections::HashMap;
-    use std::mem::offset_of;
     use std::path::PathBuf;
     use std::process::Command;
 
@@ -159,6 +201,41 @@ mod tests {
             assert_offsets!(offsets, Sequence, data size);
             let (offsets, _) = generated_layout(bindings, "rosidl_runtime_c__uint8__Sequence");
             assert_offsets!(offsets, Sequence, data size);
+        }
+    }
+
+    fn found<K, B>(member_count: u32) -> &'static [Generation] {
+        let mut members = std::mem::MaybeUninit::<[Member<K, B>; 2]>::zeroed();
+        let mut whole = std::mem::MaybeUninit::<Members<K, B>>::zeroed();
+        let (first, whole) = (
+            members.as_mut_ptr().cast::<Member<K, B>>(),
+            whole.as_mut_ptr(),
+        );
+        // SAFETY: all zeros are valid for both, as in a static, and the writes are to their fields.
+        unsafe {
+            (0..2).for_each(|index| (*first.add(index)).name = c"field".as_ptr());
+            ((*whole).members, (*whole).member_count) = (first, member_count);
+            Generation::of_description(whole.cast())
+        }
+    }
+
+    #[test]
+    fn a_description_shows_its_own_generation() {
+        use Generation::*;
+        assert_eq!(found::<(), ()>(1), [Original]);
+        assert_eq!(found::<(), ()>(2), [Original]);
+        assert_eq!(found::<bool, ()>(2), [Keys]);
+        assert_eq!(found::<bool, bool>(2), [Buffers]);
+        assert_eq!(found::<bool, bool>(1), [Keys, Buffers]);
+    }
+
+    #[test]
+    fn a_rosidl_buffer_is_not_taken_for_its_bytes() {
+        for (flag, may_be_buffer, size) in [(0, true, 5), (1, true, 0), (1, false, 5)] {
+            let words = [8usize, 5, 5, flag];
+            // SAFETY: the words are a sequence and its flag.
+            let sequence = unsafe { Sequence::at(words.as_ptr().cast(), may_be_buffer) };
+            assert_eq!(sequence.size, size);
         }
     }
 

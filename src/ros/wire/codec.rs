@@ -202,7 +202,7 @@ unsafe fn read_field(
             }
             Shape::Array(count) => (place, count),
             Shape::Sequence { .. } => {
-                let sequence = place.cast::<Sequence>().read();
+                let sequence = Sequence::at(place, native.may_be_buffer);
                 (sequence.data.cast_const(), sequence.size)
             }
         };

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 
 use libloading::Library;
 
-use super::abi::{Generation, Member, Members, TypeSupport};
+use super::abi::{Generation, Member, Members, Sequence, TypeSupport};
 use super::types::{ActionType, MessageType, Native, NativeField, ServiceType, Support};
 use crate::ros::types::field::{Element, Field, FieldType, Integer, Shape};
 use crate::ros::types::index::{self, Interface, InterfaceKind};
@@ -177,14 +177,8 @@ impl Loader {
     fn message(&self, suffix: &str) -> Result<&'static MessageType, String> {
         let getter = "rosidl_typesupport_introspection_c__get_message";
         let description = self.handle(self.introspection, getter, suffix)?.0.cast();
-        // SAFETY: it is an introspection handle, read with the layout of the sourced distribution.
-        let message = unsafe {
-            match self.generation {
-                Generation::Original => self.describe::<(), ()>(description),
-                Generation::Keys => self.describe::<bool, ()>(description),
-                Generation::Buffers => self.describe::<bool, bool>(description),
-            }
-        }?;
+        // SAFETY: it is an introspection handle.
+        let message = unsafe { self.describe(description) }?;
         let support = self.handle(
             self.type_support,
             "rosidl_typesupport_c__get_message",
@@ -195,8 +189,24 @@ impl Loader {
     }
 
     /// # Safety
+    /// `handle` is a message's introspection handle.
+    unsafe fn describe(&self, handle: *const TypeSupport) -> Result<&'static MessageType, String> {
+        // SAFETY: by the contract above, and it is read with the layout that it is found to have.
+        unsafe {
+            match Generation::of_description((*handle).data) {
+                found if !found.contains(&self.generation) => Err(
+                    "it, or a type in it, was built for another ROS 2 than ROS_DISTRO names".into(),
+                ),
+                [Generation::Original] => self.describe_as::<(), ()>(handle),
+                [Generation::Buffers] => self.describe_as::<bool, bool>(handle),
+                _ => self.describe_as::<bool, ()>(handle),
+            }
+        }
+    }
+
+    /// # Safety
     /// `handle` is a message's introspection handle, and its structs are `Members<K, B>`.
-    unsafe fn describe<K, B>(
+    unsafe fn describe_as<K, B>(
         &self,
         handle: *const TypeSupport,
     ) -> Result<&'static MessageType, String> {
@@ -220,7 +230,7 @@ impl Loader {
             let mut native_fields = Vec::new();
             for member in members {
                 // SAFETY: the member comes from the same description.
-                let (field, native) = unsafe { self.describe_member(member) }?;
+                let (field, native) = unsafe { self.describe_member(member, whole.size_of) }?;
                 if field.name != PLACEHOLDER {
                     fields.push(field);
                     native_fields.push(native);
@@ -246,10 +256,11 @@ impl Loader {
     }
 
     /// # Safety
-    /// `member` is part of a description that meets the contract of [`Self::describe`].
+    /// `member` is part of a description that meets the contract of [`Self::describe_as`].
     unsafe fn describe_member<K, B>(
         &self,
         member: &Member<K, B>,
+        message_size: usize,
     ) -> Result<(Field, NativeField), String> {
         // SAFETY: a member's name is a C string literal.
         let name = unsafe { text(member.name) };
@@ -258,6 +269,9 @@ impl Loader {
             resize: member.resize_function,
             assign: None,
             assign_wide: None,
+            may_be_buffer: self.generation == Generation::Buffers
+                && (member.type_id, member.is_array, member.array_size) == (8, true, 0)
+                && member.offset as usize + size_of::<Sequence>() < message_size,
         };
         let bound = Some(member.string_upper_bound).filter(|bound| *bound > 0);
         let integer = |signed, bytes| Element::Integer(Integer { signed, bytes });
@@ -287,7 +301,7 @@ impl Loader {
             }
             18 if !member.members.is_null() => {
                 // SAFETY: a nested message's handle comes from the same generator.
-                Element::Message(unsafe { self.describe::<K, B>(member.members) }?)
+                Element::Message(unsafe { self.describe(member.members) }?)
             }
             id => {
                 return Err(format!(
@@ -315,7 +329,7 @@ impl Loader {
 ///
 /// # Safety
 /// `F` is the function's type.
-unsafe fn function<F: Copy>(library: &Library, name: &str) -> Result<F, String> {
+pub(super) unsafe fn function<F: Copy>(library: &Library, name: &str) -> Result<F, String> {
     // SAFETY: by the contract above. The copy stays valid as no library is unloaded.
     let symbol = unsafe { library.get::<F>(name.as_bytes()) };
     symbol
@@ -325,7 +339,7 @@ unsafe fn function<F: Copy>(library: &Library, name: &str) -> Result<F, String> 
 
 /// # Safety
 /// `pointer` is a C string.
-unsafe fn text(pointer: *const c_char) -> String {
+pub(super) unsafe fn text(pointer: *const c_char) -> String {
     // SAFETY: by the contract above.
     unsafe { CStr::from_ptr(pointer) }
         .to_string_lossy()

@@ -37,6 +37,8 @@ pub(super) struct NativeField {
     pub resize: Option<Resize>,
     pub assign: Option<Assign<u8>>,
     pub assign_wide: Option<Assign<u16>>,
+    /// Whether it is a `uint8[]` with the flag `is_rosidl_buffer`, as from Lyrical on.
+    pub may_be_buffer: bool,
 }
 
 /// A type support handle.

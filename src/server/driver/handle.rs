@@ -43,7 +43,7 @@ impl<H: Program> Shared<H> {
         });
         let mut runs = Driver::new(ros, loop_handle.clone(), commands)?;
         let program = make_program(&mut runs)?;
-        crate::server::parameter::warn_of_slips(runs.ros().node());
+        crate::server::parameter::warn_of_unread(runs.ros().node());
         *lock(&slot) = Some((program, runs));
         Ok(Self { slot, loop_handle })
     }

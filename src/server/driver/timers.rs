@@ -58,10 +58,7 @@ impl Wake for Alarm {
 impl<H: Program> Timers<H> {
     pub fn new(ros: &Ros, loop_handle: &LoopHandle<H>) -> Result<Self, RclrsError> {
         let node = ros.node();
-        // The system clock may be stepped, as it is when a robot first reaches a time server.
-        let clock = Some(node.get_clock())
-            .filter(|clock| matches!(clock.clock_type(), ClockType::RosTime))
-            .unwrap_or_else(Clock::steady);
+        let clock = tick_clock(ros);
         let timer = node.create_timer_repeating(Duration::ZERO, once(ticker(loop_handle)))?;
         timer.cancel()?;
         let periodic =
@@ -86,11 +83,21 @@ impl<H: Program> Timers<H> {
         self.period
     }
 
-    /// rclrs cannot change a timer's period, so this replaces the timer.
     pub fn set_period(&mut self, period: Duration) -> Result<(), RclrsError> {
         if period == self.period {
             return Ok(());
         }
+        self.replace_periodic(period)
+    }
+
+    /// For when the node has another clock.
+    pub fn follow_clock(&mut self) -> Result<(), RclrsError> {
+        (self.clock, self.deadline) = (tick_clock(&self.ros), None);
+        self.replace_periodic(self.period)
+    }
+
+    /// rclrs can change neither a timer's period nor its clock.
+    fn replace_periodic(&mut self, period: Duration) -> Result<(), RclrsError> {
         let options = period.clock(&self.clock);
         let periodic = self
             .ros
@@ -119,7 +126,7 @@ impl<H: Program> runtime::Clock for Timers<H> {
     }
 
     fn stamp(&self) -> Duration {
-        Duration::from_nanos(self.ros.node().get_clock().now().nsec.max(0) as u64)
+        Duration::from_nanos(self.ros.now().max(0) as u64)
     }
 
     fn steady(&self) -> Duration {
@@ -185,6 +192,13 @@ impl<H: Program> runtime::Clock for Timers<H> {
             Some(Deadline::Steady(time))
         };
     }
+}
+
+/// The system clock may be stepped, as it is when a robot first reaches a time server.
+fn tick_clock(ros: &Ros) -> Clock {
+    Some(ros.clock())
+        .filter(|clock| matches!(clock.clock_type(), ClockType::RosTime))
+        .unwrap_or_else(Clock::steady)
 }
 
 /// rclrs's own one-shot timers go on running, with no callback.

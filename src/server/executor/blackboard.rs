@@ -4,7 +4,11 @@ use foldhash::HashMap;
 use rclrs::{OptionalParameter, ParameterValue, log_error};
 
 use super::Runs;
-use crate::{engine::Tree, value::Value};
+use crate::{
+    engine::Tree,
+    server::parameter::{note_change, note_new, to_value},
+    value::Value,
+};
 
 #[derive(Default)]
 pub(super) struct BlackboardParameters {
@@ -20,12 +24,14 @@ impl BlackboardParameters {
             if self.parameters.contains_key(key) {
                 continue;
             }
+            let name = format!("blackboard.{key}");
             let declared = (runs.ros().node())
-                .declare_parameter(format!("blackboard.{key}"))
+                .declare_parameter(&*name)
                 .description("Sets this key of the main tree, now and at the start of each run")
                 .optional();
             match declared {
                 Ok(parameter) => {
+                    note_new(&name, parameter.get().as_ref());
                     follow(&parameter, key, runs);
                     self.parameters.insert(key.into(), parameter);
                 }
@@ -60,7 +66,7 @@ impl BlackboardParameters {
 }
 
 fn follow(parameter: &OptionalParameter<ParameterValue>, key: &str, runs: &Runs) {
-    let key = key.to_owned();
+    let (key, name) = (key.to_owned(), format!("blackboard.{key}"));
     let write = runs.loop_handle().poster(move |executor, runs, value| {
         executor.blackboard.globals.remove(&key);
         if let Some(tree) = runs.tree() {
@@ -68,22 +74,10 @@ fn follow(parameter: &OptionalParameter<ParameterValue>, key: &str, runs: &Runs)
             runs.wake();
         }
     });
-    parameter.on_change(move |value| value.map(to_value).into_iter().for_each(&write));
-}
-
-fn to_value(parameter: &ParameterValue) -> Value {
-    fn list<T: Clone>(items: &[T], convert: fn(T) -> Value) -> Value {
-        Value::List(items.iter().cloned().map(convert).collect())
-    }
-    match parameter {
-        ParameterValue::Bool(flag) => Value::Bool(*flag),
-        ParameterValue::Integer(number) => Value::Int(*number),
-        ParameterValue::Double(number) => Value::Real(*number),
-        ParameterValue::String(text) => Value::Text(text.clone()),
-        ParameterValue::ByteArray(bytes) => Value::Bytes(bytes.clone()),
-        ParameterValue::BoolArray(flags) => list(flags, Value::Bool),
-        ParameterValue::IntegerArray(numbers) => list(numbers, Value::Int),
-        ParameterValue::DoubleArray(numbers) => list(numbers, Value::Real),
-        ParameterValue::StringArray(texts) => list(texts, Value::Text),
-    }
+    parameter.on_change(move |value| {
+        if let Some(value) = value {
+            write(to_value(value));
+            note_change(&name, value);
+        }
+    });
 }

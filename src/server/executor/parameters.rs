@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rclrs::{ParameterValue, log_warn};
+use rclrs::ParameterValue;
 
 use super::Runs;
 use crate::{
@@ -18,12 +18,6 @@ use crate::{
     },
     value::Value,
 };
-
-/// BehaviorTree.ROS2's parameters, and what to set instead.
-const REPLACED: [(&str, &str); 2] = [
-    ("tick_frequency", "tick_rate"),
-    ("behavior_trees", "tree_dirs, as package://PKG/FOLDER"),
-];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OnFinish {
@@ -131,7 +125,6 @@ impl Parameters {
             .fixed(node)?,
         };
         parameters.apply_changes(runs);
-        warn_of_replaced(runs);
         Ok(parameters)
     }
 
@@ -193,15 +186,5 @@ fn on_finish(value: &ParameterValue) -> Result<OnFinish, String> {
         Ok("stay") => Ok(OnFinish::Stay),
         Ok("repeat") => Ok(OnFinish::Repeat),
         _ => Err("exit, stay or repeat".into()),
-    }
-}
-
-/// ROS ignores an undeclared parameter in silence, so each is declared for a moment.
-fn warn_of_replaced(runs: &Runs) {
-    for (old, new) in REPLACED {
-        let declaration = runs.ros().node().declare_parameter::<ParameterValue>(old);
-        if declaration.optional().is_ok_and(|it| it.get().is_some()) {
-            log_warn!(runs.logger(), "the parameter {old} is ignored; set {new}");
-        }
     }
 }

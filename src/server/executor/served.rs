@@ -124,5 +124,5 @@ impl Interface for Served {
 }
 
 fn now(runs: &Runs) -> Duration {
-    Duration::from_nanos(runs.ros().node().get_clock().now().nsec.max(0) as u64)
+    Duration::from_nanos(runs.ros().now().max(0) as u64)
 }

@@ -92,7 +92,7 @@ impl BondTopic {
     }
 
     fn publish(&self, instance: &str, is_active: bool) {
-        let stamp = message::time(message::now(self.node()));
+        let stamp = message::time(message::now(self.ros.node_clock()));
         let status = fields([
             ("header", fields([("stamp", stamp)])),
             ("id", self.node().name().as_str().into()),

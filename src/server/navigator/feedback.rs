@@ -22,7 +22,7 @@ impl Navigator {
 
     /// There is none while the robot's pose is unknown.
     fn feedback(&mut self, runs: &mut Runs) -> Option<Value> {
-        let now = message::now(runs.ros().node());
+        let now = message::now(runs.ros().node_clock());
         let (goal, setup, tree) = (self.running.as_mut()?, self.setup.as_ref()?, runs.tree()?);
         let blackboard = &setup.server(goal.kind)?.blackboard;
         let poses =

@@ -15,8 +15,8 @@ pub(super) fn time(time: Duration) -> Value {
 }
 
 /// The node's ROS time.
-pub(super) fn now(node: &rclrs::Node) -> Duration {
-    Duration::from_nanos(node.get_clock().now().nsec.try_into().unwrap_or(0))
+pub(super) fn now(clock: &crate::ros::NodeClock) -> Duration {
+    Duration::from_nanos(clock.now().try_into().unwrap_or(0))
 }
 
 pub(super) fn text<'a>(message: &'a Value, field: &str) -> &'a str {

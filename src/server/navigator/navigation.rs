@@ -123,7 +123,8 @@ impl Navigator {
 
     fn begin(&mut self, runs: &Runs, mut goal: Goal) {
         log_info!(runs.logger(), "navigating {}", goal.describe());
-        goal.began.get_or_insert(message::now(runs.ros().node()));
+        goal.began
+            .get_or_insert(message::now(runs.ros().node_clock()));
         self.running = Some(goal);
     }
 

@@ -6,13 +6,14 @@ use rclrs::{Node, QoSProfile, log_warn};
 
 use super::message::{self, fields};
 use crate::engine::Event;
-use crate::ros::{MessageType, Publisher, Ros, RosError};
+use crate::ros::{MessageType, NodeClock, Publisher, Ros, RosError};
 use crate::runtime::{Moment, Observer};
 use crate::value::{PortValue, Value};
 
 /// Publishes the changes of status in each tick.
 pub(super) struct TreeLog {
     node: Node,
+    clock: NodeClock,
     publisher: Publisher,
 }
 
@@ -21,6 +22,7 @@ impl TreeLog {
         let log = MessageType::load("nav2_msgs/msg/BehaviorTreeLog")?;
         Ok(Self {
             node: ros.node().clone(),
+            clock: ros.node_clock().clone(),
             publisher: ros.publisher("behavior_tree_log", log, QoSProfile::topics_default())?,
         })
     }
@@ -52,7 +54,7 @@ impl Observer for TreeLog {
             return;
         }
         let log = fields([
-            ("timestamp", message::time(message::now(&self.node))),
+            ("timestamp", message::time(message::now(&self.clock))),
             ("event_log", Value::List(changes.into())),
         ]);
         if let Err(error) = self.publisher.publish(&log) {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{NODE, UNTIL_GO, assert_has, start};
-use crate::support::{Graph, Process, project};
+use crate::support::{Graph, Process, project, wait_for};
 
 fn with_file(graph: &Graph, file: &std::path::Path) -> Process {
     let mut command = graph.node_command("bt_executor", &json!({}));
@@ -118,7 +118,7 @@ fn the_shipped_file_holds_every_parameter_at_its_default() {
 fn a_namespaced_node_reads_the_shipped_file_and_a_later_argument_outranks_it() {
     let graph = Graph::new();
     let probe = graph.probe();
-    let mut command = graph.node_command("bt_executor", &json!({"tick_rate": 7}));
+    let mut command = graph.node_command("bt_executor", &json!({}));
     command
         .arg("--params-file")
         .arg(project("config/bt_executor.yaml"));
@@ -168,6 +168,13 @@ fn a_mistyped_argument_is_refused() {
         ("tick_rate:=5", "needs -p before it"),
         ("-- tick_rate:=5", "write --ros-args -p tick_rate:=5"),
         ("-- --params-file x.yaml", "with --ros-args"),
+        ("-- -p on_finish:=stay", "with --ros-args"),
+        (
+            "-- autostart:=false",
+            "write --ros-args -p autostart:=false",
+        ),
+        ("-p tick_rate=5", "write `NAME:=VALUE`"),
+        ("-p", "trailing -p"),
     ] {
         let mut command = graph.node_command("bt_executor", &json!({}));
         let executor = Process::spawn("bt_executor", command.args(arguments.split(' ')));
@@ -183,11 +190,121 @@ fn a_misspelt_parameter_in_the_nodes_own_section_gets_a_warning() {
                     /**: {ros__parameters: {tree_files: other}}";
     let executor = with_file(&graph, &graph.file("parameters.yaml", sections));
     executor.wait_for_line("no parameter tick_rat; did you mean tick_rate?");
-    let log = executor.output();
+    let unread = executor.wait_for_line("nothing reads these parameters");
+    assert!(unread.ends_with(": wheel_base"), "{unread}");
+    assert!(!executor.output().contains("tree_files"));
+}
+
+#[test]
+fn a_misspelt_key_gets_a_warning_and_a_key_for_a_later_tree_gets_none() {
+    let graph = Graph::new();
+    let keys = json!({"blackboard.go": false, "blackboard.og": true, "blackboard.charger": 1});
+    let executor = graph.executor(UNTIL_GO, keys);
+    executor.wait_for_line("no parameter blackboard.og; did you mean blackboard.go?");
+    graph.probe().trigger("/bt_executor/halt").unwrap();
+    executor.wait_for_line("ended with");
+    assert!(!executor.output().contains("charger"));
+}
+
+#[test]
+fn a_later_value_that_ros_passes_over_gets_a_warning() {
+    let graph = Graph::new();
+    let mut command = graph.node_command("bt_executor", &json!({"tick_rate": 7}));
+    let executor = Process::spawn("bt_executor", command.args(["-p", "tick_rate:=2.5"]));
+    executor.wait_for_line("tick_rate is 7, as ROS prefers that to the later 2.5");
+}
+
+#[test]
+fn a_file_that_ros_refuses_gets_its_line_and_a_fix() {
+    let graph = Graph::new();
+    let section = "bt_executor:\n  ros__parameters:\n    a: &a 1\n";
+    for (text, place, fix) in [
+        (
+            "bt_executor:\n  ros_parameters:\n    a: 1".into(),
+            ":3:5",
+            "two underscores",
+        ),
+        (format!("{section}    b: [1, 2.5]"), ":4:5", "only reals"),
+        (
+            format!("{section}    b:\n    c: 1"),
+            ":4:5",
+            "give it a value",
+        ),
+        (format!("{section}    b: *a"), ":4:5", "write the value out"),
+        (format!("{section}\n\n    b: c: d"), ":6:", "double quotes"),
+    ] {
+        let executor = with_file(&graph, &graph.file("mine.yaml", text));
+        assert_eq!(executor.wait(), 2);
+        assert_has(&executor.output(), &[&format!("mine.yaml{place}"), fix]);
+    }
+}
+
+#[test]
+fn declarations_and_changes_are_published_as_events() {
+    let graph = Graph::new();
+    let probe = graph.probe();
+    let events = probe.subscribe("/parameter_events", "rcl_interfaces/msg/ParameterEvent");
+    let parameters = json!({"blackboard.go": false, "blackboard.late": 3, "on_finish": "stay"});
+    let _executor = graph.executor(UNTIL_GO, parameters);
+    let told = |list: &str, name: &str| {
+        let mut ours = events
+            .messages()
+            .into_iter()
+            .filter(|it| it["node"] == NODE);
+        let event = ours.rfind(|it| it[list][0]["name"] == name)?;
+        Some(event[list][0]["value"].clone())
+    };
+    // The topic is volatile, so nothing arrives until the two ends have met.
+    wait_for("a first event", || {
+        probe.set_parameter(NODE, "tree_id", json!("")).unwrap();
+        told("changed_parameters", "tree_id")
+    });
     assert!(
-        !log.contains("wheel_base") && !log.contains("tree_files"),
-        "{log}"
+        probe
+            .set_parameter(NODE, "cancel_timeout", json!(-1))
+            .is_err()
     );
+    let tree = graph.tree_file(r#"<ScriptCondition code="late"/>"#);
+    for (name, value, kind, field) in [
+        ("tick_rate", json!(2.5), 3, "double_value"),
+        ("tree_file", json!(tree), 4, "string_value"),
+        ("blackboard.go", json!([1, 2]), 7, "integer_array_value"),
+        ("use_sim_time", json!(true), 1, "bool_value"),
+    ] {
+        probe.set_parameter(NODE, name, value.clone()).unwrap();
+        let seen = wait_for(name, || told("changed_parameters", name));
+        assert_eq!((&seen["type"], &seen[field]), (&json!(kind), &value));
+    }
+    assert_eq!(told("changed_parameters", "cancel_timeout"), None);
+    probe.trigger("/bt_executor/reload").unwrap();
+    let new = wait_for("the new key", || told("new_parameters", "blackboard.late"));
+    assert_eq!(new["integer_value"], 3);
+}
+
+#[test]
+fn the_navigator_takes_the_sections_of_nav2s_client_nodes() {
+    let graph = Graph::new();
+    let sections = "\
+bt_navigator_navigate_to_pose_rclcpp_node:
+  ros__parameters: {goal_reached_tol: 0.05, use_sim_time: true}
+bt_navigator_navigate_through_poses_rclcpp_node:
+  ros__parameters: {robot_base_frame: chassis}
+bt_navigator:
+  ros__parameters: {goal_reached_tol: 0.5, global_frame: site}
+";
+    let mut command = graph.node_command("bt_navigator", &json!({}));
+    command
+        .arg("--params-file")
+        .arg(graph.file("nav2.yaml", sections));
+    let (_navigator, probe) = (Process::spawn("bt_navigator", &mut command), graph.probe());
+    let values = [
+        "goal_reached_tol",
+        "robot_base_frame",
+        "global_frame",
+        "use_sim_time",
+    ]
+    .map(|name| probe.get_parameter("/bt_navigator", name));
+    assert_eq!(json!(values), json!([0.05, "chassis", "site", false]));
 }
 
 #[test]

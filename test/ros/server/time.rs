@@ -108,3 +108,42 @@ fn simulated_time_with_no_clock_is_reported() {
     let executor = graph.executor(AN_HOUR, json!({"use_sim_time": true}));
     executor.wait_for_line("nothing has come on /clock");
 }
+
+#[test]
+fn use_sim_time_can_be_set_in_mid_run_and_the_change_takes_no_time() {
+    for at_start in [false, true] {
+        let graph = Graph::new();
+        let probe = graph.probe();
+        let executor = graph.executor(
+            AN_HOUR,
+            json!({"use_sim_time": at_start, "on_finish": "stay"}),
+        );
+        let switch = |is_on: bool| {
+            probe
+                .set_parameter(NODE, "use_sim_time", json!(is_on))
+                .unwrap();
+            assert_eq!(probe.get_parameter(NODE, "use_sim_time"), is_on);
+        };
+        assert_eq!(probe.get_parameter(NODE, "use_sim_time"), at_start);
+        assert!(probe.set_parameter(NODE, "use_sim_time", json!(1)).is_err());
+        switch(true);
+        set_clock(&probe, 1.0);
+        switch(false);
+        // Ticks go on while /clock stands still, and stamps are the system's again.
+        let before = ticks(&probe);
+        crate::support::wait_until("ticks on the steady clock", || ticks(&probe) > before + 20);
+        let report = super::reports(&probe).messages().pop().unwrap();
+        assert!(report["header"]["stamp"]["sec"].as_i64() > Some(1_000_000_000));
+        // Far ahead of the steady clock, which counts from the machine's start.
+        let (clock, far) = (probe.topic("/clock", "rosgraph_msgs/msg/Clock"), 9e8);
+        clock.publish_every(0.02, json!({"clock": {"sec": far as i32}}));
+        let before = ticks(&probe);
+        crate::support::wait_until("a later report", || ticks(&probe) > before);
+        switch(true);
+        set_clock(&probe, far);
+        set_clock(&probe, far + 3000.0);
+        assert!(!executor.output().contains("ended"));
+        set_clock(&probe, far + 3601.0);
+        executor.wait_for_line("ended with SUCCESS");
+    }
+}

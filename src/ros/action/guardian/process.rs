@@ -30,12 +30,12 @@ pub(crate) fn guard_if_asked(words: &[String]) -> Option<Result<u8, Box<dyn Erro
 }
 
 fn guard(table: &Path, words: &[String]) -> Result<u8, Box<dyn Error + Send + Sync>> {
-    // Names come resolved, so of the executor's arguments only its permissions matter.
-    let enclave = words
+    // An action's name comes resolved, but each of its endpoints can be remapped too.
+    let kept = words
         .windows(2)
-        .filter(|it| matches!(&*it[0], "-e" | "--enclave"));
+        .filter(|it| matches!(&*it[0], "-e" | "--enclave" | "-r"));
     let arguments = [NAME, "--ros-args", "--disable-external-lib-logs"].map(String::from);
-    let arguments = arguments.into_iter().chain(enclave.flatten().cloned());
+    let arguments = arguments.into_iter().chain(kept.flatten().cloned());
     let context = Context::new(arguments, InitOptions::new()).map_err(RosError::from)?;
     // The underscore hides it from `ros2 node list`.
     let name = format!("_bt_guardian_{}", std::process::id());

@@ -32,7 +32,6 @@ pub(super) enum Status {
 
 /// The return codes of `action_msgs/srv/CancelGoal`.
 const CANCEL_ACCEPTED: i8 = 0;
-const CANCEL_REJECTED: i8 = 1;
 const CANCEL_UNKNOWN_GOAL: i8 = 2;
 const CANCEL_GOAL_TERMINATED: i8 = 3;
 
@@ -64,10 +63,8 @@ struct Ended {
 
 pub(super) struct Cancellation {
     pub code: i8,
-    /// Each goal that matches, with its stamp.
+    /// Each goal that begins canceling, with its stamp.
     pub canceling: Vec<(GoalId, i64)>,
-    /// Those of them that were not canceling already.
-    pub begun: Vec<GoalId>,
 }
 
 impl<Waiter> Default for Table<Waiter> {
@@ -196,24 +193,19 @@ impl<Waiter> Table<Waiter> {
             0 => id == ANY_GOAL || goal.id == id,
             _ => i128::from(goal.stamp) <= until || goal.id == id,
         };
-        let (mut canceling, mut begun) = (Vec::new(), Vec::new());
+        let mut canceling = Vec::new();
         for goal in self.live.iter_mut().filter(|goal| is_meant(goal)) {
-            canceling.push((goal.id, goal.stamp));
             if std::mem::replace(&mut goal.status, Status::Canceling) != Status::Canceling {
-                begun.push(goal.id);
+                canceling.push((goal.id, goal.stamp));
             }
         }
+        // As in rcl_action, only a request for one goal can fail.
         let code = match id {
-            _ if !canceling.is_empty() => CANCEL_ACCEPTED,
-            ANY_GOAL => CANCEL_REJECTED,
+            _ if !canceling.is_empty() || id == ANY_GOAL || until != 0 => CANCEL_ACCEPTED,
             _ if self.knows(id) => CANCEL_GOAL_TERMINATED,
             _ => CANCEL_UNKNOWN_GOAL,
         };
-        Cancellation {
-            code,
-            canceling,
-            begun,
-        }
+        Cancellation { code, canceling }
     }
 
     /// Expiry counts from a goal's end, however long it ran.
@@ -278,7 +270,8 @@ mod tests {
             (ANY_GOAL, 0, vec![A, B]),
             (ANY_GOAL, 5, vec![]),
         ] {
-            assert_eq!(two_goals().cancel(id, until).begun, expected);
+            let canceling = two_goals().cancel(id, until).canceling;
+            assert_eq!(Vec::from_iter(canceling.iter().map(|it| it.0)), expected);
         }
     }
 
@@ -287,7 +280,10 @@ mod tests {
         let mut table = two_goals();
         table.cancel(A, 0);
         let repeated = table.cancel(A, 0);
-        assert_eq!((repeated.code, repeated.begun.len()), (CANCEL_ACCEPTED, 0));
+        assert_eq!(
+            (repeated.code, repeated.canceling.len()),
+            (CANCEL_GOAL_TERMINATED, 0)
+        );
         table.end(A, Status::Canceled, &Value::Int(0), Instant::now());
         assert_eq!(table.cancel(A, 0).code, CANCEL_GOAL_TERMINATED);
         assert_eq!(table.cancel([3; 16], 0).code, CANCEL_UNKNOWN_GOAL);
