@@ -13,6 +13,7 @@ mod nodes;
 mod options;
 mod output;
 mod policy;
+mod replay;
 mod schema;
 mod signals;
 mod sim;
@@ -82,6 +83,7 @@ enum Command {
     Policy(policy::Write),
     Bench(bench::Bench),
     Log(log::Log),
+    Replay(replay::Replay),
 }
 
 /// Answers `--help` for a node's program, and refuses a word that ROS would ignore.
@@ -107,6 +109,7 @@ pub fn main() -> ExitCode {
         Command::Policy(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Log(command) => command.run(),
+        Command::Replay(command) => command.run(),
     };
     outcome.unwrap_or_else(output::Refusal::report)
 }

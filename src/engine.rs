@@ -7,6 +7,7 @@ mod conditions;
 mod context;
 mod deadline;
 mod event;
+mod inputs;
 mod log;
 mod manifest;
 mod node;
@@ -56,6 +57,7 @@ pub(crate) use {
     conditions::Conditions,
     context::TimeProbe,
     event::{GoalEnd, StoppingGoal},
+    inputs::{Answer, Effect, Method, RunInput, Step, Written},
     manifest::{Guard, Manifest, Need, Origin},
     node::Faulty,
     outline::{Access, FieldLink, FieldNotes, KeyUse, NodeInfo, ScopeInfo},

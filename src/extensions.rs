@@ -27,7 +27,7 @@ impl Extensions {
             .nodes(Tf)
             .named_nodes("nav2", Nav2(Distribution::sourced()));
         for distribution in Distribution::ALL {
-            stock = stock.named_nodes(&format!("nav2-{}", distribution.name()), Nav2(distribution));
+            stock = stock.named_nodes(&distribution.set_name(), Nav2(distribution));
         }
         stock
     }

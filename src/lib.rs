@@ -14,6 +14,7 @@ mod load;
 mod nav2;
 mod nodes;
 mod record;
+mod replay;
 pub mod ros;
 mod runtime;
 mod script;

@@ -200,11 +200,12 @@ pub(crate) fn register(
     registry.embedded_leaves(name, &distribution.leaves()?, robot.ros())?;
     let mut robot = robot.clone();
     robot.distribution = distribution;
+    let set = distribution.set_name();
     for node_type in NODES
         .iter()
         .filter_map(|make| distribution.adapt(make(&robot)))
     {
-        registry.add(node_type);
+        registry.add(node_type.replayed_from(&set));
     }
     Ok(())
 }

@@ -7,9 +7,11 @@
 mod archive;
 mod bounded_json;
 mod btlog;
+mod events;
 mod feed;
 mod files;
 pub(crate) mod groot;
+mod inputs;
 mod jsonl;
 mod line;
 mod mirror;
@@ -21,18 +23,27 @@ mod retention;
 mod shape;
 mod size;
 mod summary;
+mod tick_json;
 mod transcript;
 
 #[cfg(feature = "ros")]
-pub(crate) use {archive::Destination, recorder::Recorder, size::size_up_to};
-#[cfg(feature = "groot2")]
-pub(crate) use {bounded_json::bounded_json, files::transitions, line::unix_micros};
 pub(crate) use {
+    archive::Destination,
+    recorder::Recorder,
+    tick_json::{TickJson, write_int, write_json, write_real},
+};
+pub(crate) use {
+    bounded_json::{RUST_VALUE, bounded_json},
+    events::Events,
     feed::{Feed, Tap, Update, feed},
+    inputs::{Call, InputReader, LeftOut, RecordedFile, Setup, Turn},
     line::{Change, GoalChange, Guard, Line, StatusChange, VERSION, Verdict},
     mirror::Mirror,
     read::Recording,
     shape::Shape,
+    size::size_up_to,
     summary::Summary,
     transcript::Transcript,
 };
+#[cfg(feature = "groot2")]
+pub(crate) use {files::transitions, line::unix_micros};

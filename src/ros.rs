@@ -26,7 +26,7 @@ pub(crate) use action::goal::Timeouts;
 pub use action::server::{ActionServer, GoalRequest, ServerGoal};
 pub use error::{FitError, RosError, TypeError};
 pub(crate) use leaves::register;
-pub(crate) use named::{LeafFile, Served, add_leaf_file, served_in};
+pub(crate) use named::{LeafFile, Served, add_leaf_file, add_leaves, served_in};
 pub(crate) use types::{index::is_sourced, literal};
 #[cfg(feature = "ros")]
 pub(crate) use wire::logging::logs_debug;

@@ -40,6 +40,10 @@ struct AttributeData {
 }
 
 impl Document {
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
     pub fn root(&self) -> Element<'_> {
         self.element(0)
     }

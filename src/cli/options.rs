@@ -79,6 +79,17 @@ impl NodeOptions {
         add_new(&mut self.python, inputs.python_files.into_iter().map(text));
     }
 
+    /// The nodes that the options name, as a scenario would.
+    pub fn inputs(&self) -> Inputs {
+        Inputs {
+            tree: None,
+            leaf_files: self.leaves.clone(),
+            python_files: self.python.iter().map(PathBuf::from).collect(),
+            plugins: self.plugin.iter().map(PathBuf::from).collect(),
+            node_sets: self.set_names(),
+        }
+    }
+
     /// What the leaf files serve.
     pub fn served(&self) -> Result<Vec<ros::Served>, Diagnostics> {
         let files: Result<Vec<_>, _> = self.leaves.iter().map(|file| locate(file)).collect();
@@ -137,7 +148,7 @@ impl NodeOptions {
     }
 }
 
-fn locate(path: &Path) -> Result<PathBuf, Diagnostic> {
+pub(super) fn locate(path: &Path) -> Result<PathBuf, Diagnostic> {
     path.to_str().map_or(Ok(path.into()), resolve_path)
 }
 

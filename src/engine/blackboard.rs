@@ -13,7 +13,7 @@ pub(crate) use rules::Setter;
 use scope::Scope;
 pub use scope::ScopeId;
 
-use super::Event;
+use super::{Event, Written};
 use crate::{
     script::Variable,
     value::{Type, Value},
@@ -256,6 +256,18 @@ impl Blackboard {
         let keys = (0..self.entries.len() as u32).map(Key);
         keys.filter(|key| self.entries[key.index()].value.is_some())
             .filter_map(|key| self.as_event(key))
+    }
+
+    /// A literal has no name to be written by.
+    pub(super) fn as_written(&self, key: Key) -> Option<Written> {
+        let entry = &self.entries[key.index()];
+        Some(Written {
+            scope: entry.scope,
+            name: entry.name.clone()?,
+            value: entry.value.clone(),
+            declared: entry.declared,
+            origin: entry.origin,
+        })
     }
 
     pub(super) fn as_event(&self, key: Key) -> Option<Event> {

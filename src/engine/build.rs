@@ -90,6 +90,8 @@ pub struct Build<'a> {
     pub(crate) node: NodeId,
     pub(crate) scope: ScopeId,
     pub(crate) is_guard: bool,
+    /// Whether a recording has to hold what this node does.
+    pub(crate) is_recorded: bool,
     pub(crate) bindings: Vec<Binding<'a>>,
     pub(crate) workshop: &'a mut Workshop,
 }

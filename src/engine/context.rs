@@ -14,7 +14,8 @@ pub(crate) use time_probe::TimeProbe;
 use super::{
     Blackboard, Input, Key, NodeId, Outline, Output, Resources, ScopeId, Setter, Status, Stop,
     Tick, User,
-    event::Journal,
+    event::{Event, Journal},
+    inputs::InputLog,
     log::{LogLevel, LogLine, LogLines},
 };
 use crate::value::{PortValue, Type, Value};
@@ -33,6 +34,7 @@ pub struct Cx {
     pub(super) waker: Waker,
     pub(super) blackboard: Blackboard,
     pub(super) journal: Journal,
+    pub(super) inputs: InputLog,
     pub(super) blame: Blame,
     log: LogLines,
     pub(super) resources: Resources,
@@ -57,6 +59,7 @@ impl Cx {
             waker: Waker::noop().clone(),
             blackboard,
             journal: Journal::default(),
+            inputs: InputLog::default(),
             log: LogLines::default(),
             resources,
             time_probe: None,
@@ -138,7 +141,12 @@ impl Cx {
     }
 
     pub(crate) fn log(&mut self, level: LogLevel, text: &str) {
-        self.log.push(level, text);
+        let line = LogLine::new(level, text);
+        if self.is_observed() {
+            let (node, line) = (self.current, line.clone());
+            self.journal.push(Event::Log { node, line });
+        }
+        self.log.push(line);
     }
 
     pub(crate) fn take_log(&mut self) -> impl Iterator<Item = LogLine> {
@@ -249,6 +257,7 @@ impl Cx {
 
     #[inline(never)]
     fn report_entry(&mut self, key: Key) {
+        self.note_input(key);
         if let Some(event) = self.blackboard.as_event(key) {
             self.journal.push(event);
         }

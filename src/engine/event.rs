@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Key, NodeId, ScopeId, State};
+use super::{Key, LogLine, NodeId, ScopeId, State};
 use crate::value::Value;
 
 /// One thing that happened. Its time is that of the tick.
@@ -82,6 +82,14 @@ pub enum Event {
         node: NodeId,
         /// What went wrong.
         message: Arc<str>,
+    },
+    /// A `Log` node wrote a line.
+    #[non_exhaustive]
+    Log {
+        /// Which node.
+        node: NodeId,
+        /// What it wrote.
+        line: LogLine,
     },
 }
 
@@ -171,6 +179,8 @@ pub enum GoalState {
     Unacknowledged,
     /// Its server or its result is gone.
     Lost,
+    /// The leaf no longer waits for a resource. As with `Waiting`, the id is all zeros.
+    Waited,
 }
 
 /// Its name in lower case, as recordings have it.
@@ -195,6 +205,7 @@ impl Journal {
     /// Room for every node of the largest tree to start, end and be reset in one tick.
     const LIMIT: usize = 600_000;
 
+    #[inline]
     pub fn push(&mut self, event: Event) {
         if self.events.len() < Self::LIMIT {
             self.events.push(event);

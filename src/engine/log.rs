@@ -60,6 +60,12 @@ pub struct LogLine {
 
 impl LogLine {
     pub(crate) const MAX_CHARACTERS: usize = 1000;
+
+    pub(super) fn new(level: LogLevel, text: &str) -> Self {
+        // Some viewers of logs end a line at these too.
+        let text = clipped(text, Self::MAX_CHARACTERS).replace(['\u{2028}', '\u{2029}'], " ");
+        Self { level, text }
+    }
 }
 
 /// The lines that nobody has collected yet.
@@ -73,14 +79,12 @@ impl LogLines {
     /// A `ForEach` may log each of its items in one tick.
     const LIMIT: usize = 2000;
 
-    pub fn push(&mut self, level: LogLevel, text: &str) {
+    pub fn push(&mut self, line: LogLine) {
         if self.lines.len() == Self::LIMIT {
             self.dropped += 1;
             return;
         }
-        // Some viewers of logs end a line at these too.
-        let text = clipped(text, LogLine::MAX_CHARACTERS).replace(['\u{2028}', '\u{2029}'], " ");
-        self.lines.push(LogLine { level, text });
+        self.lines.push(line);
     }
 
     pub fn take(&mut self) -> impl Iterator<Item = LogLine> {

@@ -5,7 +5,10 @@ use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::value::{Mismatch, PortValue, Type, Value};
+use crate::{
+    source::Source,
+    value::{Mismatch, PortValue, Type, Value},
+};
 
 /// The five kinds of node. Each name is also a tag in XML.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +98,10 @@ pub(crate) struct Manifest {
     pub uses: Vec<Arc<str>>,
     /// The ports of all nodes in the model that it comes from. Such a name is no typing mistake.
     pub model_ports: Option<Arc<HashSet<String>>>,
+    /// The set of nodes in which a replay finds it.
+    pub replayed_from: Option<Arc<str>>,
+    /// The leaf file that defines it.
+    pub leaf_file: Option<Arc<Source>>,
 }
 
 /// When an asynchronous leaf is RUNNING only for its first answer, and from then on answers at
@@ -134,7 +141,15 @@ impl Manifest {
             senses_robot: false,
             uses: Vec::new(),
             model_ports: None,
+            replayed_from: None,
+            leaf_file: None,
         }
+    }
+
+    /// Whether a recording has to hold what its nodes do, since a replay cannot run them.
+    pub fn is_recorded(&self) -> bool {
+        let is_users = matches!(self.origin, Origin::Added | Origin::Declared);
+        self.is_external || self.senses_robot || (is_users && self.replayed_from.is_none())
     }
 
     /// The port that an attribute belongs to: the one of that name, or else a family.

@@ -3,8 +3,8 @@
 use std::{any::Any, mem::replace};
 
 use super::{
-    Conditions, Cx, Event, Kind, NodeId, State, StateVisitor, Status, Stop, Tick,
-    conditions::Condition, context::Mark,
+    Conditions, Cx, Effect, Event, Kind, Method, NodeId, State, StateVisitor, Status, Stop, Tick,
+    conditions::Condition, context::Mark, inputs,
 };
 
 /// What one kind of node does. The other node traits are simpler forms of it.
@@ -94,7 +94,7 @@ impl Node {
         if self.conditions.is_some() | cx.is_observed() {
             return self.tick_in_full(cx);
         }
-        self.run(cx)
+        self.run(false, cx)
     }
 
     /// Halts it if it is RUNNING, and makes it IDLE.
@@ -122,14 +122,19 @@ impl Node {
     }
 
     #[inline(always)]
-    fn run(&mut self, cx: &mut Cx) -> Tick {
+    fn run(&mut self, is_recorded: bool, cx: &mut Cx) -> Tick {
         // RUNNING from here on, so that the halt after a fault or a panic reaches this node.
         let was = replace(&mut self.state, State::Running);
         if was != State::Running {
             self.mark = cx.blame.start();
         }
         cx.current = self.id;
-        let status = match self.behavior.tick(was, &mut self.children, cx) {
+        let (behavior, children) = (&mut *self.behavior, &mut *self.children);
+        let outcome = match is_recorded {
+            true => inputs::call(behavior, Method::Tick, was, children, cx),
+            false => behavior.tick(was, children, cx),
+        };
+        let status = match outcome {
             Ok(status) => status,
             Err(stop) => self.stopped(stop, cx)?,
         };
@@ -174,6 +179,9 @@ impl Node {
 
     #[inline(never)]
     fn tick_in_full(&mut self, cx: &mut Cx) -> Tick {
+        if cx.inputs.is_in_call {
+            return inputs::tick_child(self, cx);
+        }
         let (was, earlier) = (self.state, cx.journal.decider.replace(self.id));
         let status = match self.decide_beforehand(cx)? {
             Some(status) => status,
@@ -201,7 +209,7 @@ impl Node {
         if !self.children.is_empty() {
             self.report(replace(&mut shown, State::Running), State::Running, cx);
         }
-        let result = self.run(cx);
+        let result = self.run(cx.inputs.records(self.id), cx);
         let skipped = matches!(result, Ok(Status::Skipped));
         self.report_outcome(shown, self.state, skipped, cx);
         result
@@ -237,14 +245,20 @@ impl Node {
 
     #[inline(never)]
     pub(super) fn halt(&mut self, cx: &mut Cx) -> Result<(), Stop> {
+        if cx.inputs.is_in_call {
+            return inputs::halt_child(self, cx);
+        }
         // IDLE first, so that a node is never halted twice even if halting it goes wrong.
         self.make_idle(cx);
         cx.current = self.id;
         // A node may tick a child as it is halted.
         let decider = cx.journal.decider;
-        self.behavior
-            .halt(&mut self.children, cx)
-            .map_err(|stop| self.own(stop))?;
+        let (behavior, children) = (&mut *self.behavior, &mut *self.children);
+        let halted = match cx.inputs.records(self.id) {
+            true => inputs::call(behavior, Method::Halt, State::Running, children, cx).map(drop),
+            false => behavior.halt(children, cx),
+        };
+        halted.map_err(|stop| self.own(stop))?;
         cx.journal.decider = decider;
         self.behavior.rewind();
         Self::reset_all(&mut self.children, cx)?;
@@ -269,7 +283,11 @@ impl Node {
 
     pub(super) fn pause(&mut self, cx: &mut Cx) {
         cx.current = self.id;
-        self.behavior.pause(cx);
+        let behavior = &mut *self.behavior;
+        match cx.inputs.records(self.id) {
+            true => _ = inputs::call(behavior, Method::Pause, self.state, &mut [], cx),
+            false => behavior.pause(cx),
+        }
     }
 
     #[inline]
@@ -298,6 +316,9 @@ impl Node {
 
     #[inline(never)]
     fn report(&self, from: State, to: State, cx: &mut Cx) {
+        if cx.inputs.is_in_call && from != to {
+            cx.inputs.note(Effect::ResetChild(self.id));
+        }
         self.report_outcome(from, to, false, cx);
     }
 
@@ -312,20 +333,25 @@ impl Node {
             }
             return;
         }
-        let cause = (to == State::Failure && !skipped).then(|| cx.blame.cause_of(node));
-        let said = cause
-            .filter(|cause| *cause == node)
-            .map(|_| cx.blame.reason_of(node));
-        let is_halt = (from, to) == (State::Running, State::Idle) && !skipped;
-        let event = Event::Transition {
+        let (mut reason, mut cause, mut guard) = (None, None, None);
+        match (from, to) {
+            _ if skipped => {}
+            (_, State::Failure) => match (cx.blame.cause_of(node), cx.blame.reason_of(node)) {
+                (below, _) if below != node => cause = Some(below),
+                (_, "") => {}
+                (_, said) => reason = Some(said.into()),
+            },
+            (State::Running, State::Idle) => guard = cx.guard_of(node),
+            _ => {}
+        }
+        cx.journal.push(Event::Transition {
             node,
             from,
             to,
             skipped,
-            reason: said.filter(|said| !said.is_empty()).map(Into::into),
-            cause: cause.filter(|cause| *cause != node),
-            guard: is_halt.then(|| cx.guard_of(node)).flatten(),
-        };
-        cx.journal.push(event);
+            reason,
+            cause,
+            guard,
+        });
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use foldhash::HashMap;
+
 use super::{Format, Key, Kind, Manifest, ScopeId};
 use crate::{
     script::{Function, Kinds},
@@ -36,6 +38,7 @@ pub struct Outline {
     /// Ordered by node.
     pub(crate) uses: Vec<KeyUse>,
     pub(crate) fields: FieldNotes,
+    pub(crate) enums: Arc<HashMap<String, f64>>,
 }
 
 /// What is known about the messages that keys hold.
@@ -68,6 +71,8 @@ pub(crate) struct NodeInfo {
     /// The ID after that of its last descendant.
     pub end: NodeId,
     pub scope: ScopeId,
+    /// Whether a recording holds what it does.
+    pub is_recorded: bool,
 }
 
 pub(crate) struct ScopeInfo {

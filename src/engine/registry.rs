@@ -129,6 +129,14 @@ impl NodeType {
         self.edited(|manifest| manifest.is_external = true)
     }
 
+    /// Says that its nodes depend only on their ports, their children and the tree's time. A
+    /// recording then leaves out what they do, and `btx replay` runs them from the
+    /// [set](crate::Extensions::named_nodes) of that name. One that needs or senses the robot is
+    /// recorded all the same.
+    pub fn replayed_from(self, set: &str) -> Self {
+        self.edited(|manifest| manifest.replayed_from = Some(set.into()))
+    }
+
     /// With another number of children it loads with a warning, and is a fault when ticked.
     pub fn for_children(self, usable: RangeInclusive<usize>) -> Self {
         self.edited(|manifest| manifest.usable_children = usable)

@@ -165,6 +165,8 @@ fn ask(place: usize, cx: &mut Cx) -> bool {
         if let Some(wait) = wait.as_ref().filter(|_| cx.is_observed()) {
             let why = Value::from(&*wait.to_string());
             cx.report_goal([0; 16], GoalState::Waiting, Some(&why));
+        } else {
+            cx.report_goal([0; 16], GoalState::Waited, None);
         }
     }
     wait.is_none()
@@ -182,6 +184,9 @@ fn leave(node: NodeId, cx: &mut Cx) -> bool {
         (resources.user(node)).is_some_and(|it| resources.rivals(it, behind).next().is_some());
     if is_awaited {
         cx.wake_at(cx.now);
+    }
+    if claim.wait.is_some() {
+        cx.report_goal([0; 16], GoalState::Waited, None);
     }
     claim.is_granted
 }

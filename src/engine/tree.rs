@@ -1,5 +1,6 @@
 //! A tree that is ready to be ticked.
 
+mod recorded;
 mod saved;
 
 use std::{

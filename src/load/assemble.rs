@@ -196,6 +196,7 @@ impl<'a> Assembler<'a> {
             node: id,
             scope,
             is_guard,
+            is_recorded: manifest.is_recorded(),
             bindings: Vec::new(),
             workshop,
         };
@@ -221,6 +222,7 @@ impl<'a> Assembler<'a> {
             parent,
             end,
             scope,
+            is_recorded: build.is_recorded,
         });
 
         let Meaning::Call(tree_id) = meaning else {
@@ -285,6 +287,7 @@ impl<'a> Assembler<'a> {
             keys,
             uses,
             fields,
+            enums: self.registry.enums().clone(),
         });
         let tree = match root {
             Some(root) if !problems.has_errors() => Ok(Tree::new(

@@ -65,7 +65,7 @@ impl Project {
         let mut project = Self::default();
         project.main_document = Some(project.add_document(
             Document::parse(Source::new(name, xml)?)?,
-            Path::new(""),
+            Some(Path::new("")),
             &mut Vec::new(),
         ));
         project.unless_broken()
@@ -167,12 +167,24 @@ impl Project {
         self.total_bytes += source.text().len();
         let document = Document::parse(source)?;
         open.push(identity);
-        let index = self.add_document(document, path.parent().unwrap_or(path), open);
+        let index = self.add_document(document, Some(path.parent().unwrap_or(path)), open);
         open.pop();
         Ok(Some(index))
     }
 
-    fn add_document(&mut self, document: Document, folder: &Path, open: &mut Vec<PathBuf>) -> u32 {
+    /// Adds a file of a recording, which also holds what that includes.
+    pub(crate) fn add_recorded(&mut self, source: Arc<Source>) -> Result<(), Diagnostic> {
+        self.add_document(Document::parse(source)?, None, &mut Vec::new());
+        Ok(())
+    }
+
+    /// Its includes start from `folder`, and without one are not read.
+    fn add_document(
+        &mut self,
+        document: Document,
+        folder: Option<&Path>,
+        open: &mut Vec<PathBuf>,
+    ) -> u32 {
         let document = Arc::new(document);
         let root = document.root();
         if root.name() != "root" {
@@ -188,6 +200,7 @@ impl Project {
         }
         let named = |tag| root.children().filter(move |child| child.name() == tag);
         for include in named("include") {
+            let Some(folder) = folder else { break };
             let added = include_path(include, folder).and_then(|path| self.add_file(&path, open));
             self.problems
                 .extend(added.err().map(|problem| blame_include(problem, include)));

@@ -28,6 +28,8 @@ pub(super) fn guarded(leaf: Box<dyn Behavior>, build: &mut Build) -> Box<dyn Beh
         build.report(Diagnostic::error("bad-resource", message).at(at).help(help));
         return leaf;
     }
+    // Its turn may depend on a goal that is still stopping.
+    build.is_recorded = true;
     let name = printable(element.get("name").unwrap_or(&manifest.id));
     let user = User {
         leaf: format!("{name} ({})", element.location()),

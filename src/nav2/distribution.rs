@@ -122,6 +122,11 @@ impl Distribution {
         }
     }
 
+    /// The name of its set of nodes.
+    pub fn set_name(self) -> String {
+        format!("nav2-{}", self.name())
+    }
+
     /// Jazzy if none is. Rolling counts as the newest.
     pub fn sourced() -> Self {
         let is_sourced = env::var_os("AMENT_PREFIX_PATH").is_some_and(|path| !path.is_empty());

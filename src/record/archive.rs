@@ -8,8 +8,8 @@ use std::{
 };
 
 use super::{
-    Mirror, Update,
-    files::{Chunk, Files},
+    Line, Mirror, Update,
+    files::{Chunk, Encoder, Files},
     retention::Retention,
 };
 use crate::source::printable;
@@ -37,6 +37,7 @@ pub(super) struct Archive {
     retention: Retention,
     limit: u64,
     mirror: Mirror,
+    encoder: Encoder,
     part: Option<Part>,
     /// How many parts the present run has had.
     parts: u32,
@@ -59,6 +60,7 @@ impl Archive {
             retention: Retention::new(destination.folder),
             limit: destination.limit,
             mirror: Mirror::default(),
+            encoder: Encoder::default(),
             part: None,
             parts: 0,
             failed: None,
@@ -82,6 +84,7 @@ impl Archive {
         match update {
             Update::Tree(_) | Update::Start(_) => {
                 (self.parts, self.failed) = (0, None);
+                self.encoder.encode(update, &self.mirror);
                 return self.close();
             }
             Update::Sync { lost: 1.., .. } => {
@@ -97,17 +100,20 @@ impl Archive {
         {
             return Ok(());
         }
-        let chunk = Chunk::of(update, &self.mirror.states);
-        let fits = |part: &Part| part.files.size() + chunk.size() <= part.capacity;
-        let part = match &mut self.part {
-            Some(part) if fits(part) => part,
-            _ => self.begin_part(chunk.size())?,
-        };
+        self.encoder.encode(update, &self.mirror);
+        if is_end {
+            self.encoder.chunk.add_line(&Line::from(update));
+        }
+        let size = self.encoder.chunk.size();
+        let fits = |part: &Part| part.files.size() + size <= part.capacity;
+        if !self.part.as_ref().is_some_and(fits) {
+            self.begin_part(size)?;
+        }
         // It stays open after the end, for the goals that are still stopping.
-        part.files.append(&chunk)
+        (self.part.iter_mut()).try_for_each(|part| part.files.append(&self.encoder.chunk))
     }
 
-    fn begin_part(&mut self, first_chunk: u64) -> io::Result<&mut Part> {
+    fn begin_part(&mut self, first_chunk: u64) -> io::Result<()> {
         self.close()?;
         let is_continued = self.parts > 0 || self.failed.is_some();
         let (opening, no_btlog) = Chunk::opening(&self.mirror, is_continued);
@@ -133,11 +139,12 @@ impl Archive {
         );
         let files = Files::create(&self.retention.folder().join(&name), &opening)?;
         self.parts += 1;
-        Ok(self.part.insert(Part {
+        self.part = Some(Part {
             name,
             files,
             capacity,
-        }))
+        });
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -157,6 +164,7 @@ impl Archive {
         // It would fail in the same way.
         let _ = self.close();
         self.failed = Some(Instant::now());
+        self.encoder.inputs.stop();
         let folder = self.retention.folder().display().to_string();
         self.report(format!(
             "cannot record in {}: {error}. The run goes on, and recording resumes when it can",

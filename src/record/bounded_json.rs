@@ -14,6 +14,8 @@ const BUDGET: usize = 8192;
 const WHOLE_BUDGET: usize = 1 << 20;
 /// A reason may be a traceback.
 const REASON_BYTES: usize = 16 << 10;
+/// All that can be shown of a [`Value::Opaque`].
+pub(crate) const RUST_VALUE: &str = "(a Rust value)";
 
 /// A value as JSON. What is cut off is replaced by a text that starts with `…` and says how much.
 ///
@@ -101,7 +103,7 @@ impl Writer {
             }
             other => match other.items() {
                 Some(items) => self.list(items, depth),
-                None => "(a Rust value)".into(),
+                None => RUST_VALUE.into(),
             },
         }
     }

@@ -53,7 +53,7 @@ pub(super) fn read<R: BufRead>(
         return Err("its tree has no nodes".into());
     }
     let mut replay = Replay::new(&shape);
-    replay.ready.push_back(Some(Line::Start { unix_us }));
+    replay.ready.push_back(Some(Line::start(unix_us)));
     let mut is_over = false;
     let lines = std::iter::from_fn(move || {
         while replay.ready.is_empty() && !is_over {
@@ -206,10 +206,9 @@ impl Replay {
             ..StatusChange::new(node, from, to)
         });
         match &mut self.tick {
-            Some(Line::Tick { time, events }) if *time == now => events.push(change),
+            Some(Line::Tick { time, events, .. }) if *time == now => events.push(change),
             _ => {
-                let events = vec![change];
-                let finished = self.tick.replace(Line::Tick { time: now, events });
+                let finished = self.tick.replace(Line::tick(now, vec![change], Vec::new()));
                 self.ready.extend(finished.map(Some));
             }
         }

@@ -11,9 +11,12 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::size::{address, size_up_to};
+use super::{
+    Events,
+    size::{address, size_up_to},
+};
 use crate::{
-    engine::{Event, Key, NodeId, Outline, State, Tree},
+    engine::{Event, Key, NodeId, Outline, RunInput, State, Tree},
     runtime::{Ending, Moment, Observer, lock},
     value::Value,
 };
@@ -32,10 +35,12 @@ pub(crate) enum Update {
     Tree(Arc<Outline>),
     /// A run begins. A [`Self::Sync`] follows.
     Start(SystemTime),
-    /// What one tick changed. Ticks that changed nothing are left out.
+    /// What one tick changed. Ticks that changed nothing are left out, except for a recording.
     Tick {
         time: Duration,
-        events: Vec<Event>,
+        events: Events,
+        /// Only a recording gets these.
+        inputs: Vec<RunInput>,
     },
     /// The whole state, which replaces what the reader knew.
     Sync {
@@ -63,6 +68,7 @@ pub(crate) fn feed() -> (Tap, Feed) {
         shared: shared.clone(),
         unsent: Queue::default(),
         scales: Scales::default(),
+        keeps_inputs: false,
         waiting: 0,
         lost: 0,
         time: Duration::ZERO,
@@ -73,21 +79,46 @@ pub(crate) fn feed() -> (Tap, Feed) {
 
 #[derive(Default)]
 struct Queue {
-    /// Each update, and how many of `events` belong to it.
-    updates: Vec<(Update, usize)>,
-    events: Vec<Event>,
+    /// Each update, and how many of the events, of their details and of the inputs belong to it.
+    updates: Vec<(Update, [usize; 3])>,
+    events: Events,
+    inputs: Vec<RunInput>,
     weight: usize,
 }
 
 impl Queue {
     fn push(&mut self, update: Update, weight: usize) {
-        self.updates.push((update, 0));
+        self.updates.push((update, [0; 3]));
         self.weight += weight;
+    }
+
+    fn push_tick(
+        &mut self,
+        time: Duration,
+        events: &[Event],
+        inputs: &[RunInput],
+        scales: &mut Scales,
+    ) {
+        let earlier = self.events.details.len();
+        self.events.extend(events);
+        self.inputs.extend_from_slice(inputs);
+        let details = &self.events.details[earlier..];
+        let tick = Update::Tick {
+            time,
+            events: Events::default(),
+            inputs: Vec::new(),
+        };
+        self.updates
+            .push((tick, [events.len(), details.len(), inputs.len()]));
+        // An input's value is that of an event, and has been weighed with it.
+        self.weight += events.len() - details.len() + scales.total(details) + inputs.len();
     }
 
     fn append(&mut self, later: &mut Self) {
         self.updates.append(&mut later.updates);
-        self.events.append(&mut later.events);
+        self.events.order.append(&mut later.events.order);
+        self.events.details.append(&mut later.events.details);
+        self.inputs.append(&mut later.inputs);
         self.weight += take(&mut later.weight);
     }
 }
@@ -131,6 +162,7 @@ impl Scales {
             } => guard.read.iter().map(|(_, value)| size(value)).sum(),
             Event::Transition { reason, .. } => reason.as_deref().map_or(0, str::len),
             Event::Skipped { .. } => 0,
+            Event::Log { line, .. } => line.text.len(),
             Event::Fault { message, .. } => message.len(),
         }
     }
@@ -142,6 +174,7 @@ pub(crate) struct Tap {
     /// What could not be handed over yet, because the reader held the lock.
     unsent: Queue,
     scales: Scales,
+    keeps_inputs: bool,
     /// The weight of the shared queue when it was last seen.
     waiting: usize,
     lost: u64,
@@ -149,6 +182,14 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
+    /// Makes it pass on what a replay needs too.
+    pub(super) fn with_inputs(self) -> Self {
+        Self {
+            keeps_inputs: true,
+            ..self
+        }
+    }
+
     fn try_send(&mut self) {
         if let Ok(mut shared) = self.shared.try_lock() {
             shared.append(&mut self.unsent);
@@ -170,7 +211,7 @@ impl Tap {
         let mut shared = lock(&self.shared);
         // The reader has been away for many runs. A new tree makes those safe to forget.
         if shared.weight > 2 * CAPACITY {
-            self.lost += take(&mut *shared).events.len() as u64;
+            self.lost += take(&mut *shared).events.order.len() as u64;
         }
         self.time = Duration::ZERO;
         self.scales.weighed.clear();
@@ -210,21 +251,21 @@ impl Observer for Tap {
 
     fn ticked(&mut self, moment: &Moment) {
         let Moment { time, events, .. } = *moment;
+        let inputs = if self.keeps_inputs {
+            moment.inputs
+        } else {
+            &[]
+        };
         self.time = time;
         if self.waiting >= CAPACITY {
             self.try_send();
         }
         let has_room = self.waiting + self.unsent.weight < CAPACITY;
         if !has_room || self.lost > 0 {
-            self.lost += events.len() as u64;
-        } else if !events.is_empty() {
-            let tick = Update::Tick {
-                time,
-                events: Vec::new(),
-            };
-            self.unsent.updates.push((tick, events.len()));
-            self.unsent.events.extend_from_slice(events);
-            self.unsent.weight += self.scales.total(events);
+            self.lost += events.len().max(inputs.len().min(1)) as u64;
+        } else if !events.is_empty() || !inputs.is_empty() {
+            self.unsent
+                .push_tick(time, events, inputs, &mut self.scales);
         }
         self.lost += moment.lost;
         // A run's final state is sent even if there is no room, since no later tick could.
@@ -249,8 +290,8 @@ impl Observer for Tap {
     }
 
     fn goal_ended(&mut self, time: Duration, event: &Event) {
-        let events = vec![event.clone()];
-        self.unsent.push(Update::Tick { time, events }, 1);
+        let events = std::slice::from_ref(event);
+        self.unsent.push_tick(time, events, &[], &mut self.scales);
         self.send();
     }
 }
@@ -273,23 +314,28 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    /// How often a reader should call [`Self::take`].
+    /// How often a reader should call [`Self::take`]. Waking costs more than a tick's events do.
     #[cfg(any(feature = "groot2", feature = "viewer"))]
-    pub const PERIOD: Duration = Duration::from_millis(20);
+    pub const PERIOD: Duration = Duration::from_millis(50);
 
     /// What has happened since the last call, or `None` once the tap is gone and all is read.
     pub fn take(&mut self) -> Option<Vec<Update>> {
         let is_open = Arc::strong_count(&self.shared) > 1;
         swap(&mut *lock(&self.shared), &mut self.spare);
         self.spare.weight = 0;
-        let mut flat = self.spare.events.drain(..);
-        let updates = self.spare.updates.drain(..).map(|(mut update, count)| {
-            if let Update::Tick { events, .. } = &mut update {
-                events.extend(flat.by_ref().take(count));
+        let (all, all_inputs) = (&mut self.spare.events, &mut self.spare.inputs);
+        let mut updates = Vec::with_capacity(self.spare.updates.len());
+        // From the last to the first, so that each takes its share off the end.
+        while let Some((mut update, [count, details, given])) = self.spare.updates.pop() {
+            if let Update::Tick { events, inputs, .. } = &mut update {
+                events.order = all.order.split_off(all.order.len() - count);
+                events.details = all.details.split_off(all.details.len() - details);
+                *inputs = all_inputs.split_off(all_inputs.len() - given);
             }
-            update
-        });
-        Some(Vec::from_iter(updates)).filter(|updates| is_open || !updates.is_empty())
+            updates.push(update);
+        }
+        updates.reverse();
+        Some(updates).filter(|updates| is_open || !updates.is_empty())
     }
 }
 
@@ -339,7 +385,7 @@ mod tests {
         for update in feed.take().unwrap() {
             mirror.apply(&update);
             match update {
-                Update::Tick { events, .. } => given += events.len(),
+                Update::Tick { events, .. } => given += events.order.len(),
                 Update::Sync { lost, .. } => missed += lost,
                 _ => {}
             }
@@ -396,7 +442,7 @@ mod tests {
         let is_frame =
             |event: &&Event| matches!(event, Event::Write { name, .. } if &**name == "image");
         let waiting = feed.take().unwrap().into_iter().map(|update| match update {
-            Update::Tick { events, .. } => events.iter().filter(is_frame).count(),
+            Update::Tick { events, .. } => events.details.iter().filter(is_frame).count(),
             _ => 0,
         });
         assert_eq!(waiting.sum::<usize>(), 6);

@@ -7,11 +7,18 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use super::{Line, Mirror, Update, btlog, groot};
-use crate::engine::{Event, NodeId, State};
+use super::{
+    Events, Line, Mirror, Setup, Update, btlog, groot,
+    inputs::InputWriter,
+    line::unix_micros,
+    tick_json::{TickJson, write_real},
+};
+use crate::engine::{NodeId, State};
 
 /// What is added to the name of a `.btlog` to name the file beside it.
 pub(super) const COMPANION_SUFFIX: &str = ".jsonl";
+/// Room for what a busy tree gives between two flushes.
+const BUFFER: usize = 256 << 10;
 
 pub(super) fn companion_of(btlog: &Path) -> PathBuf {
     let mut path = btlog.as_os_str().to_owned();
@@ -36,10 +43,16 @@ impl Chunk {
             return (chunk, None);
         };
         let xml = groot::tree_xml(outline).map(|xml| chunk.btlog = btlog::header(&xml, start));
-        chunk.add(&Update::Tree(outline.clone()), &[]);
-        chunk.add(&Update::Start(start), &[]);
+        chunk.add_line(&Line::from(&Update::Tree(outline.clone())));
+        let unix_us = unix_micros(start);
         if is_continued {
-            chunk.add(&mirror.sync(), &vec![State::Idle; mirror.states.len()]);
+            let sync = mirror.sync();
+            chunk.add_line(&Line::start(unix_us));
+            chunk.add_line(&Line::from(&sync));
+            chunk.add_transitions(&sync, &vec![State::Idle; mirror.states.len()]);
+        } else {
+            let replay = Setup::json_of(outline);
+            chunk.add_line(&Line::Start { unix_us, replay });
         }
         if xml.is_err() {
             chunk.btlog.clear();
@@ -47,22 +60,8 @@ impl Chunk {
         (chunk, xml.err())
     }
 
-    /// `before` holds the nodes' states before the update.
-    pub fn of(update: &Update, before: &[State]) -> Self {
-        let mut chunk = Self::default();
-        chunk.add(update, before);
-        chunk
-    }
-
     pub fn size(&self) -> u64 {
         (self.btlog.len() + self.lines.len()) as u64
-    }
-
-    fn add(&mut self, update: &Update, before: &[State]) {
-        self.add_line(&Line::from(update));
-        if let Update::Tick { time, .. } | Update::Sync { time, .. } = update {
-            self.add_transitions(*time, transitions(update, before));
-        }
     }
 
     pub fn add_line(&mut self, line: &Line) {
@@ -71,29 +70,92 @@ impl Chunk {
         self.lines.push(b'\n');
     }
 
-    fn add_transitions(&mut self, time: Duration, changes: Vec<(NodeId, State)>) {
-        let records = changes.into_iter();
-        self.btlog
-            .extend(records.flat_map(|(node, state)| groot::transition(time, node, state)));
+    /// `before` holds the nodes' states before the update.
+    fn add_transitions(&mut self, update: &Update, before: &[State]) {
+        if let Update::Tick { time, .. } | Update::Sync { time, .. } = update {
+            let mut record = groot::transition(*time, NodeId::ROOT, State::Idle);
+            transitions(update, before, &mut |node, state| {
+                groot::set_change(&mut record, node, state);
+                self.btlog.extend_from_slice(&record);
+            });
+        }
     }
 }
 
-/// The new states that an update gives to nodes which were in the states `before`.
-pub(crate) fn transitions(update: &Update, before: &[State]) -> Vec<(NodeId, State)> {
+/// Turns the updates of run after run into bytes.
+#[derive(Default)]
+pub(super) struct Encoder {
+    /// Those of the latest update. There may be none.
+    pub chunk: Chunk,
+    ticks: Option<TickJson>,
+    pub inputs: InputWriter,
+}
+
+impl Encoder {
+    /// `mirror` has the state before the update. The line of an end is left to the caller.
+    pub fn encode(&mut self, update: &Update, mirror: &Mirror) {
+        self.chunk.btlog.clear();
+        self.chunk.lines.clear();
+        self.chunk.add_transitions(update, &mirror.states);
+        match update {
+            Update::Tree(outline) => {
+                (self.ticks, self.inputs) =
+                    (Some(TickJson::new(outline, false)), InputWriter::default());
+            }
+            Update::Start(_) => {}
+            Update::Tick {
+                time,
+                events,
+                inputs,
+            } => {
+                self.inputs.add(inputs);
+                if !events.order.is_empty() || self.inputs.is_full() {
+                    self.add_tick(*time, events);
+                }
+            }
+            Update::End { time, .. } if self.inputs.has_waiting() => {
+                self.add_tick(*time, &Events::default())
+            }
+            Update::End { .. } => {}
+            Update::Sync { .. } | Update::Pause { .. } => {
+                if matches!(update, Update::Sync { lost: 1.., .. }) {
+                    self.inputs.stop();
+                }
+                self.chunk.add_line(&Line::from(update));
+            }
+        }
+    }
+
+    fn add_tick(&mut self, time: Duration, events: &Events) {
+        let (Some(ticks), out) = (&mut self.ticks, &mut self.chunk.lines) else {
+            return;
+        };
+        out.extend_from_slice(br#"{"type":"tick","time":"#);
+        write_real(time.as_secs_f64(), out);
+        out.push(b',');
+        ticks.write(events, out);
+        self.inputs.write(out);
+        out.extend_from_slice(b"}\n");
+    }
+}
+
+/// Tells of each new state that an update gives to nodes which were in the states `before`.
+#[inline]
+pub(crate) fn transitions(update: &Update, before: &[State], tell: &mut impl FnMut(NodeId, State)) {
     match update {
         Update::Tick { events, .. } => {
-            let changes = events.iter().filter_map(|event| match event {
-                Event::Transition { node, to, .. } => Some((*node, *to)),
-                _ => None,
-            });
-            changes.collect()
+            for brief in &events.order {
+                if brief.is_transition {
+                    tell(brief.node, brief.to);
+                }
+            }
         }
         Update::Sync { states, .. } => {
             let pairs = (0..).map(NodeId).zip(states.iter().zip(before));
             let changed = pairs.filter(|(_, (new, old))| new != old);
-            changed.map(|(node, (new, _))| (node, *new)).collect()
+            changed.for_each(|(node, (new, _))| tell(node, *new));
         }
-        _ => Vec::new(),
+        _ => {}
     }
 }
 
@@ -108,7 +170,8 @@ pub(super) struct Files {
 impl Files {
     /// Replaces any recording at `path`. If that fails, it leaves no useless file behind.
     pub fn create(path: &Path, opening: &Chunk) -> io::Result<Self> {
-        let create = |path: &Path| File::create(path).map(io::BufWriter::new);
+        let create =
+            |path: &Path| File::create(path).map(|file| io::BufWriter::with_capacity(BUFFER, file));
         let companion = companion_of(path);
         let btlog = (!opening.btlog.is_empty())
             .then(|| create(path))

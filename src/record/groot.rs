@@ -76,9 +76,15 @@ pub(crate) fn uid(index: usize) -> Option<u16> {
 pub(crate) fn transition(time: Duration, node: NodeId, state: State) -> [u8; 9] {
     let mut record = [0; 9];
     record[..6].copy_from_slice(&time.as_micros().to_le_bytes()[..6]);
-    record[6..8].copy_from_slice(&uid(node.index()).unwrap_or(0).to_le_bytes());
-    record[8] = state as u8;
+    set_change(&mut record, node, state);
     record
+}
+
+/// Makes a [`transition`] another one of the same time.
+#[inline]
+pub(super) fn set_change(record: &mut [u8; 9], node: NodeId, state: State) {
+    [record[6], record[7]] = uid(node.index()).unwrap_or(0).to_le_bytes();
+    record[8] = state as u8;
 }
 
 /// The tree with its subtrees' instances and the models of its nodes, or why there is none.

@@ -3,11 +3,11 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use uuid::Uuid;
 
 use super::{
-    Shape, Update,
+    Events, Shape, Update,
     bounded_json::{Allowance, bounded_json, bounded_reason, bounded_text},
 };
 use crate::{
@@ -29,10 +29,19 @@ pub(crate) enum Line {
     },
     Start {
         unix_us: u64,
+        /// A [`Setup`](super::Setup), in the first part of a recording.
+        #[serde(default, skip_serializing_if = "Json::is_null")]
+        replay: Json,
     },
     Tick {
         time: f64,
         events: Vec<Change>,
+        /// What `Log` nodes wrote. As events they would be damage to an earlier reader.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        log: Vec<Json>,
+        /// For an [`InputReader`](super::InputReader).
+        #[serde(default, skip_serializing)]
+        inputs: Json,
     },
     Sync {
         time: f64,
@@ -178,7 +187,33 @@ pub(crate) enum Verdict {
     Halted,
 }
 
+impl Verdict {
+    pub fn of(ending: &Ending) -> Self {
+        match ending {
+            Ending::Succeeded => Self::Success,
+            Ending::Failed(_) => Self::Failure,
+            Ending::Skipped => Self::Skipped,
+            Ending::Faulted(_) => Self::Fault,
+            Ending::Halted => Self::Halted,
+        }
+    }
+}
+
 impl Line {
+    pub fn start(unix_us: u64) -> Self {
+        let replay = Json::Null;
+        Self::Start { unix_us, replay }
+    }
+
+    pub fn tick(time: f64, events: Vec<Change>, log: Vec<Json>) -> Self {
+        Self::Tick {
+            time,
+            events,
+            log,
+            inputs: Json::Null,
+        }
+    }
+
     /// It is 0 before the first tick.
     pub fn time(&self) -> f64 {
         match self {
@@ -193,19 +228,15 @@ impl Line {
 
 impl From<&Update> for Line {
     fn from(update: &Update) -> Self {
-        let changes = |events: &[Event]| events.iter().map(Change::from).collect();
         match update {
             Update::Tree(outline) => Self::Tree {
                 version: VERSION,
                 shape: Shape::of(outline),
             },
-            Update::Start(start) => Self::Start {
-                unix_us: unix_micros(*start),
-            },
-            Update::Tick { time, events } => Self::Tick {
-                time: time.as_secs_f64(),
-                events: changes(events),
-            },
+            Update::Start(start) => Self::start(unix_micros(*start)),
+            Update::Tick { time, events, .. } => {
+                Self::tick(time.as_secs_f64(), changes(events), log_lines(events))
+            }
             Update::Sync {
                 time,
                 lost,
@@ -222,16 +253,13 @@ impl From<&Update> for Line {
                 paused: *is_paused,
             },
             Update::End { time, ending } => {
-                let (verdict, cause) = match ending {
-                    Ending::Succeeded => (Verdict::Success, None),
-                    Ending::Failed(cause) => (Verdict::Failure, cause.as_ref()),
-                    Ending::Skipped => (Verdict::Skipped, None),
-                    Ending::Faulted(cause) => (Verdict::Fault, Some(cause)),
-                    Ending::Halted => (Verdict::Halted, None),
+                let cause = match ending {
+                    Ending::Failed(Some(cause)) | Ending::Faulted(cause) => Some(cause),
+                    _ => None,
                 };
                 Self::End {
                     time: time.as_secs_f64(),
-                    verdict,
+                    verdict: Verdict::of(ending),
                     node: cause.map(|cause| cause.node.index()),
                     reason: cause.map(|cause| bounded_reason(cause.reason())),
                     unmet: Vec::new(),
@@ -241,9 +269,43 @@ impl From<&Update> for Line {
     }
 }
 
-impl From<&Event> for Change {
-    fn from(event: &Event) -> Self {
-        match event {
+fn changes(events: &Events) -> Vec<Change> {
+    let (mut changes, mut details) = (
+        Vec::with_capacity(events.order.len()),
+        events.details.iter(),
+    );
+    for brief in &events.order {
+        if !brief.has_details {
+            let change = StatusChange::new(brief.node.index(), brief.from, brief.to);
+            changes.push(Change::Status(change));
+        } else if let Some(change) = details.next().and_then(Change::of) {
+            changes.push(change);
+        }
+    }
+    changes
+}
+
+/// Each says `after` how many of the tick's changes it was written.
+pub(super) fn log_lines(events: &Events) -> Vec<Json> {
+    let (mut lines, mut details) = (Vec::new(), events.details.iter());
+    for (at, brief) in events.order.iter().enumerate() {
+        if brief.has_details
+            && let Some(Event::Log { node, line }) = details.next()
+        {
+            let (level, after) = (line.level.name(), at - lines.len());
+            lines.push(
+                json!({"node": node.index(), "level": level, "text": line.text, "after": after}),
+            );
+        }
+    }
+    lines
+}
+
+impl Change {
+    /// A line of the log is none.
+    pub fn of(event: &Event) -> Option<Self> {
+        Some(match event {
+            Event::Log { .. } => return None,
             Event::Transition {
                 node,
                 from,
@@ -295,33 +357,35 @@ impl From<&Event> for Change {
                 node: node.index(),
                 reason: bounded_reason(message),
             },
-        }
+        })
     }
 }
 
 /// What a run starts with, such as its `payload`, is whole, unless the reader is falling behind.
 fn whole_entries(entries: &[Event], lost: u64) -> Vec<Change> {
     let mut allowance = Allowance::default();
-    let whole = |entry: &Event| match (entry, Change::from(entry)) {
-        (
-            Event::Write {
-                value: Some(value), ..
-            },
-            Change::Write {
-                key, scope, name, ..
-            },
-        ) if lost == 0 => {
-            let value = allowance.whole_json(value);
-            Change::Write {
-                key,
-                scope,
-                name,
-                value,
+    let whole = |entry: &Event| {
+        Some(match (entry, Change::of(entry)?) {
+            (
+                Event::Write {
+                    value: Some(value), ..
+                },
+                Change::Write {
+                    key, scope, name, ..
+                },
+            ) if lost == 0 => {
+                let value = allowance.whole_json(value);
+                Change::Write {
+                    key,
+                    scope,
+                    name,
+                    value,
+                }
             }
-        }
-        (_, change) => change,
+            (_, change) => change,
+        })
     };
-    entries.iter().map(whole).collect()
+    entries.iter().filter_map(whole).collect()
 }
 
 pub(crate) fn unix_micros(time: SystemTime) -> u64 {

@@ -33,9 +33,14 @@ impl Mirror {
                 }
             }
             Update::Start(start) => self.start = Some(*start),
-            Update::Tick { time, events } => {
+            Update::Tick { time, events, .. } => {
                 self.time = *time;
-                events.iter().for_each(|event| self.note(event));
+                for brief in &events.order {
+                    if brief.is_transition {
+                        self.states[brief.node.index()] = brief.to;
+                    }
+                }
+                events.details.iter().for_each(|event| self.note(event));
             }
             Update::Sync {
                 time,
@@ -63,13 +68,13 @@ impl Mirror {
     }
 
     fn note(&mut self, event: &Event) {
-        match event {
-            Event::Transition { node, to, .. } => self.states[node.index()] = *to,
-            Event::Write { key, value, .. } => drop(match value {
-                Some(_) => self.blackboard.insert(*key, event.clone()),
-                None => self.blackboard.remove(key),
-            }),
-            Event::Skipped { .. } | Event::Goal { .. } | Event::Fault { .. } => {}
+        let Event::Write { key, value, .. } = event else {
+            return;
+        };
+        match (self.blackboard.get_mut(key), value) {
+            (_, None) => drop(self.blackboard.remove(key)),
+            (Some(Event::Write { value: held, .. }), _) => held.clone_from(value),
+            _ => drop(self.blackboard.insert(*key, event.clone())),
         }
     }
 }

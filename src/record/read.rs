@@ -8,6 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde_json::Value as Json;
+
 use super::{Line, Shape, btlog, files::companion_of, jsonl};
 use crate::source::{Diagnostic, Diagnostics};
 
@@ -17,6 +19,8 @@ pub(super) const LARGEST_FILE: u64 = 256 << 20;
 pub(crate) struct Recording {
     pub shape: Shape,
     pub start_unix_us: Option<u64>,
+    /// A [`Setup`](super::Setup), or null.
+    pub replay: Json,
     /// The tree's time at the first line. It is not zero in the later parts of a long run.
     pub from: f64,
     /// Whether some of it comes from a `.btlog` alone.
@@ -32,6 +36,7 @@ struct Part {
     name: String,
     shape: Shape,
     start_unix_us: Option<u64>,
+    replay: Json,
     from: f64,
     is_btlog: bool,
     lines: Peekable<Box<dyn Iterator<Item = Option<Line>>>>,
@@ -58,11 +63,17 @@ impl Recording {
                 parts.push(part);
             }
         }
-        parts.sort_by(|a, b| a.from.total_cmp(&b.from));
+        // A simulation's clock, or a simulated one, may not have moved during the first part.
+        parts.sort_by(|a, b| {
+            a.from
+                .total_cmp(&b.from)
+                .then(a.replay.is_null().cmp(&b.replay.is_null()))
+        });
         let first = parts.first().ok_or_else(|| refusal("it", jsonl::NO_TREE))?;
         Ok(Self {
             shape: first.shape.clone(),
             start_unix_us: first.start_unix_us,
+            replay: first.replay.clone(),
             from: first.from,
             time: first.from,
             has_only_transitions: parts.iter().any(|part| part.is_btlog),
@@ -137,10 +148,11 @@ impl Part {
         let (shape, lines): (_, Box<dyn Iterator<Item = _>>) =
             opened.map_err(|why| refusal(&name, &why))?;
         let mut lines = lines.peekable();
-        let start_unix_us = match lines.next_if(|line| matches!(line, Some(Line::Start { .. }))) {
-            Some(Some(Line::Start { unix_us })) => Some(unix_us),
-            _ => None,
-        };
+        let (start_unix_us, replay) =
+            match lines.next_if(|line| matches!(line, Some(Line::Start { .. }))) {
+                Some(Some(Line::Start { unix_us, replay })) => (Some(unix_us), replay),
+                _ => (None, Json::Null),
+            };
         // A first tick can come late, so only a full state tells where a recording begins.
         let from = match lines.peek() {
             Some(Some(Line::Sync { time, .. })) => *time,
@@ -150,6 +162,7 @@ impl Part {
             name,
             shape,
             start_unix_us,
+            replay,
             from,
             is_btlog,
             lines,

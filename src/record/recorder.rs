@@ -54,7 +54,10 @@ impl Recorder {
                 drop((archive, busy));
             });
         let warn = |error: &_| (self.warn)(&format!("cannot start recording: {error}"));
-        writer.inspect_err(warn).ok().map(|_| (destination, tap))
+        writer
+            .inspect_err(warn)
+            .ok()
+            .map(|_| (destination, tap.with_inputs()))
     }
 
     fn with_tap(&mut self, tell: impl FnOnce(&mut Tap)) {
@@ -67,6 +70,10 @@ impl Recorder {
 impl Observer for Recorder {
     fn is_watching(&self) -> bool {
         self.current.is_some()
+    }
+
+    fn needs_inputs(&self) -> bool {
+        self.is_watching()
     }
 
     fn started(&mut self, tree: &Tree) {

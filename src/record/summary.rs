@@ -72,7 +72,7 @@ impl Summary {
             // A goal may be heard of after the end.
             Line::Tick { .. } if self.ending.is_some() => {}
             Line::Tree { .. } | Line::Start { .. } => {}
-            Line::Tick { time, events } => {
+            Line::Tick { time, events, .. } => {
                 self.until = *time;
                 self.unfinished.clear();
                 for event in events {

@@ -5,7 +5,7 @@ use std::{io, path::PathBuf, time::Duration};
 
 use super::{
     Feed, Line, Mirror, Tap, Update, feed,
-    files::{Chunk, Files},
+    files::{Chunk, Encoder, Files},
     read::LARGEST_FILE,
 };
 use crate::{
@@ -19,6 +19,7 @@ pub(crate) struct Transcript {
     tap: Tap,
     feed: Feed,
     mirror: Mirror,
+    encoder: Encoder,
     files: io::Result<Option<Files>>,
     /// The lines from the end on, which wait for the run to be judged.
     ending: Vec<Line>,
@@ -29,9 +30,10 @@ impl Transcript {
         let (tap, feed) = feed();
         Self {
             path,
-            tap,
+            tap: tap.with_inputs(),
             feed,
             mirror: Mirror::default(),
+            encoder: Encoder::default(),
             files: Ok(None),
             ending: Vec::new(),
         }
@@ -57,16 +59,20 @@ impl Transcript {
 
     fn catch_up(&mut self) {
         for update in self.feed.take().unwrap_or_default() {
+            if self.ending.is_empty()
+                && let Err(error) = self.write(&update)
+            {
+                self.files = Err(error);
+            }
             if matches!(update, Update::End { .. }) || !self.ending.is_empty() {
                 self.ending.push(Line::from(&update));
-            } else if let Err(error) = self.write(&update) {
-                self.files = Err(error);
             }
             self.mirror.apply(&update);
         }
     }
 
     fn write(&mut self, update: &Update) -> io::Result<()> {
+        self.encoder.encode(update, &self.mirror);
         let files = match (&mut self.files, update) {
             (Err(_), _) | (_, Update::Tree(_) | Update::Start(_)) => return Ok(()),
             (Ok(Some(files)), _) => files,
@@ -75,20 +81,24 @@ impl Transcript {
                 (_, Some(reason)) => return Err(io::Error::other(reason)),
             },
         };
-        let chunk = Chunk::of(update, &self.mirror.states);
+        let chunk = &self.encoder.chunk;
         if files.size() + chunk.size() > LARGEST_FILE {
             let limit = LARGEST_FILE >> 20;
             return Err(io::Error::other(format!(
                 "it stops at the limit of {limit} MiB"
             )));
         }
-        files.append(&chunk)
+        files.append(chunk)
     }
 }
 
 impl Observer for Transcript {
     fn is_watching(&self) -> bool {
         self.files.is_ok()
+    }
+
+    fn needs_inputs(&self) -> bool {
+        true
     }
 
     fn started(&mut self, tree: &Tree) {

@@ -47,7 +47,7 @@ pub(crate) fn add_leaf_file(
 
 /// As [`add_leaf_file`]. A leaf whose package is not installed is only refused when a tree uses
 /// it, so that one file can serve several robots.
-fn add_leaves(
+pub(crate) fn add_leaves(
     registry: &mut Registry,
     source: &Arc<Source>,
     ros: Option<&Ros>,
@@ -64,7 +64,8 @@ fn add_leaves(
         return Err(problems);
     }
     for definition in definitions {
-        registry.add(leaf::node_type(definition, ros, false));
+        let node_type = leaf::node_type(definition, ros, false);
+        registry.add(node_type.edited(|manifest| manifest.leaf_file = Some(source.clone())));
     }
     Ok(())
 }

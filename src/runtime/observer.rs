@@ -7,13 +7,19 @@ use std::{
 };
 
 use super::lock;
-use crate::engine::{Cause, Event, Outline, Status, Tree};
+use crate::engine::{Cause, Event, Outline, RunInput, Status, Tree};
 
 /// Is told about each run. It is called on the tick thread, so it must hand work over and return.
 pub trait Observer: Send {
     /// Whether it needs events now. While nobody does, the engine makes none.
     fn is_watching(&self) -> bool {
         true
+    }
+
+    /// Whether it records the run that has just started, for a replay.
+    #[doc(hidden)]
+    fn needs_inputs(&self) -> bool {
+        false
     }
 
     /// A tree was loaded, and nothing is running.
@@ -44,6 +50,10 @@ pub trait Observer: Send {
 impl<O: Observer> Observer for Arc<Mutex<Option<O>>> {
     fn is_watching(&self) -> bool {
         lock(self).as_ref().is_some_and(O::is_watching)
+    }
+
+    fn needs_inputs(&self) -> bool {
+        lock(self).as_ref().is_some_and(O::needs_inputs)
     }
 
     fn loaded(&mut self, outline: &Arc<Outline>) {
@@ -88,6 +98,8 @@ pub struct Moment<'a> {
     pub events: &'a [Event],
     /// How many more events there were than could be kept.
     pub lost: u64,
+    /// What came in from outside, if an observer needs that.
+    pub(crate) inputs: &'a [RunInput],
 }
 
 /// How a run ended.

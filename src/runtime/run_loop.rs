@@ -4,7 +4,9 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{Clock, Ending, FirstTick, Moment, Observer, clock::TreeClock};
-use crate::engine::{ActiveGoals, Cause, Event, Outline, Status, StoppingGoal, Tree};
+use crate::engine::{
+    ActiveGoals, Cause, Event, Outline, RunInput, Status, Step, StoppingGoal, Tree,
+};
 
 /// The other side of a tree's leaves: ROS, or a scenario.
 pub(crate) trait World {
@@ -19,7 +21,6 @@ pub(crate) trait World {
 }
 
 /// No other side at all.
-#[cfg(test)]
 impl World for () {
     fn is_settled(&self) -> bool {
         true
@@ -56,6 +57,7 @@ pub(crate) struct RunLoop<C, W> {
     pub world: W,
     observers: Vec<Box<dyn Observer>>,
     events: Vec<Event>,
+    inputs: Vec<RunInput>,
     /// The goals of this run whose ends the observers have yet to hear of.
     stopping_goals: Vec<StoppingGoal>,
     /// The tree's time when they were last told anything.
@@ -79,6 +81,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
             world,
             observers: Vec::new(),
             events: Vec::new(),
+            inputs: Vec::new(),
             stopping_goals: Vec::new(),
             reported: Duration::ZERO,
             run: None,
@@ -120,6 +123,9 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         self.stopping_goals.clear();
         self.tell(|observer| observer.started(&tree));
         tree.observe(self.is_watched());
+        if self.observers.iter().any(|it| it.needs_inputs()) {
+            tree.record_inputs();
+        }
         let time = TreeClock::starting_at(self.clock.now());
         self.run = Some(Run { tree, time });
         self.clock.start(first_tick);
@@ -140,7 +146,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
 
     /// Ticks, unless paused. A verdict or a fault ends the run.
     pub fn tick(&mut self) {
-        match self.tick_tree() {
+        match self.tick_tree(Step::Tick) {
             None => {}
             Some(Ok(Status::Running)) => self.report(),
             Some(outcome) => self.end_with(outcome),
@@ -149,14 +155,17 @@ impl<C: Clock, W: World> RunLoop<C, W> {
 
     /// Ticks, and leaves the run open whatever comes of it, as BehaviorTree.CPP's `tickOnce` does.
     pub fn tick_once(&mut self) -> Option<Result<Status, Cause>> {
-        let outcome = self.tick_tree();
+        let outcome = self.tick_tree(Step::TickOnce);
         self.report();
         outcome
     }
 
     /// Halts the tree, and leaves the run open, as BehaviorTree.CPP's `haltTree` does.
     pub fn halt_tree(&mut self) -> Result<(), Cause> {
-        let outcome = (self.run.as_mut()).map_or(Ok(()), |run| run.tree.halt_until_fault());
+        let outcome = (self.run.as_mut()).map_or(Ok(()), |run| {
+            run.tree.begin_step(Step::HaltTree, run.time.elapsed());
+            run.tree.halt_until_fault()
+        });
         self.report();
         outcome
     }
@@ -173,8 +182,10 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         let Some(run) = run.filter(|run| run.time.is_paused != is_paused) else {
             return;
         };
-        run.time.advance(self.clock.now());
+        let now = run.time.advance(self.clock.now());
         run.time.is_paused = is_paused;
+        let step = if is_paused { Step::Pause } else { Step::Resume };
+        run.tree.begin_step(step, now);
         if is_paused && let Err(cause) = run.tree.pause() {
             return self.end_with(Err(cause));
         }
@@ -191,7 +202,8 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         let Some(run) = &mut self.run else {
             return;
         };
-        run.time.advance(self.clock.now());
+        let now = run.time.advance(self.clock.now());
+        run.tree.begin_step(Step::End, now);
         let mut ending = Ending::after(last_tick, &run.tree);
         // Also after a verdict: a custom control may have left a child running.
         if let Err(cause) = run.tree.halt()
@@ -239,12 +251,13 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         })
     }
 
-    fn tick_tree(&mut self) -> Option<Result<Status, Cause>> {
+    fn tick_tree(&mut self, step: Step) -> Option<Result<Status, Cause>> {
         let is_watched = self.is_watched();
         let Run { tree, time } = self.run.as_mut().filter(|run| !run.time.is_paused)?;
         tree.observe(is_watched);
         let now = time.advance(self.clock.now());
         tree.set_clock(self.clock.stamp());
+        tree.begin_step(step, now);
         let outcome = tree.tick_until_fault(now);
         let wait = tree.next_deadline().map(|time| time.saturating_sub(now));
         self.clock.wake_after(wait);
@@ -266,7 +279,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         let Some(Run { tree, time }) = &mut self.run else {
             return;
         };
-        let lost = tree.take_events(&mut self.events);
+        let lost = tree.take_events(&mut self.events) + tree.take_inputs(&mut self.inputs);
         let room = StoppingGoal::MOST - self.stopping_goals.len();
         self.stopping_goals
             .extend(tree.take_stopping_goals().take(room));
@@ -277,6 +290,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
             time: time.elapsed(),
             events: &self.events,
             lost,
+            inputs: &self.inputs,
         };
         let watching = self.observers.iter_mut().filter(|it| it.is_watching());
         watching.for_each(|observer| observer.ticked(&moment));

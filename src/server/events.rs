@@ -14,13 +14,12 @@ use std::{
 };
 
 use rclrs::QoSProfile;
-use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::Refusal;
 use crate::{
     engine::{Event, NodeId, Outline, Tree},
-    record::{Feed, Line, Tap, Update, VERSION, feed},
+    record::{Feed, Line, Tap, TickJson, Update, VERSION, feed, write_int, write_json, write_real},
     ros::{MessageType, Publisher, Ros},
     runtime::{Ending, Moment, Observer},
 };
@@ -44,9 +43,8 @@ impl EventTopic {
             publisher: publisher.clone(),
             owes_end: owes_end.clone(),
             string,
-            outline: None,
-            names: Vec::new(),
-            last_length: 0,
+            tree: None,
+            text: Vec::new(),
             runs: 0,
             messages: 0,
         };
@@ -131,12 +129,11 @@ struct Teller {
     publisher: Arc<Publisher>,
     owes_end: Arc<AtomicBool>,
     string: &'static MessageType,
-    outline: Option<Arc<Outline>>,
-    /// By node: its `name` and `type` as fields of an object, once they have been needed.
-    names: Vec<Option<String>>,
-    last_length: usize,
-    runs: u64,
-    messages: u64,
+    tree: Option<(Arc<Outline>, TickJson)>,
+    /// The last message, kept for its room.
+    text: Vec<u8>,
+    runs: i64,
+    messages: i64,
 }
 
 impl Teller {
@@ -158,8 +155,7 @@ impl Teller {
             for update in feed.take().into_iter().flatten() {
                 match &update {
                     Update::Tree(outline) => {
-                        self.names = vec![None; outline.nodes.len()];
-                        self.outline = Some(outline.clone());
+                        self.tree = Some((outline.clone(), TickJson::new(outline, true)));
                     }
                     Update::Start(_) => self.runs += 1,
                     _ => {}
@@ -179,72 +175,49 @@ impl Teller {
 
     fn publish(&mut self, update: &Update) {
         // Saves converting a whole tree.
-        let (Some(outline), false) = (&self.outline, matches!(update, Update::Tree(_))) else {
+        let (Some((outline, ticks)), false) = (&mut self.tree, matches!(update, Update::Tree(_)))
+        else {
             return;
         };
-        let line = Line::from(update);
         self.messages += 1;
-        let head = json!({
-            "version": VERSION,
-            "sequence": self.messages,
-            "tree": outline.tree_id(),
-            "run": self.runs,
-            "time": line.time(),
-        });
-        let mut text = Vec::with_capacity(self.last_length);
-        write_open(&mut text, &head);
-        text.extend(b",\"events\":[");
-        let mut separator = &b""[..];
-        let mut end_event = |text: &mut Vec<u8>, node: Option<usize>| {
-            if let Some(node) = node {
-                text.extend(
-                    self.names[node]
-                        .get_or_insert_with(|| name_fields(outline, node))
-                        .as_bytes(),
-                );
-            }
-            text.push(b'}');
-        };
-        if let Line::Tick { events, .. } = &line {
-            for event in events {
-                text.extend(std::mem::replace(&mut separator, b","));
-                write_open(&mut text, event);
-                end_event(&mut text, event.node());
-            }
+        let text = &mut self.text;
+        text.clear();
+        text.extend_from_slice(b"{\"version\":");
+        write_int(VERSION.into(), text);
+        text.extend_from_slice(b",\"sequence\":");
+        write_int(self.messages, text);
+        text.extend_from_slice(b",\"tree\":");
+        write_json(&outline.tree_id().into(), text);
+        text.extend_from_slice(b",\"run\":");
+        write_int(self.runs, text);
+        text.extend_from_slice(b",\"time\":");
+        if let Update::Tick { time, events, .. } = update {
+            write_real(time.as_secs_f64(), text);
+            text.push(b',');
+            ticks.write(events, text);
         } else {
-            let event = event_between_ticks(line);
-            write_open(&mut text, &event);
-            end_event(&mut text, event["node"].as_u64().map(|node| node as usize));
+            let line = Line::from(update);
+            write_real(line.time(), text);
+            let mut event = event_between_ticks(line);
+            if let Some(node) = event["node"].as_u64() {
+                let node = outline.node(NodeId(node as u32));
+                (event["name"], event["type"]) = (node.name().into(), node.type_id().into());
+            }
+            text.extend_from_slice(b",\"events\":");
+            write_json(&vec![event].into(), text);
         }
-        text.extend(b"]}");
-        self.last_length = text.len();
-        let text = str::from_utf8(&text).unwrap_or_default();
+        text.push(b'}');
+        let text = str::from_utf8(text).unwrap_or_default();
         let message = self.string.record([("data", text.into())]);
         // Subscribers see a message that could not be sent as a jump in `sequence`.
         let _ = self.publisher.publish(&message);
     }
 }
 
-/// Writes an object without its closing brace. Building it as a map first costs ten times as much.
-fn write_open(text: &mut Vec<u8>, object: &impl Serialize) {
-    // These have only text keys, and a vector takes any number of bytes.
-    let _ = serde_json::to_writer(&mut *text, object);
-    text.pop();
-}
-
-fn name_fields(outline: &Outline, node: usize) -> String {
-    let node = outline.node(NodeId(node as u32));
-    format!(
-        ",\"name\":{},\"type\":{}",
-        json!(node.name()),
-        json!(node.manifest().id)
-    )
-}
-
 fn event_between_ticks(line: Line) -> Json {
     match line {
         Line::Tree { .. } | Line::Tick { .. } => json!({}),
-        Line::Start { unix_us } => json!({"event": "start", "unix_us": unix_us}),
+        Line::Start { unix_us, .. } => json!({"event": "start", "unix_us": unix_us}),
         Line::Sync {
             lost,
             states,

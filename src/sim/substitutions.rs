@@ -189,6 +189,7 @@ impl Substitutions {
                 .iter()
                 .flat_map(|&it| self.scripts.runs[it].0.iter())
         };
+        build.is_recorded = true;
         let (manifest, node) = (build.manifest, build.node);
         // A proof cannot know that a leaf which needs the robot is quick.
         let is_unknown = manifest.kind == Kind::Action

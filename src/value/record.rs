@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Value;
 
 /// A type's name and its field names, shared by all records of that type.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     type_name: Box<str>,
     fields: Box<[Box<str>]>,

@@ -57,7 +57,7 @@ impl DisplayFilter {
     pub fn read(&mut self, line: &Line) -> Vec<Note> {
         match line {
             Line::Tree { shape, .. } => self.reset(shape),
-            Line::Start { unix_us } => {
+            Line::Start { unix_us, .. } => {
                 self.runs += 1;
                 let (run, unix_ms) = (self.runs, unix_us / 1000);
                 self.notes.push(Note::Start { run, unix_ms });
@@ -303,7 +303,7 @@ impl DisplayFilter {
             change.feedback.clone_from(feedback);
         }
         self.notes.push(match change.state.as_str() {
-            "accepted" | "executing" => Note::Progress(change),
+            "accepted" | "executing" | "waited" => Note::Progress(change),
             _ => Note::Goal(change),
         });
     }

@@ -29,6 +29,8 @@ const MAX_CLIENTS: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A client that has vanished must not keep its place. One that is only quiet reconnects.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+/// Each request catches up too, so this only keeps the feed from filling.
+const CATCH_UP_PERIOD: Duration = Duration::from_millis(100);
 
 /// Answers Groot2 until it is dropped.
 pub(crate) struct Groot2 {
@@ -65,7 +67,7 @@ async fn serve(
     let follow = async {
         loop {
             lock(&answers).catch_up();
-            sleep(Feed::PERIOD).await;
+            sleep(CATCH_UP_PERIOD).await;
         }
     };
     if let Some(notices) = notices {

@@ -59,7 +59,7 @@ pub(super) enum Note {
     },
     /// A leaf has a new goal, or waits for a resource before it may have one.
     Sent(GoalChange),
-    /// A goal was accepted, or sent feedback.
+    /// A goal was accepted or sent feedback, or a wait is over.
     Progress(GoalChange),
     /// Anything else became of a goal.
     Goal(GoalChange),

@@ -59,7 +59,7 @@ impl SavedPage {
             shape: recording.shape.clone(),
         });
         let unix_us = recording.start_unix_us.unwrap_or_default();
-        history.add(&Line::Start { unix_us });
+        history.add(&Line::start(unix_us));
         Self(history)
     }
 

@@ -22,7 +22,7 @@ use tokio::{
 use self::routes::{MAX_PAGES, Site};
 use super::{history::History, service::Service};
 use crate::{
-    record::{Feed, Line, Tap, feed},
+    record::{Feed, Line, Tap, Update, feed},
     runtime::lock,
 };
 
@@ -68,7 +68,11 @@ async fn serve(
         let mut is_last = false;
         while !is_last {
             is_last = timeout(Feed::PERIOD, &mut stop).await.is_ok();
-            for (count, update) in (1..).zip(feed.take().into_iter().flatten()) {
+            for (count, mut update) in (1..).zip(feed.take().into_iter().flatten()) {
+                // A node keeps showing its last result.
+                if let Update::Tick { events, .. } = &mut update {
+                    events.drop_resets();
+                }
                 lock(&site.history).add(&Line::from(&update));
                 // A long backlog must not starve the pages.
                 if count % 8_u64 == 0 {

@@ -30,6 +30,7 @@ mod package;
 mod python_host;
 mod recording;
 mod released;
+mod replay_command;
 mod resources;
 mod saved_page;
 mod saved_state;

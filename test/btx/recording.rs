@@ -426,3 +426,12 @@ fn a_skipped_parent_is_not_reported_as_halted() {
     assert_eq!(report.matches("SKIPPED  RunOnce").count(), 1, "{report}");
     assert!(!report.contains("halted   RunOnce"), "{report}");
 }
+
+#[test]
+fn the_lines_of_log_nodes_are_in_their_places() {
+    let tree =
+        r#"<Sequence><Script code="n := 2"/><Log level="warn" message="n is {n}"/></Sequence>"#;
+    let folder = recorded(Folder::with_tree(tree), 0, &[]);
+    let rows = "Script (tree.xml:1)\n     0.000  log      warn: n is 2\n     0.000  SUCCESS  Log";
+    assert_has(&log(&folder, &[]).stdout, &[rows]);
+}

@@ -6,6 +6,7 @@ mod goals;
 mod lifecycle;
 mod outages;
 mod preemption;
+mod replay;
 mod reports;
 mod stock_trees;
 

@@ -13,5 +13,6 @@ mod launch;
 mod leaves;
 mod messages;
 mod recording;
+mod replay;
 mod server;
 mod viewer;

@@ -146,6 +146,31 @@ fn a_long_run_keeps_its_newest_parts_within_the_limit() {
 }
 
 #[test]
+fn a_run_in_parts_replays_from_all_of_them_and_not_without_one() {
+    let graph = Graph::new();
+    let folder = graph.folder().join("runs");
+    let parameters = json!({"record_dir": folder, "record_limit_mb": 1, "tick_rate": 1000});
+    assert_eq!(graph.executor(&counter(600), parameters).wait(), 0);
+    let parts = btlogs(&folder);
+    assert!(parts.len() >= 3, "{parts:?}");
+    for (left_out, code, words) in [
+        (parts.len(), 0, "in 600 ticks"),
+        (0, 2, "it lacks the run's first"),
+        (1, 2, "some of the run is missing"),
+        (parts.len() - 1, 2, "has further parts"),
+    ] {
+        let given = parts.iter().filter(|it| Some(*it) != parts.get(left_out));
+        let mut btx = Command::new(binary("btx"));
+        let output = btx.arg("replay").args(given).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(
+            output.status.code() == Some(code) && text.contains(words),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn a_folder_that_cannot_be_made_is_reported_once() {
     let graph = Graph::new();
     let folder = graph.file("a-file", "").join("runs");

@@ -26,6 +26,8 @@ pub(super) struct Timeline<'a> {
     labels: &'a Labels,
     shows_all: bool,
     latest: HashMap<Subject, Change>,
+    /// By node: its last line of the log.
+    logged: HashMap<u64, String>,
     repeats: u64,
 }
 
@@ -35,13 +37,16 @@ impl<'a> Timeline<'a> {
             labels,
             shows_all,
             latest: HashMap::default(),
+            logged: HashMap::default(),
             repeats: 0,
         }
     }
 
     pub fn add(&mut self, f: &mut Formatter, line: &Line) -> fmt::Result {
         match line {
-            Line::Tick { time, events } => self.tick(f, *time, events),
+            Line::Tick {
+                time, events, log, ..
+            } => self.tick(f, *time, events, log),
             Line::Sync {
                 time,
                 lost,
@@ -61,7 +66,7 @@ impl<'a> Timeline<'a> {
                 for (label, _) in nodes.filter(|(_, state)| **state == State::Running) {
                     row(f, *time, "RUNNING", label)?;
                 }
-                self.tick(f, *time, blackboard)
+                self.tick(f, *time, blackboard, &[])
             }
             Line::Pause { time, paused: true } => row(f, *time, "paused", "the run"),
             Line::Pause { time, .. } => row(f, *time, "resumed", "the run"),
@@ -76,15 +81,35 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn tick(&mut self, f: &mut Formatter, time: f64, events: &[Change]) -> fmt::Result {
-        let passing = passing_starts(events);
+    fn tick(
+        &mut self,
+        f: &mut Formatter,
+        time: f64,
+        events: &[Change],
+        log: &[Json],
+    ) -> fmt::Result {
+        let (passing, mut log) = (passing_starts(events), log.iter().peekable());
         for (position, event) in events.iter().enumerate() {
+            while let Some(line) = log.next_if(|it| it["after"].as_u64() <= Some(position as u64)) {
+                self.log_line(f, time, line)?;
+            }
             if self.shows_all || (!passing.contains(&position) && self.is_news(event)) {
                 let (what, text) = self.describe(event);
                 row(f, time, what, text)?;
             }
         }
-        Ok(())
+        log.try_for_each(|line| self.log_line(f, time, line))
+    }
+
+    fn log_line(&mut self, f: &mut Formatter, time: f64, line: &Json) -> fmt::Result {
+        let field = |name| printable(line[name].as_str().unwrap_or_default());
+        let text = format!("{}: {}", field("level"), field("text"));
+        let node = line["node"].as_u64().unwrap_or_default();
+        if self.logged.insert(node, text.clone()).as_ref() == Some(&text) && !self.shows_all {
+            self.repeats += 1;
+            return Ok(());
+        }
+        row(f, time, "log", text)
     }
 
     fn is_news(&mut self, event: &Change) -> bool {
@@ -122,6 +147,9 @@ impl<'a> Timeline<'a> {
                         "waiting",
                         format!("{}: {}", labels[change.node], printable(wait)),
                     );
+                }
+                if change.state == "waited" {
+                    return ("waited", labels[change.node].clone());
                 }
                 let (id, state) = (printable(&change.id), printable(&change.state));
                 let mut text = format!("{}: {id} {state}", labels[change.node]);

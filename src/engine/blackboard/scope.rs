@@ -12,7 +12,7 @@ use crate::{
 
 /// The blackboard of the main tree, or of one call of a subtree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ScopeId(pub(super) u32);
+pub struct ScopeId(pub(crate) u32);
 
 impl ScopeId {
     /// That of the main tree.

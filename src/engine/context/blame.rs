@@ -74,6 +74,14 @@ impl Blame {
         self.has_draft
     }
 
+    /// The reason that no node has claimed yet.
+    pub fn drafted(&self) -> &str {
+        match self.text.is_empty() {
+            true => self.fixed,
+            false => &self.text,
+        }
+    }
+
     pub fn draft(&mut self, reason: &dyn Display) {
         self.draft_fixed("");
         // Writing to a string only fails if `reason` does, and then a part of it is still useful.

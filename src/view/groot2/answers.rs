@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    time::{Instant, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use foldhash::{HashMap, HashSet};
@@ -32,6 +32,8 @@ pub(super) struct Answers {
     /// A change tells clients to fetch the tree again.
     tree_uuid: Uuid,
     recording_since: Option<Instant>,
+    /// The time of the latest transition, from then.
+    recorded_until: Duration,
     transitions: VecDeque<[u8; 9]>,
 }
 
@@ -45,27 +47,37 @@ impl Answers {
             xml_is_stale: false,
             tree_uuid: Uuid::new_v4(),
             recording_since: None,
+            recorded_until: Duration::ZERO,
             transitions: VecDeque::new(),
         }
     }
 
     pub fn catch_up(&mut self) {
-        for update in self.feed.take().into_iter().flatten() {
+        let updates = self.feed.take().unwrap_or_default();
+        let newest = updates.iter().rev().find_map(tick_time);
+        for update in updates {
             if let Update::Tree(outline) = &update {
                 self.shown = vec![State::Idle as u8; outline.nodes.len()];
                 self.xml_is_stale = true;
             }
+            let age = newest
+                .zip(tick_time(&update))
+                .map(|(new, own)| new.saturating_sub(own));
             let time = self.recording_since.map(|since| since.elapsed());
-            for (node, state) in transitions(&update, &self.mirror.states) {
+            let time = time.map(|time| time.saturating_sub(age.unwrap_or_default()));
+            self.recorded_until = self.recorded_until.max(time.unwrap_or_default());
+            transitions(&update, &self.mirror.states, &mut |node, state| {
                 let shown = &mut self.shown[node.index()];
                 *shown = if state == State::Idle {
                     WAS + *shown % WAS
                 } else {
                     state as u8
                 };
-                self.transitions
-                    .extend(time.map(|time| groot::transition(time, node, state)));
-            }
+                if time.is_some() {
+                    let record = groot::transition(self.recorded_until, node, state);
+                    self.transitions.push_back(record);
+                }
+            });
             let excess = self.transitions.len().saturating_sub(TRANSITIONS_KEPT);
             self.transitions.drain(..excess);
             self.mirror.apply(&update);
@@ -182,6 +194,7 @@ impl Answers {
         match word {
             "start" => {
                 self.recording_since = Some(Instant::now());
+                self.recorded_until = Duration::ZERO;
                 self.transitions.clear();
                 Ok(Some(unix_micros(SystemTime::now()).to_string().into()))
             }
@@ -191,6 +204,13 @@ impl Answers {
             }
             _ => Err("request `r` takes `start` or `stop`".into()),
         }
+    }
+}
+
+fn tick_time(update: &Update) -> Option<Duration> {
+    match update {
+        Update::Tick { time, .. } => Some(*time),
+        _ => None,
     }
 }
 

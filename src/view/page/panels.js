@@ -73,7 +73,7 @@ function nodePanel({ nodes }, history, node) {
 function goalView(node, { state, goalEnds }) {
   const sent = state.sent.get(node.id);
   const goal = state.goals.get(node.id) ?? sent;
-  if (!goal) return [];
+  if (!goal || goal.state === "waited") return [];
   if (goal.state === "waiting") {
     return state.statusOf(node) === "RUNNING" ? [h("h2", {}, "Waiting"), h("p", { class: "reason halt" }, goal.feedback)] : [];
   }

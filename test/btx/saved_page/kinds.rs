@@ -32,6 +32,31 @@ fn a_leaf_that_waits_for_a_resource_says_for_which() {
 }
 
 #[test]
+fn a_leaf_without_goals_stops_waiting_when_its_turn_comes() {
+    let tree = r#"<Parallel><Sleep msec="1000" _uses="arm"/>
+        <Sleep name="second" msec="60000" _uses="arm"/></Parallel>"#;
+    let folder = Folder::with_tree(&format!(
+        "<Parallel>{tree}<Sleep msec=\"2000\"/></Parallel>"
+    ));
+    let Some(mut browser) = page_of(folder.file("scenario.yaml", "time_limit: 3")) else {
+        return;
+    };
+    browser.enter("#search", "second");
+    browser.click("#back");
+    for _ in 0..10 {
+        if !browser.text("#heading").contains("looking back at 2.000") {
+            browser.press(",");
+        }
+    }
+    browser.wait_for_text("#heading", "looking back at 2.000");
+    let panel = browser.text("#node");
+    assert!(
+        panel.contains("RUNNING") && !panel.contains("WAITING"),
+        "{panel}"
+    );
+}
+
+#[test]
 fn a_counterexample_names_the_rule_that_it_breaks() {
     let rule = "active('drive') && active('arm')";
     let folder =
