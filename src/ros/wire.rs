@@ -19,6 +19,8 @@ pub(super) mod logging;
 pub(super) mod rcl;
 #[cfg(feature = "ros")]
 pub(super) mod redeclare;
+#[cfg(feature = "ros")]
+mod responses;
 mod types;
 #[cfg(feature = "ros")]
 pub(super) mod wait;

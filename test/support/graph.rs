@@ -11,20 +11,10 @@ use std::time::Duration;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Probe, Process, binary, project, tree_xml, wait_for};
+use super::{Middleware, Probe, Process, binary, project, tree_xml, wait_for};
 
 /// Above 101 the DDS ports would fall among Linux's ephemeral ones.
 const DOMAINS: RangeInclusive<u16> = 31..=101;
-const LOOPBACK_PROFILE: &str = include_str!("../../scripts/sandbox/loopback.xml");
-/// Settings of the user's that could lead traffic off this machine.
-const OUTWARD_SETTINGS: [&str; 6] = [
-    "FASTDDS_BUILTIN_TRANSPORTS",
-    "FASTDDS_ENVIRONMENT_FILE",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_LOCALHOST_ONLY",
-    "ROS_STATIC_PEERS",
-    "ROS_SUPER_CLIENT",
-];
 
 /// A DDS domain of its own, on loopback only, and a folder for files.
 /// Declare it before its processes, so that they are dropped first.
@@ -38,25 +28,15 @@ pub struct Graph {
 
 impl Graph {
     pub fn new() -> Self {
-        Self::with_profile(LOOPBACK_PROFILE)
+        Self::leasing(None)
     }
 
-    /// A graph that drops a silent process after `lease`, instead of Fast DDS's 20 s.
+    /// A graph that drops a silent process after `lease`, instead of the middleware's 10 or 20 s.
     pub fn with_lease(lease: Duration) -> Self {
-        let xml = |time: Duration| {
-            let (seconds, nanoseconds) = (time.as_secs(), time.subsec_nanos());
-            format!("<sec>{seconds}</sec><nanosec>{nanoseconds}</nanosec>")
-        };
-        let discovery = format!(
-            "<builtin><discovery_config><leaseDuration>{}</leaseDuration>\
-             <leaseAnnouncement>{}</leaseAnnouncement></discovery_config>",
-            xml(lease),
-            xml(lease / 8),
-        );
-        Self::with_profile(&LOOPBACK_PROFILE.replace("<builtin>", &discovery))
+        Self::leasing(Some(lease))
     }
 
-    fn with_profile(profile: &str) -> Self {
+    fn leasing(lease: Option<Duration>) -> Self {
         let (domain, claim) = wait_for("a free ROS domain", || DOMAINS.into_iter().find_map(claim));
         let graph = Self {
             domain,
@@ -65,7 +45,7 @@ impl Graph {
             keystore: None,
             _claim: claim,
         };
-        graph.file("dds.xml", profile);
+        graph.file("dds.xml", Middleware::chosen().profile(lease));
         graph
     }
 
@@ -95,16 +75,9 @@ impl Graph {
     /// A command whose process will join this graph.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        for setting in OUTWARD_SETTINGS {
-            command.env_remove(setting);
-        }
-        let profile = self.folder().join("dds.xml");
+        Middleware::chosen().confine(&mut command, &self.folder().join("dds.xml"));
         command
             .env("ROS_DOMAIN_ID", self.domain.to_string())
-            .env("RMW_IMPLEMENTATION", "rmw_fastrtps_cpp")
-            .env("ROS_AUTOMATIC_DISCOVERY_RANGE", "SYSTEM_DEFAULT")
-            .env("FASTRTPS_DEFAULT_PROFILES_FILE", &profile)
-            .env("FASTDDS_DEFAULT_PROFILES_FILE", &profile)
             .env("ROS_HOME", self.folder())
             .env("RCUTILS_COLORIZED_OUTPUT", "0")
             .env("PYTHONUNBUFFERED", "1");

@@ -6,6 +6,7 @@
 mod browser;
 mod cpp;
 mod graph;
+mod middleware;
 mod probe;
 mod process;
 mod replays;
@@ -17,6 +18,7 @@ mod wait;
 pub use browser::Browser;
 pub use cpp::Cpp;
 pub use graph::Graph;
+pub use middleware::Middleware;
 pub use probe::{Goal, GoalStatus, Outcome, Probe, Topic};
 pub use process::{Process, Signal, Usage, send_signal};
 pub use replays::{Dice, assert_all_replay, seeds};

@@ -98,7 +98,7 @@ impl Drop for Call {
 
 type OnResponse = Box<dyn FnOnce(Value) + Send>;
 
-/// As its own waker it lives until the response comes, wanted or not, and so can free it.
+/// As its own waker it lives until the response comes, wanted or not, and so counts as unanswered.
 struct Pending {
     response: Mutex<Option<(Response, Arc<()>)>>,
     on_response: Mutex<Option<OnResponse>>,

@@ -15,6 +15,7 @@ use rclrs::MessageInfo;
 use rosidl_runtime_rs::{Message, RmwMessage, Service};
 
 use super::codec::{self, Owned};
+use super::responses;
 use super::types::{MessageType, Support};
 use crate::ros::FitError;
 use crate::value::{Selection, Value};
@@ -66,8 +67,9 @@ impl<const N: usize> Buffer<N> {
     ///
     /// # Safety
     /// The buffer was received from an endpoint of this type, whose struct fits it.
-    pub(super) unsafe fn claim(self, message_type: &'static MessageType) -> Received {
-        // SAFETY: by the contract above. A received buffer `holds` nothing, so it frees nothing.
+    pub(super) unsafe fn claim(mut self, message_type: &'static MessageType) -> Received {
+        self.holds = None;
+        // SAFETY: by the contract above. The buffer now `holds` nothing, so it frees nothing.
         let message = unsafe { Owned::take(message_type, self.bytes.as_ptr().cast()) };
         Received {
             message: Arc::new(message),
@@ -103,7 +105,8 @@ impl<const N: usize> Default for Buffer<N> {
     fn default() -> Self {
         Self {
             bytes: [MaybeUninit::new(0); N],
-            holds: None,
+            // All zeros are a message of any type that fits.
+            holds: responses::expected().filter(|response| response.native.size <= N),
         }
     }
 }

@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 pub(crate) use super::buffer::Received;
 use super::buffer::{Buffer, Exchange, with_support};
+use super::responses::{self, BURST};
 use super::types::{MessageType, ServiceType, Support};
 use crate::ros::{FitError, RosError, TypeError};
 use crate::value::Value;
@@ -19,10 +20,6 @@ const SMALL: usize = 1 << 10;
 /// The largest C struct. Strings and sequences lie outside it; only fixed arrays make one big.
 const LARGE: usize = 16 << 10;
 
-/// How many requests or replies may wait to be taken. The standard 10 loses some in a burst,
-/// and keeping all would let a dead peer block the sender.
-const BURST: u32 = 1024;
-
 /// Keeps an endpoint alive.
 pub(crate) type Handle = Arc<dyn Any + Send + Sync>;
 pub(crate) type OnMessage = Box<dyn FnMut(&Received) + Send>;
@@ -31,8 +28,7 @@ pub(crate) type OnRequest = Box<dyn FnMut(Value, Encode) + Send>;
 pub(crate) type Encode = Box<dyn FnOnce(&Value) -> Result<Release, FitError> + Send + Sync>;
 /// Lets the server's thread send a response.
 pub(crate) type Release = Box<dyn FnOnce() + Send>;
-/// Gives `None` if the client is dropped first. A response that comes after this future was
-/// dropped cannot be freed.
+/// Gives `None` if the client is dropped first.
 pub(crate) type Response = Pin<Box<dyn Future<Output = Option<Value>> + Send>>;
 
 /// Publishes a message that has been encoded.
@@ -104,7 +100,7 @@ pub(crate) fn client(
     service: &'static ServiceType,
 ) -> Result<Box<dyn Client>, RosError> {
     let small = is_small(&[service.request, service.response])?;
-    let options = name.keep_last(BURST);
+    let options = name.keep_last(responses::depth_for(service.response));
     with_support(service.support, || {
         Ok(if small {
             Box::new(Typed(

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use rclrs::{RclReturnCode, RclrsError, ToLogParams, WaitSet, Waitable, log_error};
 
+use super::responses;
+
 const LOGGER: &str = "bt_executor.wait_set";
 const LOG_PERIOD: Duration = Duration::from_secs(1);
 
@@ -23,6 +25,7 @@ pub(crate) fn run_ready(
     run: impl Fn(&mut dyn FnMut()),
 ) -> bool {
     let waited = wait_set.wait(timeout, |ready, endpoint| {
+        responses::prepare(endpoint);
         // SAFETY: rclrs asks for the payload of the endpoint's worker. These belong to a node,
         // whose payload is `()`, and rclrs checks the type before it uses one.
         run(&mut || report(unsafe { endpoint.execute(ready, &mut ()) }));

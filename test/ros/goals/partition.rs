@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::journal::{Journal, lanes};
 use super::*;
-use crate::support::{Signal, program, skip, wait_until};
+use crate::support::{Middleware, Signal, program, skip, wait_until};
 
 const LOSS: &str = "numgen random mod 10 0";
 const PARTITION: Duration = Duration::from_secs(5);
@@ -67,14 +67,15 @@ impl Host {
     /// Runs `command` here, with the graph's DDS profile moved from loopback to the link.
     fn spawn(&self, graph: &Graph, peer: &Self, command: &Command) -> Process {
         let profile = std::fs::read_to_string(graph.folder().join("dds.xml")).unwrap();
-        let (own, peers) = profile.split_once("<initialPeersList>").unwrap();
+        let middleware = Middleware::chosen();
+        let (own, peers) = profile.split_at(profile.find(middleware.peer_list()).unwrap());
         // With an interface list, Fast DDS 3 finds no peer here. The namespace is bound enough.
         let own = own
             .lines()
             .filter(|line| !line.contains("interfaceWhiteList"));
         let own = String::from_iter(own).replace("127.0.0.1", self.address);
         let peers = peers.replace("127.0.0.1", peer.address);
-        let profile = graph.file(self.address, format!("{own}<initialPeersList>{peers}"));
+        let profile = graph.file(self.address, own + &peers);
         let mut inside = graph.command("ip");
         inside
             .args(["netns", "exec", &self.name])
@@ -84,9 +85,8 @@ impl Host {
                 command
                     .get_envs()
                     .filter_map(|(key, value)| Some((key, value?))),
-            )
-            .env("FASTRTPS_DEFAULT_PROFILES_FILE", &profile)
-            .env("FASTDDS_DEFAULT_PROFILES_FILE", &profile);
+            );
+        middleware.confine(&mut inside, &profile);
         Process::spawn(self.address, &mut inside)
     }
 }

@@ -232,3 +232,35 @@ fn a_key_that_does_not_fit_is_a_fault_and_nothing_is_sent() {
     executor.wait_for_line("port `request.int8_value`: expected a whole number from -128 to 127");
     assert_eq!(echo.count(), 0);
 }
+
+/// Cyclone DDS hands them to every client, and its RMW unpacks each before it sees whose it is.
+#[test]
+fn the_replies_to_other_clients_take_no_memory() {
+    const REPLY_KB: usize = 50;
+    const REPLIES: usize = 100;
+    let graph = Graph::new();
+    let Some(echo) = serving(&graph, false) else {
+        return;
+    };
+    let probe = graph.probe();
+    let reports = reports(&probe);
+    let round = |name| format!("{}{}{}", cue(name), call(""), report(name));
+    let (before, after) = (round("before"), round("after"));
+    let body = format!("<Sequence>{before}{after}{FOR_EVER}</Sequence>");
+    let executor = graph.executor(&body, patient(json!({})));
+    // Its own reply comes after those to the others, which it has then seen.
+    let memory_after = |name, replies| {
+        for _ in 0..replies {
+            let request = json!({"string_value": "x".repeat(REPLY_KB << 10)});
+            probe.call("/echo", BASIC, request);
+        }
+        give_cue(&probe, name);
+        wait_for_report(&reports, name);
+        executor.usage().private_kb
+    };
+    let before = memory_after("before", 10);
+    let growth = memory_after("after", REPLIES).saturating_sub(before);
+    echo.got(12 + REPLIES);
+    // The middleware's own buffers take up to 2 MB as they are first used.
+    assert!(growth < REPLIES * REPLY_KB * 4 / 5, "{growth} kB");
+}
