@@ -42,6 +42,8 @@ pub(crate) struct Settings {
     pub goal_reached_tol: f64,
     /// Seconds that a missing transform is waited for.
     pub transform_tolerance: f64,
+    /// The speed is the mean over this long.
+    pub filter_duration: std::time::Duration,
 }
 
 impl Default for Settings {
@@ -54,6 +56,7 @@ impl Default for Settings {
             goals_updater_topic: "goals_update".into(),
             goal_reached_tol: 0.25,
             transform_tolerance: 0.1,
+            filter_duration: odometry::USUAL_WINDOW,
         }
     }
 }
@@ -113,6 +116,14 @@ pub(super) struct Senses {
 }
 
 impl Senses {
+    #[cfg(feature = "ros")]
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            odometry: Odometry::over(settings.filter_duration),
+            ..Self::default()
+        }
+    }
+
     pub fn hear_transforms(&mut self, message: &Value, is_static: bool, now: i64) {
         self.transforms.receive(message, is_static, now);
     }

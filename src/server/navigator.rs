@@ -77,7 +77,7 @@ struct Navigator {
     waiting: Option<Waiting>,
     running: Option<Goal>,
     /// The goal whose tree has ended, and its error code.
-    stopping: Option<(Goal, u16)>,
+    stopping: Option<(Goal, goal::TreeError)>,
     preemption: Preemption,
     relay: Relay,
     _services: Vec<ServiceServer>,
@@ -140,8 +140,8 @@ impl Program for Navigator {
     }
 
     fn settled(&mut self, runs: &mut Runs, ending: Ending) {
-        if let Some((goal, error_code)) = self.stopping.take() {
-            goal.finish(runs, &ending, error_code);
+        if let Some((goal, error)) = self.stopping.take() {
+            goal.finish(runs, &ending, &error);
         }
         self.finish_stopping(runs);
         self.proceed(runs);

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod default_tree;
+mod distributions;
 mod goals;
 mod lifecycle;
 mod outages;

@@ -42,6 +42,18 @@ pub fn pose((x, y): Place) -> Value {
     json!({"header": {"frame_id": "map"}, "pose": {"position": {"x": x, "y": y}}})
 }
 
+pub fn is_kilted() -> bool {
+    env::var("ROS_DISTRO").as_deref() == Ok("kilted")
+}
+
+/// Several poses, as the sourced distribution's actions take them.
+pub fn goals(poses: Vec<Value>) -> Value {
+    match is_kilted() {
+        true => json!({"goals": poses}),
+        false => poses.into(),
+    }
+}
+
 /// The simulated stack, with no navigator yet.
 ///
 /// Its clock barely moves while its robot is fast, so a tree's timers expire only when a test
@@ -71,11 +83,12 @@ impl Stack {
     }
 
     fn start(has_sim_time: bool, ros_arguments: &[&str]) -> Option<Self> {
-        if env::var("ROS_DISTRO").as_deref() != Ok("jazzy") {
-            skip("bt_navigator is for Jazzy, which is not the sourced ROS 2");
+        let distribution = env::var("ROS_DISTRO").unwrap_or_default();
+        if !["jazzy", "kilted"].contains(&&*distribution) {
+            skip("the simulated stack is for Jazzy and Kilted");
             return None;
         }
-        let data = shared("nav2/jazzy")?;
+        let data = shared(&format!("nav2/{distribution}"))?;
         has_packages(&["nav2_msgs", "tf2_msgs", "bond"]).then_some(())?;
         let graph = Graph::new();
         // Where the navigator looks for its default trees.
@@ -228,7 +241,7 @@ impl Stack {
 
     #[track_caller]
     pub fn go_through(&self, places: &[Place]) -> Goal<'_> {
-        let poses: Vec<Value> = places.iter().copied().map(pose).collect();
+        let poses = goals(places.iter().copied().map(pose).collect());
         let action = "nav2_msgs/action/NavigateThroughPoses";
         (self.probe).send_goal("navigate_through_poses", action, json!({"poses": poses}))
     }

@@ -25,13 +25,14 @@ use super::PATH_SERVICE;
 /// TF is also taken this often while nobody reads it, or a fast frame would push a slow one out.
 const TF_PERIOD: Duration = Duration::from_millis(250);
 const TF_DEPTH: u32 = 1000;
-/// Only the last 0.3 s of odometry count, so it is left alone until it is read.
+/// Only the last moments of odometry count, so it is left alone until it is read.
 const ODOMETRY_DEPTH: u32 = 100;
 
 impl Robot {
     /// The robot as a ROS node sees it.
     pub fn connect(ros: &Ros, settings: Settings) -> Self {
-        let (settings, senses) = (Arc::new(settings), Arc::<Mutex<Senses>>::default());
+        let senses = Arc::new(Mutex::new(Senses::new(&settings)));
+        let settings = Arc::new(settings);
         let connection = RosConnection {
             ros: ros.clone(),
             settings: settings.clone(),

@@ -1,6 +1,6 @@
 //! What the last moments of odometry say about the robot's motion.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use glam::DVec2;
 
@@ -9,12 +9,12 @@ use crate::{
     nav2::geometry::{coordinates, stamp_of},
 };
 
-const WINDOW_NANOSECONDS: u64 = 300_000_000;
+pub(super) const USUAL_WINDOW: Duration = Duration::from_millis(300);
 /// Bounds the window when stamps do not advance.
 const MAX_SAMPLES: usize = 1000;
 
-#[derive(Default)]
 pub(super) struct Odometry {
+    length: Duration,
     window: VecDeque<Sample>,
     received: u64,
     acceleration: f64,
@@ -26,7 +26,23 @@ struct Sample {
     velocity: DVec2,
 }
 
+impl Default for Odometry {
+    fn default() -> Self {
+        Self::over(USUAL_WINDOW)
+    }
+}
+
 impl Odometry {
+    pub fn over(length: Duration) -> Self {
+        Self {
+            length,
+            window: VecDeque::new(),
+            received: 0,
+            acceleration: 0.0,
+            largest_velocity: 0.0,
+        }
+    }
+
     /// Takes in a `nav_msgs/msg/Odometry`.
     pub fn receive(&mut self, message: &Value) {
         let linear = || message.field("twist")?.field("twist")?.field("linear");
@@ -52,12 +68,14 @@ impl Odometry {
             _ => {}
         }
         self.window.push_back(Sample { stamp, velocity });
-        while self.window.len() > MAX_SAMPLES || stamp - self.window[0].stamp > WINDOW_NANOSECONDS {
+        while self.window.len() > MAX_SAMPLES
+            || Duration::from_nanos(stamp - self.window[0].stamp) > self.length
+        {
             self.window.pop_front();
         }
     }
 
-    /// The speed over the floor, from the mean velocity of the last 0.3 s.
+    /// The speed over the floor, from the mean velocity in the window.
     pub fn speed(&self) -> f64 {
         let sum: DVec2 = self.window.iter().map(|sample| sample.velocity).sum();
         sum.length() / self.window.len().max(1) as f64
@@ -90,6 +108,15 @@ mod tests {
     fn the_speed_is_the_mean_of_the_window() {
         assert_eq!(speed_after(&[]), 0.0);
         assert_eq!(speed_after(&[(0, 9.0), (100, -1.0), (400, -2.0)]), 1.5);
+    }
+
+    #[test]
+    fn the_window_has_the_length_that_it_is_given() {
+        let mut smoothed = Odometry::over(Duration::from_secs(1));
+        for (time, speed) in [(0, 9.0), (500, 1.0), (1400, 2.0)] {
+            smoothed.receive(&odometry(time, speed, 0.0));
+        }
+        assert_eq!(smoothed.speed(), 1.5);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{
     Navigator, Runs,
     goal::NavigatorKind,
-    message::{self, fields},
+    message::{self, fields, fields_of},
 };
 use crate::value::{PortValue, Value};
 
@@ -51,7 +51,12 @@ impl Navigator {
         let poses = poses.map(|count| ("number_of_poses_remaining", int16(count)));
         goal.statuses = blackboard.statuses(goal, tree);
         let statuses = (goal.statuses.clone()).map(|it| ("waypoint_statuses", it.into_value()));
-        Some(fields(common.into_iter().chain(poses).chain(statuses)))
+        let all = common.into_iter().chain(poses).chain(statuses);
+        let feedback_type = setup.server(goal.kind)?.feedback_type;
+        Some(fields_of(
+            feedback_type,
+            all.chain(blackboard.tracking_errors(tree)),
+        ))
     }
 }
 

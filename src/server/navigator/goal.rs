@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use rclrs::{Logger, log_error, log_info};
 
-use super::message::{fields, text};
+use super::message::{fields_of, text};
 use crate::{
-    nav2::{Distribution, Goals, Path, PoseStamped, Robot, WaypointStatuses},
-    ros::ServerGoal,
+    nav2::{Goals, Path, PoseStamped, Robot, WaypointStatuses},
+    ros::{ActionType, MessageType, ServerGoal},
     runtime::Ending,
     value::{PortValue, Value},
 };
@@ -35,12 +35,25 @@ impl NavigatorKind {
         }
     }
 
+    /// It was loaded before the server was offered.
+    fn result_type(self) -> Option<&'static MessageType> {
+        Some(ActionType::load(self.action_type()).ok()?.result)
+    }
+
     pub fn plugin(self) -> &'static str {
         match self {
             Self::ToPose => "nav2_bt_navigator::NavigateToPoseNavigator",
             Self::ThroughPoses => "nav2_bt_navigator::NavigateThroughPosesNavigator",
         }
     }
+}
+
+/// What a tree's error keys say of a goal.
+#[derive(Default)]
+pub(super) struct TreeError {
+    pub code: u16,
+    /// The server's own words, which leaves give from Kilted on.
+    pub text: String,
 }
 
 pub(super) struct Goal {
@@ -125,19 +138,20 @@ impl Goal {
     }
 
     /// Ends a goal whose tree has run.
-    pub fn finish(self, runs: &super::Runs, ending: &Ending, error_code: u16) {
-        let logger = runs.logger();
+    pub fn finish(self, runs: &super::Runs, ending: &Ending, error: &TreeError) {
+        let (logger, error_code) = (runs.logger(), error.code);
         if self.handle.is_canceling() {
             return self.cancel_saying(logger, error_code, &runs.with_leftovers(""));
         }
         let reason = match ending {
             Ending::Succeeded => {
                 log_info!(logger, "the goal {} succeeded", self.describe());
-                let result = self.result(error_code, "", true);
+                let result = self.result(error_code, &error.text, true);
                 return self.handle.succeed(&result);
             }
             Ending::Halted => "the navigator is no longer active".into(),
-            _ => runs.explain(ending),
+            _ if error.text.is_empty() => runs.explain(ending),
+            _ => format!("{} ({})", error.text, runs.explain(ending)),
         };
         self.abort(logger, error_code, &runs.with_leftovers(&reason));
     }
@@ -158,6 +172,13 @@ impl Goal {
         self.handle.abort(&result);
     }
 
+    /// Aborts with the code that the result's constant `cause` has. Before Kilted there is none.
+    pub fn refuse(self, logger: &Logger, cause: &str, reason: &str) {
+        let code = self.kind.result_type().and_then(|it| it.constant(cause));
+        let code = code.and_then(|code| u16::from_value(&code).ok());
+        self.abort(logger, code.unwrap_or(0), reason);
+    }
+
     /// ROS 2 has no status for it but ABORTED.
     pub fn give_way(self) {
         let result = self.result(0, "preempted by a newer goal", false);
@@ -165,15 +186,16 @@ impl Goal {
     }
 
     fn result(&self, error_code: u16, error_msg: &str, has_succeeded: bool) -> Value {
-        if Distribution::sourced() == Distribution::Humble {
-            return fields([]);
-        }
+        let Some(result_type) = self.kind.result_type() else {
+            return super::message::fields([]);
+        };
         let error = [
             ("error_code", error_code.into_value()),
             ("error_msg", error_msg.into()),
         ];
         let statuses = self.statuses.iter().map(|it| it.at_end(has_succeeded));
-        fields(
+        fields_of(
+            result_type,
             error
                 .into_iter()
                 .chain(statuses.map(|it| ("waypoint_statuses", it.into_value()))),

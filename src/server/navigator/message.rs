@@ -2,8 +2,18 @@
 
 use std::time::Duration;
 
+use crate::ros::MessageType;
 pub(super) use crate::ros::fields;
 use crate::value::{PortValue, Value};
+
+/// Leaves out what this distribution's message has no field for.
+pub(super) fn fields_of<'a>(
+    message_type: &MessageType,
+    values: impl IntoIterator<Item = (&'a str, Value)>,
+) -> Value {
+    let has = |name| message_type.layout().position(name).is_some();
+    fields(values.into_iter().filter(|(name, _)| has(*name)))
+}
 
 /// A `Time` or a `Duration`, cut off at the largest that ROS has.
 pub(super) fn time(time: Duration) -> Value {

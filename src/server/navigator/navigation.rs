@@ -4,7 +4,12 @@ use std::time::Instant;
 
 use rclrs::log_info;
 
-use super::{Navigator, Runs, goal::Goal, message, trees::Loaded};
+use super::{
+    Navigator, Runs,
+    goal::{Goal, TreeError},
+    message,
+    trees::Loaded,
+};
 use crate::{
     engine::Tree,
     ros::GoalId,
@@ -67,7 +72,9 @@ impl Navigator {
             if is_too_early || waiting.since.elapsed() < setup.transform_tolerance {
                 return false;
             }
-            self.drop_waiting_goal(runs, &problem);
+            if let Some(waiting) = self.waiting.take() {
+                waiting.goal.refuse(runs.logger(), "TF_ERROR", &problem);
+            }
         } else if runs.phase() == Phase::Running {
             self.preempt(runs);
         } else if runs.phase() == Phase::Idle
@@ -97,7 +104,9 @@ impl Navigator {
                 tree
             }
             (Ok(loaded), None) => return discard(loaded),
-            (Err(problem), _) => return goal.abort(runs.logger(), 0, &problem),
+            (Err(problem), _) => {
+                return goal.refuse(runs.logger(), "FAILED_TO_LOAD_BEHAVIOR_TREE", &problem);
+            }
         };
         self.preemption.forget();
         self.begin(runs, goal);
@@ -146,15 +155,15 @@ impl Navigator {
         let Some(mut goal) = self.running.take() else {
             return;
         };
-        let mut error_code = 0;
+        let mut error = TreeError::default();
         if let Some(server) = self.setup.as_mut().and_then(|it| it.server_mut(goal.kind)) {
             let is_own = |key: &str| self.preemption.is_written_for_goal(key);
-            error_code = server.blackboard.error_code(tree, is_own);
+            error = server.blackboard.error(tree, is_own);
             goal.statuses = server.blackboard.statuses(&goal, tree);
             server.blackboard.keep(tree);
         }
         if !matches!(ending, Ending::Succeeded) || !self.preemption.has_followed_old_path() {
-            self.stopping = Some((goal, error_code));
+            self.stopping = Some((goal, error));
         } else if self.waiting.is_some() {
             goal.give_way();
         } else {

@@ -23,19 +23,14 @@ const STOCK_TREES: &str = "package://nav2_bt_navigator/behavior_trees";
 /// The default tree plans once a second, so with this a dead server ends a goal within 3 s.
 const GOAL_ACK_TIMEOUT: Duration = Duration::from_millis(1750);
 
-/// Kilted's default for `error_code_name_prefixes`.
-const ERROR_PREFIXES: [&str; 11] = [
-    "assisted_teleop",
-    "backup",
-    "compute_path",
-    "dock_robot",
-    "drive_on_heading",
-    "follow_path",
-    "nav_thru_poses",
-    "nav_to_pose",
-    "spin",
-    "undock_robot",
-    "wait",
+/// The default for `error_code_name_prefixes`, by the distribution that added each.
+const ERROR_PREFIXES: [(Distribution, &str); 2] = [
+    (
+        Distribution::Kilted,
+        "assisted_teleop backup compute_path dock_robot drive_on_heading follow_path \
+         nav_thru_poses nav_to_pose spin undock_robot wait",
+    ),
+    (Distribution::Lyrical, "follow_object"),
 ];
 
 pub(super) struct Parameters {
@@ -45,6 +40,7 @@ pub(super) struct Parameters {
     goal_updater_topic: Live<String>,
     goals_updater_topic: Live<String>,
     goal_reached_tol: Live<f64>,
+    filter_duration: Live<Duration>,
     pub transform_tolerance: Live<Duration>,
     pub bt_loop_duration: Live<Duration>,
     default_server_timeout: Live<Duration>,
@@ -56,6 +52,8 @@ pub(super) struct Parameters {
     pub action_server_result_timeout: Live<Duration>,
     pub bond_heartbeat_period: Live<Option<Duration>>,
     pub always_reload_bt_xml: Live<bool>,
+    pub bt_log_idle_transitions: Live<bool>,
+    pub bt_search_directories: Live<Vec<String>>,
     pub autostart_node: Fixed<bool>,
     pub path_blackboard_id: Live<String>,
     pub waypoint_statuses_blackboard_id: Live<String>,
@@ -74,6 +72,11 @@ pub(super) struct ServerParameters {
     pub kind: Fixed<NavigatorKind>,
     pub default_tree: Live<String>,
     pub goal_key: Live<String>,
+    /// Lyrical's names for the keys, which are each server's own. If empty, the older ones count.
+    pub own_goal_key: Live<String>,
+    pub own_path_key: Live<String>,
+    pub own_statuses_key: Live<String>,
+    pub tracking_key: Live<String>,
     enable_groot_monitoring: Live<bool>,
     groot_server_port: Live<u16>,
 }
@@ -87,7 +90,8 @@ impl Parameters {
         let time = |name, default: f64, about| declare(name, default, seconds, about).live(node);
         let millis =
             |name, default: i64, about| declare(name, default, milliseconds, about).live(node);
-        let usual = Settings::default();
+        let (usual, distribution) = (Settings::default(), Distribution::sourced());
+        let prefixes = (ERROR_PREFIXES.iter()).filter(|(since, _)| *since <= distribution);
         let navigators = declare(
             "navigators",
             strings(&NavigatorKind::ALL.map(NavigatorKind::action_name)),
@@ -121,6 +125,11 @@ impl Parameters {
                 "Metres within which GoalReached succeeds",
             )
             .live(node)?,
+            filter_duration: time(
+                "filter_duration",
+                usual.filter_duration.as_secs_f64(),
+                "Seconds of odometry that the robot's speed is the mean of",
+            )?,
             transform_tolerance: time(
                 "transform_tolerance",
                 usual.transform_tolerance,
@@ -182,6 +191,21 @@ impl Parameters {
                 "Whether every goal reads its tree's files again",
             )
             .live(node)?,
+            bt_log_idle_transitions: declare(
+                "bt_log_idle_transitions",
+                true,
+                flag,
+                "Whether behavior_tree_log has the changes to IDLE",
+            )
+            .live(node)?,
+            bt_search_directories: list(
+                "bt_search_directories",
+                match distribution {
+                    Distribution::Lyrical => &[STOCK_TREES],
+                    _ => &[],
+                },
+                "Folders whose trees a goal or a SubTree can name by ID",
+            )?,
             autostart_node: declare(
                 "autostart_node",
                 false,
@@ -201,11 +225,7 @@ impl Parameters {
             )?,
             error_code_name_prefixes: list(
                 "error_code_name_prefixes",
-                if Distribution::sourced() < Distribution::Kilted {
-                    &[]
-                } else {
-                    &ERROR_PREFIXES
-                },
+                &Vec::from_iter(prefixes.flat_map(|(_, names)| names.split(' '))),
                 "Further such keys, each without its ending _error_code",
             )?,
             waypoint_statuses_blackboard_id: name(
@@ -246,6 +266,7 @@ impl Parameters {
             goal_updater_topic: self.goal_updater_topic.get(),
             goals_updater_topic: self.goals_updater_topic.get(),
             goal_reached_tol: self.goal_reached_tol.get(),
+            filter_duration: self.filter_duration.get(),
             transform_tolerance: self.transform_tolerance.get().as_secs_f64(),
         }
     }
@@ -301,7 +322,21 @@ impl ServerParameters {
         };
         let action = kind.value.action_name();
         let stock_tree = format!("{STOCK_TREES}/{action}_w_replanning_and_recovery.xml");
+        let own_key = |parameter: &str, default| {
+            let about = "A key of this server's trees; if empty, the parameter without the prefix";
+            declare(
+                &format!("{action}.{parameter}"),
+                string(default),
+                text,
+                about,
+            )
+            .live(node)
+        };
         Ok(Self {
+            own_goal_key: own_key(key_parameter, "")?,
+            own_path_key: own_key("path_blackboard_id", "")?,
+            own_statuses_key: own_key("waypoint_statuses_blackboard_id", "")?,
+            tracking_key: own_key("tracking_feedback_blackboard_id", "tracking_feedback")?,
             default_tree: declare(
                 tree_parameter,
                 string(&stock_tree),

@@ -38,6 +38,7 @@ pub(super) struct Setup {
 /// `navigate_to_pose` or `navigate_through_poses`.
 pub(super) struct Server {
     pub kind: NavigatorKind,
+    pub feedback_type: &'static MessageType,
     pub trees: Trees,
     pub blackboard: Blackboard,
     pub observers: Vec<SharedObserver>,
@@ -51,7 +52,8 @@ impl Setup {
         runs.set_period(parameters.bt_loop_duration.get());
         let ros = runs.ros();
         ros.set_timeouts(parameters.timeouts());
-        let log: SharedObserver = Arc::new(Mutex::new(TreeLog::new(ros)?));
+        let log = TreeLog::new(ros, parameters.bt_log_idle_transitions.get())?;
+        let log: SharedObserver = Arc::new(Mutex::new(log));
         let robot = Robot::connect(ros, parameters.robot_settings());
         robot.listen(Feed::Transforms)?;
         robot.listen(Feed::Odometry)?;
@@ -65,6 +67,9 @@ impl Setup {
             let tap = tap.map(|tap| Arc::new(Mutex::new(tap)) as SharedObserver);
             Ok(Server {
                 kind: own.kind.value,
+                feedback_type: ActionType::load(own.kind.value.action_type())
+                    .map_err(RosError::from)?
+                    .feedback,
                 trees: Trees::new(ros, &nodes, &hosted, parameters, own),
                 blackboard: Blackboard::new(parameters, own)?,
                 observers: [log.clone()].into_iter().chain(tap).collect(),

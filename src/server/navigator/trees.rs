@@ -8,6 +8,7 @@ use super::parameters::{Parameters, ServerParameters};
 use crate::{
     engine::{Registry, Tree},
     host::HostedNodes,
+    load::resolve_path,
     ros::Ros,
     server::hosts,
     server::library::{Library, Sources},
@@ -22,6 +23,8 @@ pub(super) struct Trees {
     hosted: HostedNodes,
     /// Those of the default tree.
     sources: Sources,
+    /// Whether a name that does not end in `.xml` is an ID.
+    takes_ids: bool,
     always_reload: bool,
     /// The files that were read last.
     library: Option<Arc<Library>>,
@@ -40,13 +43,16 @@ impl Trees {
         all: &Parameters,
         own: &ServerParameters,
     ) -> Self {
+        let searched = all.bt_search_directories.get();
+        let searched = Vec::from_iter(searched.iter().filter_map(|it| tree_files_in(it)));
         Self {
+            takes_ids: !searched.is_empty(),
             ros: ros.clone(),
             nodes: nodes.clone(),
             hosted: hosted.clone(),
             sources: Sources {
                 tree_file: own.default_tree.get(),
-                tree_dirs: all.tree_dirs.get(),
+                tree_dirs: [searched, all.tree_dirs.get()].concat(),
                 leaf_files: all.leaf_files.get(),
                 code: all.hosts.code(),
             },
@@ -90,7 +96,11 @@ impl Trees {
         tree
     }
 
-    fn build(self) -> Result<Loaded, Diagnostics> {
+    fn build(mut self) -> Result<Loaded, Diagnostics> {
+        let mut id = String::new();
+        if self.takes_ids && !self.sources.tree_file.ends_with(".xml") {
+            std::mem::swap(&mut id, &mut self.sources.tree_file);
+        }
         let library = match self.library {
             Some(known) if known.sources == self.sources && !self.always_reload => known,
             _ => Arc::new(Library::read(
@@ -100,10 +110,17 @@ impl Trees {
                 &self.ros,
             )?),
         };
-        let mut tree = library.build("")?;
+        let mut tree = library.build(&id)?;
         hosts::prepare(&mut tree)?;
         Ok(Loaded { library, tree })
     }
+}
+
+/// The pattern for a folder's own files, without its subfolders, unless it has none.
+fn tree_files_in(folder: &str) -> Option<String> {
+    let folder = resolve_path(folder).ok().filter(|it| it.is_dir())?;
+    let pattern = glob::Pattern::escape(folder.to_str()?) + "/*.xml";
+    glob::glob(&pattern).ok()?.next().map(|_| pattern.clone())
 }
 
 const HOW_TO_DECLARE: &str = "Name each one's library in the parameter plugin_lib_names, or \

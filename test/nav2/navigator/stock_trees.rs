@@ -1,4 +1,4 @@
-//! Each of Jazzy's 12 trees, as Nav2 ships it, and the requests that the servers get from it.
+//! The 12 trees that Jazzy and Kilted both ship, and the requests that the servers get from it.
 
 use serde_json::json;
 
@@ -208,7 +208,9 @@ fn after_a_cancel_anywhere_in_any_tree_the_next_goal_runs_as_on_a_new_navigator(
     let Some(stack) = Stack::new() else { return };
     let _navigator = stack.navigator(json!({}));
     stack.set(json!({"speed": 5000.0}));
-    let trees = stack.tree_names();
+    let mut trees = stack.tree_names();
+    // The stack has no route server.
+    trees.retain(|name| !name.contains("_rout"));
     assert_eq!(trees.len(), 12);
     for tree in trees {
         let send = |place| match &*tree {

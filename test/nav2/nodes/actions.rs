@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{MEETING, OTHER_POSE, POSE, check, meeting, path, pose, until};
+use crate::stack::goals;
 
 /// One use of a leaf: what the server gets and answers, and what the tree then holds.
 struct Case {
@@ -119,7 +120,7 @@ fn compute_path_through_poses() {
         [
             sends(
                 &ports,
-                json!({"goals": [pose(1, 2), pose(3, 4)], "use_start": false}),
+                json!({"goals": goals(vec![pose(1, 2), pose(3, 4)]), "use_start": false}),
             )
             .getting(
                 json!({"path": path(7, 8)}),
@@ -363,7 +364,7 @@ fn navigate_to_pose() {
 #[test]
 fn navigate_through_poses() {
     let ports = format!(r#"goals="{POSE};{OTHER_POSE}""#);
-    let goal = || json!({"poses": [pose(1, 2), pose(3, 4)], "behavior_tree": ""});
+    let goal = || json!({"poses": goals(vec![pose(1, 2), pose(3, 4)]), "behavior_tree": ""});
     run(
         "NavigateThroughPoses",
         "navigate_through_poses",

@@ -86,7 +86,8 @@ class Server:
             if self.name not in self._faults.slow_to_stop:
                 self._end("canceled", self._action.Result())
         elif codes := self._faults.aborts.get(self.name):
-            self._end("aborted", self._action.Result(error_code=codes.pop(0)))
+            why = f"{self.name} gave up"
+            self._end("aborted", self._action.Result(error_code=codes.pop(0), error_msg=why))
         elif self.name not in self._faults.held:
             try:
                 next(self.job.work)

@@ -32,9 +32,15 @@ def place(pose: PoseStamped) -> str:
     return f"({x:g}, {y:g})" + ("" if pose.header.frame_id == "map" else " outside the map")
 
 
+def poses_of(goal: Any) -> list[PoseStamped]:
+    """From Kilted on, several poses come in a message of their own."""
+    if not hasattr(goal, "goals"):
+        return [goal.goal]
+    return list(getattr(goal.goals, "goals", goal.goals))
+
+
 def describe_plan(goal: Any) -> str:
-    poses = goal.goals if hasattr(goal, "goals") else [goal.goal]
-    return " ".join([*map(place, poses), goal.planner_id])
+    return " ".join([*map(place, poses_of(goal)), goal.planner_id])
 
 
 def describe_path(goal: Any) -> str:
@@ -135,7 +141,7 @@ class Stack(Fixture):
         return self._plan([goal.goal], action.ComputePathToPose.Result)
 
     def _plan_through(self, goal: Any) -> Work:
-        return self._plan(goal.goals, action.ComputePathThroughPoses.Result)
+        return self._plan(poses_of(goal), action.ComputePathThroughPoses.Result)
 
     def _plan(self, goals: list[PoseStamped], result: Any) -> Work:
         corners = [self.robot.position, *self.detour, *map(point_of, goals)]
