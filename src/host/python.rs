@@ -3,10 +3,12 @@
 use super::program::{File, Launch};
 use crate::{load::resolve_path, source::Diagnostic};
 
+// Each file in `python` is a link into `hosts/python`. colcon installs only `src` for dependent
+// packages, and follows a link to a file but not one to a folder.
 macro_rules! modules {
     ($($name:literal)*) => {[$((
         concat!("BT_EXECUTOR_MODULE_", $name),
-        include_str!(concat!("../../hosts/python/bt_executor/", $name, ".py")),
+        include_str!(concat!("python/", $name)),
     )),*]};
 }
 
@@ -15,10 +17,7 @@ const MODULES: &[(&str, &str)] = &modules! {
     "__init__" "_annotations" "_api" "_background" "_files" "_functions" "_host" "_nodes" "_ports"
     "_process" "_py_trees" "_records" "_ros" "_types" "_wire"
 };
-const START: (&str, &str) = (
-    "BT_EXECUTOR_START",
-    include_str!("../../hosts/python/start.py"),
-);
+const START: (&str, &str) = ("BT_EXECUTOR_START", include_str!("python/start"));
 
 /// One host for all the files and modules, if there are any.
 pub fn launch(items: &[String]) -> Result<Option<Launch>, Diagnostic> {

@@ -92,22 +92,14 @@ const PORTS: [(&str, &[&str], Span); 12] = [
 /// The ports that are plain lists of poses before Kilted.
 const GOAL_LISTS: [&str; 3] = ["goals", "input_goals", "output_goals"];
 
-const JAZZYS_LEAVES: &str = include_str!("../../config/nav2_leaves.yaml");
+/// These are links into `config`, because colcon installs only `src` for dependent packages.
+const JAZZYS_LEAVES: &str = include_str!("leaves/jazzy.yaml");
 
 /// What turns Jazzy's leaves into those of the others, in order.
 const CHANGES: [(&str, Span); 3] = [
-    (
-        include_str!("../../config/nav2/humble.yaml"),
-        Humble..=Humble,
-    ),
-    (
-        include_str!("../../config/nav2/kilted.yaml"),
-        Kilted..=Lyrical,
-    ),
-    (
-        include_str!("../../config/nav2/lyrical.yaml"),
-        Lyrical..=Lyrical,
-    ),
+    (include_str!("leaves/humble.yaml"), Humble..=Humble),
+    (include_str!("leaves/kilted.yaml"), Kilted..=Lyrical),
+    (include_str!("leaves/lyrical.yaml"), Lyrical..=Lyrical),
 ];
 
 impl Distribution {

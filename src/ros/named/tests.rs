@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::*;
 use crate::{Project, Status, Tree, Value};
 
-const NAV2_LEAVES: &str = include_str!("../../../config/nav2_leaves.yaml");
+const NAV2_LEAVES: &str = include_str!("../../nav2/leaves/jazzy.yaml");
 
 fn registry(leaves: &str) -> Result<Registry, Diagnostics> {
     let source = Source::new("leaves.yaml", format!("version: 1\nleaves:\n{leaves}"))?;

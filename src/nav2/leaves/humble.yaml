@@ -1,0 +1,1 @@
+../../../config/nav2/humble.yaml

@@ -1,0 +1,1 @@
+../../../config/nav2_leaves.yaml
