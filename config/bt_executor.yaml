@@ -15,6 +15,8 @@
     autostart: true            # run the tree at start-up
     action_name: bt_execution  # the ExecuteTree action; "" turns it off
     guardian: true             # a second process cancels the goals if this one is killed
+    state_dir: ""              # where a run keeps its place for a restart; "" turns it off
+    on_restart: pause          # what a kept run does: pause (until ~/resume), resume or discard
     ros_plugins_timeout: 1000  # milliseconds for which BehaviorTree.ROS2's plugins wait for servers
 
     # These can be changed while a tree runs.

@@ -16,6 +16,11 @@ mod parent;
 mod ports;
 mod registry;
 mod resources;
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "only the node is restarted")
+)]
+mod restart;
 mod saveable;
 mod snapshot;
 mod status;
@@ -62,6 +67,7 @@ pub(crate) use {
     node::Faulty,
     outline::{Access, FieldLink, FieldNotes, KeyUse, NodeInfo, ScopeInfo},
     resources::{ActiveGoals, Resources, User},
+    restart::{Omission, Restart},
     snapshot::Fields,
     status::panic_message,
 };

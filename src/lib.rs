@@ -22,6 +22,8 @@ mod script;
 mod server;
 mod sim;
 mod source;
+#[cfg(feature = "ros")]
+mod store;
 mod value;
 mod verify;
 mod view;

@@ -30,6 +30,7 @@ mod transcript;
 pub(crate) use {
     archive::Destination,
     recorder::Recorder,
+    size::address,
     tick_json::{TickJson, write_int, write_json, write_real},
 };
 pub(crate) use {

@@ -16,6 +16,8 @@ mod service;
 mod topic;
 mod types;
 mod wire;
+#[cfg(feature = "ros")]
+mod write_ahead;
 
 use crate::runtime::lock;
 
@@ -41,6 +43,7 @@ pub(crate) use {
     service::pending_call::{CallTimeouts, PendingCall, SharedClient},
     topic::polled::PolledSubscription,
     wire::{built_for::check_distribution, erased::Received, redeclare::redeclare_flag},
+    write_ahead::{Release, WriteAhead},
 };
 #[cfg(feature = "ros")]
 pub use {

@@ -18,6 +18,7 @@ mod server;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../test/nav2/stack.rs"]
 mod stack;
+mod state;
 #[path = "../../test/support/mod.rs"]
 mod support;
 mod views;
@@ -38,6 +39,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("load", load::run),
     ("hosts", hosts::run),
     ("kill", kills::run),
+    ("state", state::run),
     ("nav2", navigation::run),
     ("real-nav2-cost", real_nav2::cost),
     ("real-nav2-outages", real_nav2::outages),

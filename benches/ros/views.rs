@@ -19,9 +19,9 @@ const STEPS: usize = 33;
 const REPORTS: usize = 8;
 const GROOT2_PERIOD: Duration = Duration::from_millis(25);
 
-struct Cost {
-    tick_us: f64,
-    cpu_percent: f64,
+pub struct Cost {
+    pub tick_us: f64,
+    pub cpu_percent: f64,
 }
 
 pub fn run() {
@@ -41,20 +41,22 @@ pub fn run() {
     .print();
 }
 
-fn describe(cost: &Cost) -> String {
+pub fn describe(cost: &Cost) -> String {
     let (tick, cpu) = (cost.tick_us, cost.cpu_percent);
     format!("{tick:.0} µs; the process {cpu:.1}% of a core")
 }
 
-fn start(graph: &Graph, mut parameters: Value) -> Process {
+/// Every node changes on every tick. The key `n` has to start as 0.
+pub fn busy_tree() -> String {
     let step = r#"<Sequence><ScriptCondition code="n >= 0"/><Script code="n += 1"/></Sequence>"#;
     let steps = step.repeat(STEPS);
     let tree = "KeepRunningUntilFailure";
+    format!("<{tree}><Sequence>{steps}</Sequence></{tree}>")
+}
+
+fn start(graph: &Graph, mut parameters: Value) -> Process {
     parameters["blackboard.n"] = 0.into();
-    graph.executor(
-        &format!("<{tree}><Sequence>{steps}</Sequence></{tree}>"),
-        parameters,
-    )
+    graph.executor(&busy_tree(), parameters)
 }
 
 fn unwatched() -> Cost {
@@ -103,7 +105,7 @@ fn read_updates(port: u16) {
     spawn(move || io::copy(&mut stream, &mut io::sink()));
 }
 
-fn measure(executor: &Process, probe: &Probe) -> Cost {
+pub fn measure(executor: &Process, probe: &Probe) -> Cost {
     let reports = probe.subscribe("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray");
     // The count of ticks, and the time that they took together.
     let totals = |index: usize| {

@@ -31,6 +31,8 @@ pub struct Cx {
     /// How often the tree has been ticked, this tick included.
     pub(super) ticks: u64,
     pub(super) pauses: u32,
+    /// Whether a step of a kept run has ended since that was last asked.
+    pub(super) has_stepped: bool,
     pub(super) waker: Waker,
     pub(super) blackboard: Blackboard,
     pub(super) journal: Journal,
@@ -56,6 +58,7 @@ impl Cx {
             cycles: 0,
             ticks: 0,
             pauses: 0,
+            has_stepped: false,
             waker: Waker::noop().clone(),
             blackboard,
             journal: Journal::default(),

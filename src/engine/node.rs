@@ -21,6 +21,13 @@ pub trait Behavior: Any + Send {
         Ok(())
     }
 
+    /// After a restart, whether it has heard enough from the robot to answer as it would have.
+    /// The tree's first tick waits for that, or else a guard would halt the very work that was kept.
+    #[doc(hidden)]
+    fn catch_up(&mut self, _cx: &mut Cx) -> bool {
+        true
+    }
+
     /// Stops its own work. It is only called while RUNNING, before the children are reset.
     fn halt(&mut self, _children: &mut [Node], _cx: &mut Cx) -> Result<(), Stop> {
         Ok(())
@@ -268,7 +275,8 @@ impl Node {
     pub(super) fn visit_state(&mut self, visitor: &mut StateVisitor) {
         use State::*;
         visitor.one_of(&mut self.state, &[Idle, Running, Success, Failure]);
-        self.behavior.visit_state(visitor);
+        visitor.node = self.id;
+        super::restart::visit_behavior(&mut self.behavior, visitor);
     }
 
     #[cfg(feature = "ros")]

@@ -193,7 +193,11 @@ fn leave(node: NodeId, cx: &mut Cx) -> bool {
 
 impl Behavior for TakingTurns {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
-        self.leaf.visit_state(visitor);
+        super::restart::visit_behavior(&mut self.leaf, visitor);
+    }
+
+    fn catch_up(&mut self, cx: &mut Cx) -> bool {
+        self.leaf.catch_up(cx)
     }
 
     fn tick(&mut self, mut was: State, children: &mut [Node], cx: &mut Cx) -> Tick {

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, slice::Iter, sync::Arc, time::Duration};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::snapshot::Fields;
+use super::{NodeId, Omission, snapshot::Fields};
 use crate::value::{Exact, PortValue, Value};
 
 /// Implements `visit_state` by sorting every field of the struct into one of three groups, so that
@@ -57,6 +57,10 @@ pub struct StateVisitor<'a> {
     pub(super) has_failed: bool,
     /// How often the tree has been ticked.
     pub(super) ticks: u64,
+    /// The node that is being visited.
+    pub(super) node: NodeId,
+    /// What has been left out, if the run is to go on in another process.
+    pub(super) omissions: Option<Vec<Omission>>,
 }
 
 enum Mode<'a> {
@@ -70,25 +74,59 @@ enum Mode<'a> {
 
 impl<'a> StateVisitor<'a> {
     pub(crate) fn saving(fields: &'a mut Fields) -> Self {
-        let mode = Mode::Saving(fields);
-        Self {
-            mode,
-            has_failed: false,
-            ticks: 0,
-        }
+        Self::new(Mode::Saving(fields))
     }
 
     pub(crate) fn restoring(fields: &'a Fields) -> Self {
-        let mode = Mode::Restoring {
+        Self::new(Mode::Restoring {
             numbers: fields.numbers.iter(),
             values: fields.values.iter(),
             deadlines: fields.deadlines.iter(),
-        };
+        })
+    }
+
+    fn new(mode: Mode<'a>) -> Self {
         Self {
             mode,
             has_failed: false,
             ticks: 0,
+            node: NodeId::ROOT,
+            omissions: None,
         }
+    }
+
+    /// Whether the run is to go on in another process, among the same servers.
+    #[inline]
+    pub(crate) fn is_for_restart(&self) -> bool {
+        self.omissions.is_some()
+    }
+
+    /// Visits a part that a restart can do without, and tells whether it is there.
+    #[inline]
+    pub(super) fn if_possible(&mut self, part: Omission, visit: impl FnOnce(&mut Self)) -> bool {
+        if !self.is_for_restart() {
+            visit(self);
+            return true;
+        }
+        let before = match &self.mode {
+            Mode::Saving(it) => [it.numbers.len(), it.values.len(), it.deadlines.len()],
+            Mode::Restoring { .. } => [0; 3],
+        };
+        let mut is_there = self.number(1) == 1;
+        if is_there {
+            visit(self);
+        }
+        if let (Mode::Saving(fields), true) = (&mut self.mode, self.has_failed) {
+            fields.numbers.truncate(before[0]);
+            fields.values.truncate(before[1]);
+            fields.deadlines.truncate(before[2]);
+            (self.has_failed, is_there) = (false, false);
+            self.number(0);
+        }
+        if let (Some(omissions), false) = (&mut self.omissions, is_there) {
+            omissions.push(part);
+        }
+        is_there
     }
 
     /// Whether the fields are being replaced.

@@ -17,6 +17,12 @@ impl Streak {
         last_tick.is_some_and(|last| was != State::Idle || cx.ticks.wrapping_sub(last) <= 1)
     }
 
+    /// Whether the node had the last tick before the run is saved.
+    #[cfg(feature = "ros")]
+    pub(crate) fn is_unbroken(&self, visitor: &StateVisitor) -> bool {
+        self.last_tick == Some(visitor.ticks)
+    }
+
     /// Makes the next tick a first one.
     pub fn end(&mut self) {
         self.last_tick = None;

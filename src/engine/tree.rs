@@ -1,6 +1,11 @@
 //! A tree that is ready to be ticked.
 
 mod recorded;
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "only the node is restarted")
+)]
+mod restart;
 mod saved;
 
 use std::{
@@ -12,8 +17,8 @@ use std::{
 };
 
 use super::{
-    ActiveGoals, Blackboard, Cx, Event, Node, NodeId, Outline, Resources, ScopeId, State, Status,
-    Stop, TimeProbe, panic_message,
+    ActiveGoals, Blackboard, Cx, Event, Node, NodeId, Outline, Resources, Restart, ScopeId, State,
+    Status, Stop, TimeProbe, panic_message,
 };
 use crate::{
     source::{Diagnostics, Location, printable},
@@ -27,6 +32,9 @@ pub struct Tree {
     outline: Arc<Outline>,
     warnings: Diagnostics,
     fingerprint: OnceLock<u64>,
+    restart: Option<Restart>,
+    /// The time until which its first tick after a restart may wait.
+    catches_up_until: Option<Duration>,
 }
 
 impl Tree {
@@ -43,6 +51,8 @@ impl Tree {
             outline,
             warnings,
             fingerprint: OnceLock::new(),
+            restart: None,
+            catches_up_until: None,
         }
     }
 

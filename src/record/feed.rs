@@ -16,7 +16,7 @@ use super::{
     size::{address, size_up_to},
 };
 use crate::{
-    engine::{Event, Key, NodeId, Outline, RunInput, State, Tree},
+    engine::{Event, Key, NodeId, Outline, Restart, RunInput, State, Tree},
     runtime::{Ending, Moment, Observer, lock},
     value::Value,
 };
@@ -50,6 +50,11 @@ pub(crate) enum Update {
         states: Vec<State>,
         /// An [`Event::Write`] for each entry that has a value.
         blackboard: Vec<Event>,
+    },
+    /// The run that has just begun goes on from before a restart.
+    Restored {
+        time: Duration,
+        restart: Restart,
     },
     Pause {
         time: Duration,
@@ -245,7 +250,12 @@ impl Observer for Tap {
     fn started(&mut self, tree: &Tree) {
         self.push_tree(tree.outline());
         self.unsent.push(Update::Start(SystemTime::now()), 1);
+        self.time = tree.starting_time();
         self.push_sync(tree);
+        if let Some(restart) = tree.restart() {
+            let time = self.time;
+            self.unsent.push(Update::Restored { time, restart }, 1);
+        }
         self.send();
     }
 

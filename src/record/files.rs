@@ -117,7 +117,7 @@ impl Encoder {
                 self.add_tick(*time, &Events::default())
             }
             Update::End { .. } => {}
-            Update::Sync { .. } | Update::Pause { .. } => {
+            Update::Sync { .. } | Update::Restored { .. } | Update::Pause { .. } => {
                 if matches!(update, Update::Sync { lost: 1.., .. }) {
                     self.inputs.stop();
                 }

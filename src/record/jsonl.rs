@@ -60,7 +60,7 @@ fn fits(line: &Line, nodes: usize, scopes: usize) -> bool {
     };
     match line {
         Line::Tree { .. } => false,
-        Line::Start { .. } | Line::Pause { .. } => true,
+        Line::Start { .. } | Line::Restored { .. } | Line::Pause { .. } => true,
         Line::Tick { events, .. } => events.iter().all(is_known),
         Line::Sync {
             states, blackboard, ..

@@ -49,6 +49,14 @@ pub(crate) enum Line {
         states: Vec<State>,
         blackboard: Vec<Change>,
     },
+    /// The run goes on from before a restart, in the state of the `Sync` before this.
+    Restored {
+        time: f64,
+        /// When it was last ticked.
+        saved_unix_us: u64,
+        /// Whether it waits to be resumed.
+        waits: bool,
+    },
     Pause {
         time: f64,
         paused: bool,
@@ -220,6 +228,7 @@ impl Line {
             Self::Tree { .. } | Self::Start { .. } => 0.0,
             Self::Tick { time, .. }
             | Self::Sync { time, .. }
+            | Self::Restored { time, .. }
             | Self::Pause { time, .. }
             | Self::End { time, .. } => *time,
         }
@@ -247,6 +256,11 @@ impl From<&Update> for Line {
                 lost: *lost,
                 states: states.clone(),
                 blackboard: whole_entries(blackboard, *lost),
+            },
+            Update::Restored { time, restart } => Self::Restored {
+                time: time.as_secs_f64(),
+                saved_unix_us: restart.ticked.as_micros() as u64,
+                waits: restart.is_paused,
             },
             Update::Pause { time, is_paused } => Self::Pause {
                 time: time.as_secs_f64(),

@@ -53,7 +53,9 @@ impl Mirror {
                 self.blackboard.clear();
                 blackboard.iter().for_each(|event| self.note(event));
             }
-            Update::Pause { time, .. } | Update::End { time, .. } => self.time = *time,
+            Update::Restored { time, .. }
+            | Update::Pause { time, .. }
+            | Update::End { time, .. } => self.time = *time,
         }
     }
 

@@ -26,7 +26,7 @@ fn size_of_items(items: Items, limit: usize) -> usize {
 }
 
 /// Where its contents are, which tells a value that is written again from a new one.
-pub(super) fn address(value: &Value) -> Option<usize> {
+pub(crate) fn address(value: &Value) -> Option<usize> {
     match value {
         Value::Text(text) => Some(text.as_ptr().addr()),
         Value::Record(record) => Some(record.values().as_ptr().addr()),

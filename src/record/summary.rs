@@ -90,7 +90,7 @@ impl Summary {
                     tally.enter(*state, *time);
                 }
             }
-            Line::Pause { time, .. } => self.until = *time,
+            Line::Restored { time, .. } | Line::Pause { time, .. } => self.until = *time,
             Line::End {
                 time,
                 verdict,

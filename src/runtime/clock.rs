@@ -51,6 +51,11 @@ impl TreeClock {
         }
     }
 
+    /// The same, with this much time gone already.
+    pub fn after(self, elapsed: Duration) -> Self {
+        Self { elapsed, ..self }
+    }
+
     /// The tree's time when the outside clock shows `reading`.
     pub fn advance(&mut self, reading: Option<Duration>) -> Duration {
         let previous = std::mem::replace(&mut self.last_reading, reading);

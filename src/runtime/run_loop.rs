@@ -8,6 +8,9 @@ use crate::engine::{
     ActiveGoals, Cause, Event, Outline, RunInput, Status, Step, StoppingGoal, Tree,
 };
 
+/// How often a restored tree is asked whether it can have its first tick.
+const CATCH_UP_PERIOD: Duration = Duration::from_millis(10);
+
 /// The other side of a tree's leaves: ROS, or a scenario.
 pub(crate) trait World {
     /// Whether no goal is left whose end is worth waiting for.
@@ -126,7 +129,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         if self.observers.iter().any(|it| it.needs_inputs()) {
             tree.record_inputs();
         }
-        let time = TreeClock::starting_at(self.clock.now());
+        let time = TreeClock::starting_at(self.clock.now()).after(tree.starting_time());
         self.run = Some(Run { tree, time });
         self.clock.start(first_tick);
     }
@@ -173,6 +176,12 @@ impl<C: Clock, W: World> RunLoop<C, W> {
     /// Ends the run, if there is one.
     pub fn halt(&mut self) {
         self.end_with(Ok(Status::Running));
+    }
+
+    /// Like [`Self::halt`], for a run whose goals have been stopping since this steady time.
+    pub fn halt_as_of(&mut self, time: Duration) {
+        self.halt();
+        (self.stopping.iter_mut()).for_each(|(_, since)| *since = time);
     }
 
     /// Pausing cancels the running goals and freezes the tree's time. Resuming sends them again.
@@ -257,6 +266,10 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         tree.observe(is_watched);
         let now = time.advance(self.clock.now());
         tree.set_clock(self.clock.stamp());
+        if tree.is_catching_up(now) {
+            self.clock.wake_after(Some(CATCH_UP_PERIOD));
+            return None;
+        }
         tree.begin_step(step, now);
         let outcome = tree.tick_until_fault(now);
         let wait = tree.next_deadline().map(|time| time.saturating_sub(now));

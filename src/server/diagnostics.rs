@@ -2,12 +2,14 @@
 //! while a tick blocks.
 
 use std::{
+    fmt,
     sync::{Arc, Mutex, Weak},
     time::{Duration, Instant},
 };
 
 use rclrs::{ClockType, QoSProfile, ToLogParams, log_error, log_warn};
 
+use super::driver::unix_time;
 use crate::{
     engine::Wait,
     ros::{
@@ -57,6 +59,42 @@ struct Run {
     ticking_since: Option<Instant>,
     /// The leaves that wait for a resource.
     waits: Vec<Wait>,
+    waiting_run: Option<WaitingRun>,
+    disk_problem: Option<String>,
+}
+
+/// A run from before a restart that has not been resumed.
+#[derive(Clone)]
+pub(super) struct WaitingRun {
+    pub tree_id: String,
+    /// Its running nodes.
+    pub place: String,
+    /// When it was last ticked, counted from 1970.
+    pub ticked: Duration,
+    pub is_outdated: bool,
+}
+
+impl WaitingRun {
+    /// `None` if the clock has been set back, as it is on a computer that forgets the time.
+    fn age(&self) -> Option<Duration> {
+        let age = unix_time().checked_sub(self.ticked)?;
+        Some(Duration::from_secs(age.as_secs()))
+    }
+}
+
+impl fmt::Display for WaitingRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the kept run of {:?}, ", self.tree_id)?;
+        match self.age() {
+            Some(age) => write!(f, "saved {} ago", humantime::format_duration(age))?,
+            None => f.write_str("saved at a time that this clock has not reached")?,
+        }
+        write!(f, " at {},", self.place)?;
+        match self.is_outdated {
+            true => f.write_str(" had got further when its disk failed, and"),
+            false => Ok(()),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -85,6 +123,8 @@ impl Health {
                 longest_tick: Duration::ZERO,
                 ticking_since: None,
                 waits: Vec::new(),
+                waiting_run: None,
+                disk_problem: None,
             }),
             last: Mutex::default(),
         });
@@ -110,6 +150,14 @@ impl Health {
         let known = &mut lock(&self.reporter.run).waits;
         known.clear();
         known.extend(waits.take(MOST).cloned());
+    }
+
+    pub fn note_waiting_run(&self, run: Option<WaitingRun>) {
+        lock(&self.reporter.run).waiting_run = run;
+    }
+
+    pub fn note_disk_problem(&self, problem: &Option<String>) {
+        lock(&self.reporter.run).disk_problem.clone_from(problem);
     }
 
     pub fn begin_tick(&self) {
@@ -218,8 +266,13 @@ fn summary(run: &Run, goals: &GoalReport, last: &LastReport, dropped_lines: u64)
     {
         return (ERROR, format!("the tree ended with {ending}"));
     }
+    if let Some(problem) = &run.disk_problem {
+        return (ERROR, problem.clone());
+    }
     let blocked_for = run.ticking_since.map(|since| since.elapsed());
-    let warning = if let Some(problem) = last.clock_problem {
+    let warning = if let Some(waiting) = &run.waiting_run {
+        format!("{waiting} waits for ~/resume")
+    } else if let Some(problem) = last.clock_problem {
         problem.into()
     } else if let Some(time) = blocked_for.filter(|&time| time > PERIOD / 2) {
         format!("a tick has been running for {:.1} s", time.as_secs_f64())
@@ -242,6 +295,8 @@ fn values(run: &Run, goals: &GoalReport, dropped_lines: u64) -> Value {
     let longest_tick = format!("{:.3}", run.longest_tick.as_secs_f64() * 1e3);
     let last_ending = run.last_ending.as_ref().map(Ending::to_string);
     let waits: Vec<_> = run.waits.iter().map(Wait::to_string).collect();
+    let kept = run.waiting_run.as_ref();
+    let age = kept.and_then(|it| Some(it.age()?.as_secs().to_string()));
     let pairs = [
         ("state", name_of(run.phase).into()),
         ("last_ending", last_ending.unwrap_or_default()),
@@ -256,6 +311,15 @@ fn values(run: &Run, goals: &GoalReport, dropped_lines: u64) -> Value {
         ("stuck_cancels", goals.stuck_cancels.join("; ")),
         ("waiting_for_resources", waits.join("; ")),
         ("log_lines_dropped", dropped_lines.to_string()),
+        (
+            "kept_run_place",
+            kept.map(|it| it.place.clone()).unwrap_or_default(),
+        ),
+        ("kept_run_age_s", age.unwrap_or_default()),
+        (
+            "state_dir_problem",
+            run.disk_problem.clone().unwrap_or_default(),
+        ),
     ];
     let pair = |(key, value): (&str, String)| {
         fields([

@@ -3,6 +3,8 @@
 mod builds;
 mod failure_log;
 mod handle;
+mod keeper;
+mod keeping;
 mod log_line;
 mod timers;
 
@@ -13,7 +15,9 @@ use std::{
 
 use rclrs::{ExecutorCommands, Logger, log_error, log_info};
 
-use self::{builds::Builds, failure_log::FailureLog, log_line::log_line, timers::Timers};
+use self::{
+    builds::Builds, failure_log::FailureLog, keeper::Keeper, log_line::log_line, timers::Timers,
+};
 use super::diagnostics::Health;
 pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
@@ -23,6 +27,7 @@ use crate::{
     runtime::{Clock, Ending, Observer, RunLoop, World, background},
 };
 pub(super) use handle::{LoopHandle, Shared};
+pub(super) use keeper::unix_time;
 
 /// A message that could repeat on every tick is logged once in this time.
 pub(super) const LOG_PERIOD: Duration = Duration::from_secs(1);
@@ -72,14 +77,28 @@ pub(super) struct Driver<H> {
     last_tree: std::sync::Weak<()>,
     /// A run that waits for the one before it to settle.
     next: Option<(Tree, FirstTick)>,
+    keeper: Option<Keeper>,
     exit: Option<Exit>,
     commands: Arc<ExecutorCommands>,
 }
 
 struct Exit {
     status: u8,
+    /// The steady time at which a run that is to be kept was paused.
+    paused_since: Option<Duration>,
     idle_since: Option<Instant>,
     is_done: bool,
+}
+
+impl Exit {
+    fn new(status: u8) -> Self {
+        Self {
+            status,
+            paused_since: None,
+            idle_since: None,
+            is_done: false,
+        }
+    }
 }
 
 impl<H: Program> Driver<H> {
@@ -95,6 +114,7 @@ impl<H: Program> Driver<H> {
             failure_log: FailureLog::default(),
             last_tree: Default::default(),
             next: None,
+            keeper: None,
             exit: None,
             loop_handle,
             commands,
@@ -167,7 +187,7 @@ impl<H: Program> Driver<H> {
     }
 
     /// Begins a run, as soon as the one before it has settled. There must be no [`Self::tree`].
-    pub fn start(&mut self, tree: Tree, first_tick: FirstTick) {
+    pub fn start(&mut self, mut tree: Tree, first_tick: FirstTick) {
         if self.is_exiting() {
             return discard(tree);
         }
@@ -180,6 +200,7 @@ impl<H: Program> Driver<H> {
             // A repeat keeps the throttle, or a tree that fails at once would flood the log.
             FirstTick::AfterOnePeriod => self.failure_log.latest = None,
         }
+        self.begin_saving(&mut tree);
         self.run_loop.start(tree, first_tick);
     }
 
@@ -192,6 +213,7 @@ impl<H: Program> Driver<H> {
     /// Pausing cancels the running goals and freezes the tree's time. Resuming sends them again.
     pub fn set_paused(&mut self, is_paused: bool) {
         self.run_loop.set_paused(is_paused);
+        self.save_pause(is_paused);
     }
 
     /// Exits as a signal asks.
@@ -204,11 +226,7 @@ impl<H: Program> Driver<H> {
         if self.is_exiting() {
             return;
         }
-        self.exit = Some(Exit {
-            status,
-            idle_since: None,
-            is_done: false,
-        });
+        self.exit = Some(Exit::new(status));
         self.halt();
         self.loop_handle
             .poll_until(|program, runs| runs.try_exit(program));
@@ -265,6 +283,7 @@ impl<H: Program> Driver<H> {
         }
         self.health.begin_tick();
         self.run_loop.tick();
+        self.save_if_due();
         let tree = self.run_loop.tree();
         self.health
             .note_waits(tree.iter().flat_map(|tree| tree.resources().waits()));
@@ -304,7 +323,7 @@ impl<H: Program> Driver<H> {
 
     fn try_settle(&mut self, program: &mut H) -> bool {
         let has_jobs = self.last_tree.strong_count() > 0;
-        let Some(settled) = self.run_loop.settle(has_jobs) else {
+        let Some(settled) = self.run_loop.settle(has_jobs || self.is_disk_behind()) else {
             return self.phase() != Phase::Stopping;
         };
         if settled.has_leftovers {
@@ -336,6 +355,10 @@ impl<H: Program> Driver<H> {
     }
 
     fn try_exit(&mut self, program: &H) -> bool {
+        let paused_since = self.exit.as_ref().and_then(|exit| exit.paused_since);
+        if let (Some(since), Phase::Paused) = (paused_since, self.phase()) {
+            self.halt_if_settled(since);
+        }
         let is_idle = self.phase() == Phase::Idle;
         let Some(exit) = self.exit.as_mut().filter(|_| is_idle) else {
             return false;

@@ -224,6 +224,9 @@ fn event_between_ticks(line: Line) -> Json {
             blackboard,
             ..
         } => json!({"event": "sync", "lost": lost, "states": states, "blackboard": blackboard}),
+        Line::Restored { saved_unix_us, .. } => {
+            json!({"event": "restored", "saved_unix_us": saved_unix_us})
+        }
         Line::Pause { paused, .. } => json!({"event": "pause", "paused": paused}),
         Line::End {
             verdict,

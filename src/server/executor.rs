@@ -5,6 +5,7 @@ mod clients;
 mod execute_tree;
 mod loading;
 mod parameters;
+mod restart;
 mod served;
 mod services;
 
@@ -99,6 +100,8 @@ enum Origin {
     /// `~/start`, with the reply while that is due.
     Service(Option<Reply>),
     Client(Client),
+    /// A client from before a restart, whom no answer can reach.
+    LostClient,
 }
 
 impl Executor {
@@ -109,6 +112,7 @@ impl Executor {
     ) -> Result<Self, Refusal> {
         let parameters = Parameters::declare(runs)?;
         parameters.apply(runs);
+        let kept = restart::open(&parameters, runs)?;
         let names = &parameters.node_sets.value;
         let known: Vec<_> = extensions.set_names().collect();
         if !names.iter().all(|name| known.contains(&&**name)) {
@@ -129,7 +133,9 @@ impl Executor {
             known: None,
             replaced: None,
         };
-        let Loaded { library, tree, .. } = order.fill(&registry, runs.ros())?;
+        let Loaded {
+            library, mut tree, ..
+        } = order.fill(&registry, runs.ros())?;
         let mut executor = Self {
             blackboard: BlackboardParameters::default(),
             requested: None,
@@ -147,6 +153,10 @@ impl Executor {
         };
         executor.offers.add(runs, &executor.library.served)?;
         executor.present(runs, tree.as_ref());
+        tree.iter_mut().for_each(|tree| runs.review(tree));
+        if let Some(kept) = kept {
+            return executor.take_up(runs, kept, tree).map(|()| executor);
+        }
         let served = &executor.library.served;
         let is_served = |tree: &Tree| {
             served
@@ -269,6 +279,7 @@ impl Executor {
         if when == FirstTick::AtOnce {
             log_info!(runs.logger(), "{started}");
         }
+        runs.announce(|| self.about(&tree, &origin));
         self.current = Some(origin);
         runs.start(tree, when);
     }
@@ -281,6 +292,7 @@ impl Executor {
         for origin in [waiting, requested].into_iter().flatten() {
             origin.refuse(runs, "halted before the tree began");
         }
+        runs.stop_saving(false);
         runs.halt();
         was_busy
     }
@@ -288,7 +300,7 @@ impl Executor {
     /// Whether `on_finish` starts the tree again after such a run.
     fn repeats(&self, origin: &Origin, ending: &Ending) -> bool {
         self.parameters.on_finish.get() == OnFinish::Repeat
-            && !matches!(origin, Origin::Client(_))
+            && !matches!(origin, Origin::Client(_) | Origin::LostClient)
             && !matches!(ending, Ending::Halted | Ending::Faulted(_))
     }
 }
@@ -296,8 +308,18 @@ impl Executor {
 impl Program for Executor {
     fn ended(&mut self, runs: &mut Runs, ending: &Ending, tree: &Tree) {
         self.previous = self.current.take();
+        // A fault that ends the process is a crash like any other.
+        let exits = self.parameters.on_finish.get() == OnFinish::Exit
+            && matches!(self.previous, Some(Origin::Autostart));
+        runs.stop_saving(match ending {
+            Ending::Halted => runs.is_exiting(),
+            Ending::Faulted(_) => runs.is_exiting() || exits,
+            _ => false,
+        });
         if let Some(Origin::Client(client)) = &mut self.previous {
             client.read_keys(tree);
+        }
+        if let Some(Origin::Client(_) | Origin::LostClient) = self.previous {
             self.blackboard.keep_globals_of(tree);
         }
         let Some(origin) = &self.previous else {
@@ -331,8 +353,10 @@ impl Program for Executor {
 
     fn interrupted(&mut self, runs: &mut Runs) {
         log_info!(runs.logger(), "interrupted by a signal");
-        let was_running = self.halt(runs);
-        runs.interrupt(was_running);
+        if !runs.interrupt_and_keep() {
+            let was_running = self.halt(runs);
+            runs.interrupt(was_running);
+        }
     }
 
     fn owes_results(&self) -> bool {
@@ -348,7 +372,7 @@ impl Origin {
     fn refuse(self, runs: &Runs, reason: &str) {
         log_error!(runs.logger(), "the tree was not started: {reason}");
         match self {
-            Self::Autostart => {}
+            Self::Autostart | Self::LostClient => {}
             Self::Service(reply) => services::answer(runs, reply, Err(reason.into())),
             Self::Client(client) => client.refuse(runs, reason),
         }

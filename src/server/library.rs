@@ -10,6 +10,7 @@ use crate::{
     load::{Project, resolve_path},
     ros::{self, Ros, Served},
     source::Diagnostics,
+    store::digest,
 };
 
 /// Trees share subtrees, so building all of them needs a bound of its own.
@@ -30,6 +31,8 @@ pub(super) struct Library {
     pub sources: Sources,
     pub hosted: HostedNodes,
     pub served: Vec<Arc<Served>>,
+    /// Tells whether a kept run had the same leaf files.
+    pub leaf_digest: String,
     project: Project,
     registry: Registry,
     /// The trees that [`Self::try_every_tree`] could not build, and why.
@@ -57,8 +60,11 @@ impl Library {
             .iter()
             .map(|file| resolve_path(file))
             .collect();
+        let files = files?;
+        let texts = files.iter().flat_map(std::fs::read).flatten();
         Ok(Self {
-            served: ros::served_in(files?)?.into_iter().map(Arc::new).collect(),
+            leaf_digest: digest(&Vec::from_iter(texts)),
+            served: ros::served_in(files)?.into_iter().map(Arc::new).collect(),
             project: project.unless_broken()?,
             sources,
             hosted,

@@ -1,12 +1,13 @@
 //! Values bit for bit. `Value` itself takes `1` for `1.0`, and its JSON drops type names and NaN.
 
 use std::{
+    fmt,
     hash::{Hash, Hasher},
     mem::discriminant,
     sync::Arc,
 };
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser::Error};
 
 use super::{NumberType, Record, Value};
 
@@ -21,10 +22,41 @@ enum Encoded {
     UInt(u64),
     Real(u64),
     Text(Arc<str>),
-    Bytes(Arc<[u8]>),
+    Bytes(Block),
     List(Vec<Exact>),
     Record(Box<str>, Vec<(Box<str>, Exact)>),
-    Numbers(NumberType, Box<[u8]>),
+    Numbers(NumberType, Block),
+}
+
+/// Bytes that are written at once. serde would otherwise take them one by one.
+struct Block(Arc<[u8]>);
+
+impl Serialize for Block {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Block {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Bytes;
+        impl<'de> de::Visitor<'de> for Bytes {
+            type Value = Block;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("bytes")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Block, E> {
+                Ok(Block(bytes.into()))
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Block, A::Error> {
+                Arc::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Block)
+            }
+        }
+        deserializer.deserialize_bytes(Bytes)
+    }
 }
 
 impl Serialize for Exact {
@@ -36,9 +68,11 @@ impl Serialize for Exact {
             Value::UInt(int) => Encoded::UInt(*int),
             Value::Real(real) => Encoded::Real(real.to_bits()),
             Value::Text(text) => Encoded::Text(text.clone()),
-            Value::Bytes(bytes) => Encoded::Bytes(bytes.clone()),
+            Value::Bytes(bytes) => Encoded::Bytes(Block(bytes.clone())),
             Value::List(items) => Encoded::List(items.iter().cloned().map(Self).collect()),
-            Value::Numbers(block) => Encoded::Numbers(block.number_type(), block.bytes().into()),
+            Value::Numbers(block) => {
+                Encoded::Numbers(block.number_type(), Block(block.bytes().into()))
+            }
             Value::Record(record) => Encoded::Record(
                 record.type_name().into(),
                 record.stored_fields().map(field).collect(),
@@ -58,9 +92,9 @@ impl<'de> Deserialize<'de> for Exact {
             Encoded::UInt(int) => Value::UInt(int),
             Encoded::Real(bits) => Value::Real(f64::from_bits(bits)),
             Encoded::Text(text) => Value::Text(text),
-            Encoded::Bytes(bytes) => Value::Bytes(bytes),
+            Encoded::Bytes(bytes) => Value::Bytes(bytes.0),
             Encoded::List(items) => Value::List(items.into_iter().map(|item| item.0).collect()),
-            Encoded::Numbers(number_type, bytes) => number_type.list(&bytes),
+            Encoded::Numbers(number_type, bytes) => number_type.list(&bytes.0),
             Encoded::Record(type_name, fields) => {
                 let fields = fields.into_iter().map(|(name, value)| (name, value.0));
                 Record::from_fields(&type_name, fields).into()

@@ -73,6 +73,14 @@ impl DisplayFilter {
                     .extend((*lost > 0).then_some(Note::Gap { lost: *lost }));
                 self.sync(states, blackboard);
             }
+            &Line::Restored {
+                saved_unix_us,
+                waits,
+                ..
+            } => self.notes.push(Note::Restored {
+                saved_unix_ms: saved_unix_us / 1000,
+                waits,
+            }),
             Line::Pause { paused, .. } => self.notes.push(Note::Pause { paused: *paused }),
             Line::End {
                 verdict,

@@ -63,6 +63,11 @@ pub(super) enum Note {
     Progress(GoalChange),
     /// Anything else became of a goal.
     Goal(GoalChange),
+    /// The run goes on from before a restart.
+    Restored {
+        saved_unix_ms: u64,
+        waits: bool,
+    },
     Pause {
         paused: bool,
     },

@@ -19,6 +19,7 @@ mod policy;
 mod python_host;
 mod resends;
 mod resources;
+mod restart;
 mod results;
 mod sharing;
 mod shutdown;
@@ -30,7 +31,7 @@ use bt_executor::Registry;
 use bt_executor::ros::Ros;
 use serde_json::{Value, json};
 
-use crate::support::{Graph, Probe, Process, wait_for};
+use crate::support::{Graph, Probe, Process, project, wait_for};
 use mock::Mock;
 
 const FIBONACCI: &str = "test_msgs/action/Fibonacci";
@@ -116,6 +117,15 @@ impl<'a> Health<'a> {
     fn wait_until(&self, key: &str, value: &str) -> Value {
         self.wait_for(&format!("{key} = {value:?}"), |health| health[key] == value)
     }
+}
+
+fn stall_the_disk(graph: &Graph, command: &mut std::process::Command) {
+    let library = graph.folder().join("stalled_disk.so");
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o"]);
+    compiler.args([&library, &project("test/ros/goals/hazards/stalled_disk.c")]);
+    assert!(compiler.status().unwrap().success());
+    command.env("LD_PRELOAD", library);
 }
 
 const CUSTOM: &str = "BT_EXECUTOR_TEST_CUSTOM";

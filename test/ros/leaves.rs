@@ -6,6 +6,7 @@ mod guards;
 mod large;
 mod named;
 mod refusals;
+mod restart;
 mod services;
 mod topics;
 mod waiting;

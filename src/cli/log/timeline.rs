@@ -68,6 +68,7 @@ impl<'a> Timeline<'a> {
                 }
                 self.tick(f, *time, blackboard, &[])
             }
+            Line::Restored { time, .. } => row(f, *time, "restored", "the run, after a restart"),
             Line::Pause { time, paused: true } => row(f, *time, "paused", "the run"),
             Line::Pause { time, .. } => row(f, *time, "resumed", "the run"),
             Line::Tree { .. } | Line::Start { .. } | Line::End { .. } => Ok(()),

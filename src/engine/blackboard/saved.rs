@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Blackboard, Entry, Key, ScopeId};
 use crate::{
-    engine::{Saveable, StateVisitor},
+    engine::{Omission, Saveable, StateVisitor},
     value::Type,
 };
 
@@ -68,7 +68,7 @@ impl Blackboard {
         for key in loaded.chain(self.visit_later_names(keys_at_load, visitor)) {
             let entry = &mut self.entries[key.index()];
             if !entry.is_constant {
-                entry.visit_state(visitor);
+                visitor.if_possible(Omission::Key(key), |it| entry.visit_state(it));
             }
             if visitor.has_failed {
                 return Err(key);

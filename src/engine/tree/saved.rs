@@ -1,20 +1,30 @@
 //! Saving a tree's run, and restoring it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use twox_hash::XxHash3_128;
 
 use super::Tree;
-use crate::engine::{Saveable, Snapshot, SnapshotError, State, StateVisitor, context::Mark};
+use crate::engine::{
+    Omission, Saveable, Snapshot, SnapshotError, State, StateVisitor, context::Mark,
+};
 
 impl Tree {
     /// The state of the run. It changes nothing; the `mut` is that of `visit_state`.
     pub fn save(&mut self) -> Result<Snapshot, SnapshotError> {
+        self.save_with(&mut None)
+    }
+
+    /// With a list for `omissions`, it is for a restart.
+    pub(super) fn save_with(
+        &mut self,
+        omissions: &mut Option<Vec<Omission>>,
+    ) -> Result<Snapshot, SnapshotError> {
         let mut snapshot = Snapshot {
             fingerprint: self.fingerprint(),
             now: self.cx.now,
             next_deadline: self.cx.deadline,
             ..Snapshot::default()
         };
-        self.visit_state(&mut StateVisitor::saving(&mut snapshot.run))
+        self.visit_state(&mut StateVisitor::saving(&mut snapshot.run), omissions)
             .map_err(SnapshotError::Unsaveable)?;
         let mut visitor = StateVisitor::saving(&mut snapshot.blame);
         self.visit_blame(&mut visitor);
@@ -24,12 +34,20 @@ impl Tree {
     /// Takes up a run that was saved from a tree of the same files. No node is halted first.
     /// After [`SnapshotError::Damaged`] the tree is half restored, and only fit to be dropped.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), SnapshotError> {
+        self.restore_with(snapshot, &mut None)
+    }
+
+    pub(super) fn restore_with(
+        &mut self,
+        snapshot: &Snapshot,
+        omissions: &mut Option<Vec<Omission>>,
+    ) -> Result<(), SnapshotError> {
         if snapshot.fingerprint != self.fingerprint() {
             return Err(SnapshotError::OtherTree);
         }
         (self.cx.now, self.cx.deadline) = (snapshot.now, snapshot.next_deadline);
         let [mut run, mut blame] = [&snapshot.run, &snapshot.blame].map(StateVisitor::restoring);
-        self.visit_state(&mut run)
+        self.visit_state(&mut run, omissions)
             .map_err(|_| SnapshotError::Damaged)?;
         self.visit_blame(&mut blame);
         match run.is_complete() && blame.is_complete() {
@@ -39,8 +57,12 @@ impl Tree {
     }
 
     /// The error names what could not be visited.
-    fn visit_state(&mut self, visitor: &mut StateVisitor) -> Result<(), String> {
-        visitor.ticks = self.cx.ticks;
+    fn visit_state(
+        &mut self,
+        visitor: &mut StateVisitor,
+        omissions: &mut Option<Vec<Omission>>,
+    ) -> Result<(), String> {
+        (visitor.ticks, visitor.omissions) = (self.cx.ticks, omissions.take());
         let blackboard = &mut self.cx.blackboard;
         (blackboard.visit_state(self.outline.keys.len(), visitor))
             .map_err(|key| format!("the Rust value in `{}`", blackboard.name(key)))?;
@@ -53,6 +75,7 @@ impl Tree {
             }
             waiting.extend(node.children.iter_mut().rev());
         }
+        *omissions = visitor.omissions.take();
         Ok(())
     }
 
@@ -81,17 +104,29 @@ impl Tree {
         }
     }
 
+    /// It is stored, so it must be the same in every build, which `Hash` does not promise.
     fn fingerprint(&self) -> u64 {
         *self.fingerprint.get_or_init(|| {
-            let mut hasher = DefaultHasher::new();
-            self.outline.keys.hash(&mut hasher);
+            let mut bytes = Vec::new();
+            let mut add = |number: usize, text: &str| {
+                bytes.extend(
+                    [number, text.len()]
+                        .map(|it| (it as u32).to_le_bytes())
+                        .as_flattened(),
+                );
+                bytes.extend(text.as_bytes());
+            };
+            for (scope, name) in &self.outline.keys {
+                add(scope.index(), name.as_deref().unwrap_or_default());
+            }
             for node in self.outline.iter() {
-                (&node.manifest().id, node.info().end).hash(&mut hasher);
+                add(node.info().end.index(), &node.manifest().id);
                 for attribute in node.element().attributes() {
-                    (attribute.name(), attribute.value()).hash(&mut hasher);
+                    add(0, attribute.name());
+                    add(0, attribute.value());
                 }
             }
-            hasher.finish()
+            XxHash3_128::oneshot(&bytes) as u64
         })
     }
 }

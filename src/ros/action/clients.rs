@@ -20,7 +20,7 @@ pub(in crate::ros) use handle::ClientHandle;
 use servers::Servers;
 
 use crate::ros::node::{OwnedWorker, Worker};
-use crate::ros::{ActionType, Guardian, Ros, RosError, Timeouts, lock};
+use crate::ros::{ActionType, Guardian, Ros, RosError, Timeouts, WriteAhead, lock};
 
 /// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
 const MOST_UNUSED: usize = 64;
@@ -61,6 +61,7 @@ pub(in crate::ros) struct ActionClients {
     tick: Worker,
     /// Makes the endpoints that were not made at load.
     maker: OwnedWorker,
+    pub write_ahead: Arc<WriteAhead>,
 }
 
 #[derive(Default)]
@@ -110,6 +111,7 @@ impl ActionClients {
             stepper,
             tick,
             maker,
+            write_ahead: Arc::default(),
         })
     }
 

@@ -6,6 +6,7 @@
 
 mod event;
 mod machine;
+mod recovery;
 mod retry;
 mod stopping;
 #[cfg(test)]
@@ -20,7 +21,7 @@ use crate::engine::GoalState;
 
 #[cfg(feature = "ros")]
 pub(crate) use retry::Patience;
-pub(crate) use tracker::GoalTracker;
+pub(crate) use {recovery::Progress, tracker::GoalTracker};
 
 /// The UUID of a goal.
 pub type GoalId = [u8; 16];
@@ -162,6 +163,10 @@ pub(crate) enum Verdict {
     ServerLost,
     /// The goal is over or unknown, and the server has no result for it.
     NoResult,
+    /// It is from before a restart, and was cancelled on account of that.
+    Interrupted,
+    /// It is from before a restart, and the server does not know it.
+    Forgotten,
 }
 
 impl Verdict {
@@ -170,11 +175,11 @@ impl Verdict {
         match self {
             Self::Succeeded => GoalState::Succeeded,
             Self::Aborted => GoalState::Aborted,
-            Self::Canceled | Self::CanceledByTree => GoalState::Canceled,
+            Self::Canceled | Self::CanceledByTree | Self::Interrupted => GoalState::Canceled,
             Self::Rejected => GoalState::Rejected,
             Self::NoServer | Self::Blocked | Self::Unsendable => GoalState::Unsent,
             Self::Unacknowledged => GoalState::Unacknowledged,
-            Self::ServerLost | Self::NoResult => GoalState::Lost,
+            Self::ServerLost | Self::NoResult | Self::Forgotten => GoalState::Lost,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, task::Waker};
 
-use super::goal::{GoalId, GoalOptions, Timeouts, Verdict};
+use super::goal::{GoalId, GoalOptions, Progress, Timeouts, Verdict};
 use crate::{
     engine::{GoalEnd, User},
     value::Value,
@@ -37,6 +37,25 @@ pub(crate) trait GoalSender: Clone + Send + 'static {
     fn follow(&self, _id: GoalId) -> Option<Self::Goal> {
         None
     }
+
+    /// Takes up a goal from before a restart, if it can. Otherwise its leaf starts again.
+    fn recover(&self, _goal: EarlierGoal) -> Option<Self::Goal> {
+        None
+    }
+}
+
+/// What was saved of a goal for a restart.
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "only the node is restarted")
+)]
+pub(crate) struct EarlierGoal {
+    pub id: GoalId,
+    pub options: GoalOptions,
+    pub progress: Progress,
+    /// With the result, if it had ended and its leaf had not been ticked since.
+    pub verdict: Option<Verdict>,
+    pub result: Option<Value>,
 }
 
 /// A leaf's interest in one goal. Dropping it before the verdict cancels the goal.
@@ -48,6 +67,14 @@ pub(crate) trait SentGoal: Send {
 
     /// Takes what has been heard since the last call.
     fn collect(&mut self) -> News;
+
+    /// The verdict and the result that have not been collected.
+    fn peek(&self) -> (Option<Verdict>, Option<Value>) {
+        (None, None)
+    }
+
+    /// The leaf of a recovered goal is ticked or halted for the first time.
+    fn rejoin(&mut self, _waker: &Waker) {}
 
     /// Cancels the goal and goes on waiting for its verdict. False if that is already in.
     fn interrupt(&self) -> bool;

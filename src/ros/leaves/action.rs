@@ -7,8 +7,8 @@ use super::mapping::{Mapping, Setting};
 use crate::engine::{
     Behavior, Cx, GoalState, Node, Saveable, State, StateVisitor, Status, Stop, Tick,
 };
-use crate::ros::action::goal::{GoalOptions, Verdict, Wait};
-use crate::ros::action::sender::{GoalSender, SentGoal};
+use crate::ros::action::goal::{GoalOptions, Progress, Verdict, Wait};
+use crate::ros::action::sender::{EarlierGoal, GoalSender, SentGoal};
 use crate::ros::{GoalId, RosError};
 use crate::value::Value;
 
@@ -33,6 +33,17 @@ struct Run<C: GoalSender> {
     /// Whether changed inputs make a new goal.
     resends: bool,
     phase: Phase,
+    /// Whether it is from before a restart, and has been neither ticked nor halted since.
+    is_recovered: bool,
+}
+
+impl<C: GoalSender> Run<C> {
+    fn rejoin(&mut self, cx: &Cx) {
+        if std::mem::take(&mut self.is_recovered) {
+            self.handle.rejoin(cx.waker());
+            (cx.user().into_iter()).for_each(|user| self.handle.hold(user));
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,12 +81,14 @@ impl<C: GoalSender> ActionLeaf<C> {
             options,
             resends,
             phase: Phase::Requested,
+            is_recovered: false,
         });
         Ok(Status::Running)
     }
 
     /// `run` is out of `self` meanwhile, so that an error or a panic drops it.
     fn follow(&mut self, mut run: Run<C>, cx: &mut Cx) -> Tick {
+        run.rejoin(cx);
         let (id, news) = (run.handle.id(), run.handle.collect());
         if news.is_accepted && run.phase == Phase::Requested {
             run.phase = Phase::Accepted;
@@ -116,10 +129,11 @@ impl<C: GoalSender> ActionLeaf<C> {
     ) -> Tick {
         cx.report_goal(run.handle.id(), verdict.state(), result);
         let (client, mut options) = (&run.client, run.options);
+        let is_undone = matches!(verdict, Verdict::Interrupted | Verdict::Forgotten);
         let goes_again = match verdict {
             // A success counts only for the inputs that the goal was made from.
             Verdict::Succeeded => self.inputs_changed(run, cx)?,
-            _ if run.phase == Phase::Interrupted => {
+            _ if is_undone || run.phase == Phase::Interrupted => {
                 // The verdict may be a timeout, with the goal still being cancelled.
                 options.wait = options.wait.max(Wait::OwnCancels);
                 self.inputs_changed(run, cx)?;
@@ -138,6 +152,31 @@ impl<C: GoalSender> ActionLeaf<C> {
     }
 }
 
+/// Saves or restores how a goal has ended since the leaf's last tick, as it may in a pause. The
+/// server will not remember that for ever. An ending that proves nothing is left to be looked up.
+fn visit_ending(
+    goal: Option<&impl SentGoal>,
+    visitor: &mut StateVisitor,
+) -> (Option<Verdict>, Option<Value>) {
+    const FINAL: [Option<Verdict>; 7] = [
+        None,
+        Some(Verdict::Succeeded),
+        Some(Verdict::Aborted),
+        Some(Verdict::Canceled),
+        Some(Verdict::Rejected),
+        Some(Verdict::Interrupted),
+        Some(Verdict::NoResult),
+    ];
+    let (verdict, mut result) = goal.map(SentGoal::peek).unwrap_or_default();
+    let mut verdict = match verdict {
+        Some(Verdict::CanceledByTree | Verdict::Forgotten) => Some(Verdict::Interrupted),
+        other => other.filter(|_| FINAL.contains(&other)),
+    };
+    visitor.one_of(&mut verdict, &FINAL);
+    result.visit_state(visitor);
+    (verdict, result)
+}
+
 impl<C: GoalSender> Behavior for ActionLeaf<C> {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
         let Self { target, run } = self;
@@ -151,16 +190,41 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
             target.visit_name(visitor);
             visitor.serde(&mut saved);
         }
+        let is_recovered = has_goal && visitor.is_for_restart();
+        let (verdict, result) = match is_recovered {
+            true => visit_ending(run.as_ref().map(|run| &run.handle), visitor),
+            false => (None, None),
+        };
         if visitor.is_restoring() {
             *run = None;
             let saved = saved.filter(|_| has_goal).zip(target.client());
-            *run = saved.and_then(|((id, options, resends, phase), client)| {
+            *run = saved.and_then(|((id, options, resends, mut phase), client)| {
+                let progress = match phase {
+                    Phase::Requested => Progress::Requested,
+                    Phase::Accepted => Progress::Accepted,
+                    Phase::Interrupted => Progress::Canceling,
+                };
+                // From here on it is the verdict that says whether another goal is due.
+                if is_recovered && verdict.is_none() && phase == Phase::Interrupted {
+                    phase = Phase::Requested;
+                }
+                let earlier = EarlierGoal {
+                    id,
+                    options,
+                    progress,
+                    verdict,
+                    result,
+                };
                 Some(Run {
-                    handle: client.follow(id)?,
+                    handle: match is_recovered {
+                        true => client.recover(earlier)?,
+                        false => client.follow(id)?,
+                    },
                     client: client.clone(),
                     options,
                     resends,
                     phase,
+                    is_recovered,
                 })
             });
         }
@@ -176,7 +240,8 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
-        if let Some(run) = self.run.take() {
+        if let Some(mut run) = self.run.take() {
+            run.rejoin(cx);
             cx.report_goal(run.handle.id(), GoalState::Canceling, None);
             cx.follow_goal(run.handle.id(), || run.handle.end());
         }

@@ -95,7 +95,7 @@ impl<C: GoalSender> ActionTarget<C> {
         let ending = match verdict {
             Verdict::Succeeded => Ending::Done,
             Verdict::Aborted => Ending::Aborted,
-            Verdict::Canceled => Ending::Canceled,
+            Verdict::Canceled | Verdict::Interrupted => Ending::Canceled,
             Verdict::CanceledByTree => Ending::CanceledByTree,
             Verdict::Rejected => Ending::Rejected,
             Verdict::NoServer
@@ -103,7 +103,8 @@ impl<C: GoalSender> ActionTarget<C> {
             | Verdict::Unsendable
             | Verdict::Unacknowledged
             | Verdict::ServerLost
-            | Verdict::NoResult => Ending::Unanswered,
+            | Verdict::NoResult
+            | Verdict::Forgotten => Ending::Unanswered,
         };
         let reason = Reason {
             verdict,
@@ -149,6 +150,8 @@ impl fmt::Display for Reason<'_> {
             Verdict::Unacknowledged => write!(f, "{server} did not answer within {goal_ack:?}"),
             Verdict::ServerLost => write!(f, "server lost: {server}"),
             Verdict::NoResult => write!(f, "{server} has no result for the goal"),
+            Verdict::Interrupted => write!(f, "a restart canceled the goal on {server}"),
+            Verdict::Forgotten => write!(f, "{server} does not know the goal"),
         }?;
         // By Nav2's convention, this field holds the server's own words.
         let message = self.result.and_then(|result| result.field("error_msg"));

@@ -4,6 +4,7 @@ use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
 use crate::engine::{Behavior, Cx, Node, Saveable, State, StateVisitor, Status, Stop, Tick};
 use crate::ros::{CallTimeouts, PendingCall, Ros, RosError, ServiceType, SharedClient};
+use crate::value::Value;
 
 pub(super) fn leaf(
     ros: &Ros,
@@ -20,6 +21,7 @@ pub(super) fn leaf(
         client,
         pending: None,
         is_in_doubt: false,
+        response: None,
     }))
 }
 
@@ -27,8 +29,10 @@ struct ServiceLeaf {
     mapping: Box<dyn Mapping>,
     client: Endpoint<SharedClient>,
     pending: Option<PendingCall>,
-    /// Whether it was restored while its request was unanswered.
+    /// Whether it was restored after its request may have been sent.
     is_in_doubt: bool,
+    /// The response, if that had come by then.
+    response: Option<Value>,
 }
 
 /// Sends the mapping's request, as soon as there is a server.
@@ -45,7 +49,11 @@ pub(super) fn call(
         response: mapping.seconds(Setting::Response, cx)?.unwrap_or(usual),
     };
     let request = mapping.message().clone();
-    Ok(PendingCall::start(client.ros(), caller, request, timeouts))
+    let start = match mapping.has(Setting::Period) {
+        true => PendingCall::start,
+        false => PendingCall::start_once_saved,
+    };
+    Ok(start(client.ros(), caller, request, timeouts))
 }
 
 impl Behavior for ServiceLeaf {
@@ -54,13 +62,16 @@ impl Behavior for ServiceLeaf {
             mapping,
             pending,
             is_in_doubt,
+            response,
             client: _,
         } = self;
         mapping.visit_state(visitor);
-        let mut is_sent = *is_in_doubt || pending.as_ref().is_some_and(PendingCall::is_sent);
+        let mut is_sent = *is_in_doubt || pending.as_ref().is_some_and(PendingCall::may_be_sent);
         is_sent.visit_state(visitor);
+        let mut answer = (response.clone()).or_else(|| pending.as_ref()?.response());
+        answer.visit_state(visitor);
         if visitor.is_restoring() {
-            (*pending, *is_in_doubt) = (None, is_sent);
+            (*pending, *is_in_doubt, *response) = (None, is_sent, answer);
         }
     }
 
@@ -69,8 +80,11 @@ impl Behavior for ServiceLeaf {
             (State::Success, _) => return Ok(Status::Success),
             (State::Failure, _) => return Ok(Status::Failure),
             _ if std::mem::take(&mut self.is_in_doubt) => {
-                let reason =
-                    "its request was sent before the run was saved, and may have been carried out";
+                if let Some(response) = self.response.take() {
+                    return self.mapping.finish(Ending::Done, Some(&response), &"", cx);
+                }
+                let reason = "its request from before the restart may have been carried out, \
+                              and is not sent again";
                 return self.mapping.finish(Ending::Unanswered, None, &reason, cx);
             }
             (_, None) => {
@@ -94,7 +108,7 @@ impl Behavior for ServiceLeaf {
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
-        (self.pending, self.is_in_doubt) = (None, false);
+        (self.pending, self.is_in_doubt, self.response) = (None, false, None);
         self.mapping.halt(cx)
     }
 

@@ -19,12 +19,18 @@ pub(super) fn leaf(client: Endpoint<SharedClient>, mapping: Box<dyn Mapping>) ->
         latest: None,
     };
     let polling = Polling::default();
-    Box::new(ServiceGuard { service, polling })
+    Box::new(ServiceGuard {
+        service,
+        polling,
+        is_missed: false,
+    })
 }
 
 struct ServiceGuard {
     service: Service,
     polling: Polling,
+    /// Whether it was guarding when the run was saved, and has not been ticked since.
+    is_missed: bool,
 }
 
 struct Service {
@@ -58,14 +64,30 @@ impl Service {
 impl Behavior for ServiceGuard {
     /// A restored guard asks anew, since nobody knows how old its reply has become.
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
-        let Self { service, polling } = self;
+        let Self {
+            service,
+            polling,
+            is_missed,
+        } = self;
         service.visit_state(visitor);
+        let mut is_guarding =
+            *is_missed || (polling.streak.is_unbroken(visitor) && polling.expiry.is_set());
+        is_guarding.visit_state(visitor);
         if visitor.is_restoring() {
-            *polling = Polling::default();
+            (*polling, *is_missed) = (Polling::default(), is_guarding);
         }
     }
 
+    fn catch_up(&mut self, cx: &mut Cx) -> bool {
+        let mut ask = || {
+            let timing = Timing::of(&mut *self.service.mapping, cx)?;
+            (self.polling).tick(State::Running, timing, &mut self.service, cx)
+        };
+        !self.is_missed || !matches!(ask(), Ok(Reply::Awaited))
+    }
+
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
+        self.is_missed = false;
         if was != State::Running {
             self.service.mapping.start(cx)?;
         }

@@ -1,16 +1,18 @@
 //! The leaf that looks at a topic, and as a guard sees each of its changes.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::endpoint::Endpoint;
 use super::{Ending, Mapping, Setting};
-use crate::engine::{Behavior, Cx, Node, State, Streak, Tick};
+use crate::engine::{Behavior, Cx, Node, Saveable, State, StateVisitor, Streak, Tick};
 use crate::ros::topic::arrival::watch_for_stalls;
 use crate::ros::topic::listener::{Listener, Wants};
 use crate::ros::topic::qos::Qos;
 use crate::ros::topic::shared::SharedSubscription;
 use crate::ros::{MessageType, Ros, RosError};
-use crate::state;
+
+/// How long a new subscription may take to find its publishers and get a first message.
+const DISCOVERY: Duration = Duration::from_secs(2);
 
 pub(super) fn leaf(
     ros: &Ros,
@@ -27,6 +29,9 @@ pub(super) fn leaf(
         listener: None,
         streak: Streak::default(),
         pauses: 0,
+        has_heard: false,
+        is_missed: false,
+        built: Instant::now(),
     }))
 }
 
@@ -47,10 +52,40 @@ struct SubscribeLeaf {
     streak: Streak,
     /// How often the tree had been paused at its last tick.
     pauses: u32,
+    /// Whether it had a message at its last tick.
+    has_heard: bool,
+    /// Whether it was guarding when the run was saved, and has not been ticked since.
+    is_missed: bool,
+    built: Instant,
 }
 
 impl Behavior for SubscribeLeaf {
-    state! { saved: mapping; settings: topic; caches: listener, streak, pauses; }
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self {
+            mapping,
+            listener,
+            streak,
+            pauses,
+            has_heard,
+            is_missed,
+            topic: _,
+            built: _,
+        } = self;
+        mapping.visit_state(visitor);
+        let mut is_guarding = *is_missed || (*has_heard && streak.is_unbroken(visitor));
+        is_guarding.visit_state(visitor);
+        if visitor.is_restoring() {
+            (*listener, *streak, *pauses) = (None, Streak::default(), 0);
+            *is_missed = is_guarding;
+        }
+    }
+
+    /// Any other leaf gets some time too, since the tree's own wait for its topics is long past.
+    fn catch_up(&mut self, cx: &mut Cx) -> bool {
+        let is_new = self.mapping.fixed_name().is_some() && self.built.elapsed() < DISCOVERY;
+        let is_silent = |topic: std::sync::Arc<SharedSubscription>| !topic.has_message();
+        !((self.is_missed || is_new) && self.topic.get(&mut *self.mapping, cx).is_ok_and(is_silent))
+    }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let mapping = &mut *self.mapping;
@@ -64,7 +99,9 @@ impl Behavior for SubscribeLeaf {
             Listener::new(topic.clone(), mapping.selection(), Wants::Changes)
         });
         let name = topic.name();
-        let Some(sight) = listener.look(continues, max_age, cx.now(), cx.waker()) else {
+        let sight = listener.look(continues, max_age, cx.now(), cx.waker());
+        (self.has_heard, self.is_missed) = (sight.is_some(), false);
+        let Some(sight) = sight else {
             let reason = format_args!("no message has come on `{name}`{}", topic.obstacle());
             return mapping.finish(Ending::Silent, None, &reason, cx);
         };

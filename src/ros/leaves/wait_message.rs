@@ -87,17 +87,27 @@ impl Behavior for WaitMessageLeaf {
             listener,
             last_taken,
             restored,
-            is_queued: _,
+            is_queued,
             is_latched: _,
             topic: _,
         } = self;
         mapping.visit_state(visitor);
+        is_queued.visit_state(visitor);
         let mut waiting = restored.clone();
         waiting.extend(listener.iter().flat_map(Listener::waiting).map(Some));
         waiting.visit_state(visitor);
         if visitor.is_restoring() {
             (*listener, *last_taken, *restored) = (None, None, waiting);
         }
+    }
+
+    /// A queue goes on filling from here, even if the leaf's next run is far off.
+    fn catch_up(&mut self, cx: &mut Cx) -> bool {
+        if self.is_queued {
+            // The leaf's next run has the same fault, and reports it.
+            let _ = self.listen(cx);
+        }
+        true
     }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {

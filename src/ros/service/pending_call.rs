@@ -8,7 +8,7 @@ use rclrs::Node;
 
 use super::renewing::Renewing;
 use crate::ros::node::graph;
-use crate::ros::{Call, Ros, RosError, ServiceType, lock};
+use crate::ros::{Call, Ros, RosError, ServiceType, WriteAhead, lock};
 use crate::value::Value;
 
 /// A response that has arrived has yet to be taken by the client's thread. Giving up only
@@ -87,14 +87,37 @@ pub(crate) struct CallTimeouts {
 pub(crate) struct PendingCall(Arc<Mutex<Progress>>);
 
 impl PendingCall {
+    /// For a question, which does no harm if it is asked again after a restart.
     pub(crate) fn start(
         ros: &Ros,
         caller: Arc<SharedClient>,
         request: Value,
         timeouts: CallTimeouts,
     ) -> Self {
+        Self::with_clearance(ros, caller, request, timeouts, Clearance::Given)
+    }
+
+    /// If the run is kept, the request leaves only once it is saved that it may have.
+    pub(crate) fn start_once_saved(
+        ros: &Ros,
+        caller: Arc<SharedClient>,
+        request: Value,
+        timeouts: CallTimeouts,
+    ) -> Self {
+        let clearance = Clearance::Needed(ros.write_ahead().clone());
+        Self::with_clearance(ros, caller, request, timeouts, clearance)
+    }
+
+    fn with_clearance(
+        ros: &Ros,
+        caller: Arc<SharedClient>,
+        request: Value,
+        timeouts: CallTimeouts,
+        clearance: Clearance,
+    ) -> Self {
         let progress = Arc::new(Mutex::new(Progress {
             caller,
+            clearance,
             turn: None,
             request,
             timeouts,
@@ -122,6 +145,16 @@ impl PendingCall {
         lock(&self.0).call.is_some()
     }
 
+    /// Whether it is sent, or will be as soon as the run is saved.
+    pub(crate) fn may_be_sent(&self) -> bool {
+        !matches!(lock(&self.0).clearance, Clearance::Needed(_))
+    }
+
+    /// The response, if it has come and has not been taken.
+    pub(crate) fn response(&self) -> Option<Value> {
+        lock(&self.0).outcome.clone()?.ok()
+    }
+
     /// Whether the request is unsent because there is no server to take it.
     pub(crate) fn lacks_server(&self) -> bool {
         let progress = lock(&self.0);
@@ -129,8 +162,16 @@ impl PendingCall {
     }
 }
 
+enum Clearance {
+    /// It is asked for only once there is a server, so that a wait for one leaves no doubt.
+    Needed(Arc<WriteAhead>),
+    Awaited,
+    Given,
+}
+
 struct Progress {
     caller: Arc<SharedClient>,
+    clearance: Clearance,
     turn: Option<Arc<()>>,
     request: Value,
     timeouts: CallTimeouts,
@@ -160,8 +201,10 @@ impl Progress {
 
     fn step(&mut self, this: &Weak<Mutex<Self>>) -> Result<(), String> {
         let (is_ready, waited) = (self.caller.is_ready(), self.since.elapsed());
+        let has_turn = Arc::strong_count(&self.caller.turns) <= MOST_UNANSWERED;
+        let may_send = is_ready && has_turn && self.is_cleared(this);
         match self.call {
-            None if is_ready && Arc::strong_count(&self.caller.turns) > MOST_UNANSWERED => {
+            None if is_ready && !may_send => {
                 self.since = Instant::now();
                 Ok(())
             }
@@ -188,6 +231,23 @@ impl Progress {
             )),
             Some(_) => Err("did not answer: server lost".into()),
         }
+    }
+
+    fn is_cleared(&mut self, this: &Weak<Mutex<Self>>) -> bool {
+        if let Clearance::Needed(write_ahead) = &self.clearance {
+            let this = this.clone();
+            let is_withheld = write_ahead.withhold(move || {
+                (this.upgrade().iter()).for_each(|it| lock(it).clearance = Clearance::Given);
+                Self::advance(&this);
+            });
+            self.clearance = Clearance::Given;
+            if is_withheld {
+                self.clearance = Clearance::Awaited;
+                // The run is saved after a tick.
+                self.waker.wake_by_ref();
+            }
+        }
+        matches!(self.clearance, Clearance::Given)
     }
 
     fn send(&mut self, this: Weak<Mutex<Self>>) -> Result<(), RosError> {

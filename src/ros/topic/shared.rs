@@ -129,6 +129,10 @@ impl SharedSubscription {
         lock(&self.receiver.contents).obstacle
     }
 
+    pub(in crate::ros) fn has_message(&self) -> bool {
+        lock(&self.receiver.contents).newest.is_some()
+    }
+
     /// The node's clock, in nanoseconds.
     pub(super) fn now(&self) -> i64 {
         self.receiver.clock.now()

@@ -26,6 +26,13 @@ pub(super) enum OnFinish {
     Repeat,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OnRestart {
+    Pause,
+    Resume,
+    Discard,
+}
+
 pub(super) struct Parameters {
     tree_file: Live<String>,
     pub tree_id: Live<String>,
@@ -42,6 +49,8 @@ pub(super) struct Parameters {
     goal_ack_timeout: Live<Duration>,
     cancel_timeout: Live<Duration>,
     pub action_name: Fixed<String>,
+    pub state_dir: Fixed<String>,
+    pub on_restart: Fixed<OnRestart>,
 }
 
 impl Parameters {
@@ -123,6 +132,20 @@ impl Parameters {
                 "The name of the ExecuteTree action; empty turns it off",
             )
             .fixed(node)?,
+            state_dir: declare(
+                "state_dir",
+                string(""),
+                text,
+                "A folder where a run keeps its place for a restart; empty turns it off",
+            )
+            .fixed(node)?,
+            on_restart: declare(
+                "on_restart",
+                string("pause"),
+                on_restart,
+                "What a kept run does at start-up: pause until ~/resume, resume, or discard",
+            )
+            .fixed(node)?,
         };
         parameters.apply_changes(runs);
         Ok(parameters)
@@ -186,5 +209,14 @@ fn on_finish(value: &ParameterValue) -> Result<OnFinish, String> {
         Ok("stay") => Ok(OnFinish::Stay),
         Ok("repeat") => Ok(OnFinish::Repeat),
         _ => Err("exit, stay or repeat".into()),
+    }
+}
+
+fn on_restart(value: &ParameterValue) -> Result<OnRestart, String> {
+    match text(value).as_deref() {
+        Ok("pause") => Ok(OnRestart::Pause),
+        Ok("resume") => Ok(OnRestart::Resume),
+        Ok("discard") => Ok(OnRestart::Discard),
+        _ => Err("pause, resume or discard".into()),
     }
 }

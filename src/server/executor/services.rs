@@ -79,13 +79,14 @@ fn halt(executor: &mut Executor, runs: &mut Runs, reply: Reply) {
         true => "halted",
         false => "no tree was running",
     };
-    answer(runs, reply, Ok(message.into()));
+    runs.once_saved(move |runs| answer(runs, reply, Ok(message.into())));
 }
 
 fn set_paused(runs: &mut Runs, reply: Reply, is_paused: bool) {
     let done = if is_paused { "paused" } else { "resumed" };
     let outcome = match (runs.phase(), is_paused) {
         (Phase::Paused, true) => Ok("already paused"),
+        (Phase::Paused, false) if runs.is_exiting() => Err("the node is shutting down"),
         (Phase::Running, false) => Ok("already running"),
         (Phase::Idle | Phase::Stopping, _) => Err("no tree is running"),
         _ => {
@@ -94,7 +95,8 @@ fn set_paused(runs: &mut Runs, reply: Reply, is_paused: bool) {
             Ok(done)
         }
     };
-    answer(runs, reply, outcome.map(Into::into).map_err(Into::into));
+    let outcome = outcome.map(Into::into).map_err(Into::into);
+    runs.once_saved(move |runs| answer(runs, reply, outcome));
 }
 
 /// A reload that is running may have read a file already, so later calls share the one after it.

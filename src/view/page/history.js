@@ -1,7 +1,7 @@
 // What has happened to one tree, and its state at any point of that.
 
 /** Changes of these kinds are rows of the timeline. The others only give values. */
-const ROW_KINDS = new Set(["start", "status", "sent", "goal", "pause", "gap", "omitted", "restart", "end"]);
+const ROW_KINDS = new Set(["start", "status", "sent", "goal", "restored", "pause", "gap", "omitted", "restart", "end"]);
 /** Going back in time replays at most this many rows. */
 const ROWS_PER_CHECKPOINT = 2000;
 
@@ -12,6 +12,9 @@ class State {
   run = null;
   ending = null;
   isPaused = false;
+  /** Set if the run goes on from before a restart, with whether it has yet to be resumed. */
+  restored = null;
+  awaitsResume = false;
   time = 0;
   /** It outlasts its run, or a tree that repeats would hide it. */
   lastFailure = null;
@@ -62,6 +65,10 @@ class State {
         break;
       case "pause":
         this.isPaused = change.paused;
+        this.awaitsResume &&= change.paused;
+        break;
+      case "restored":
+        Object.assign(this, { restored: change, awaitsResume: change.waits });
         break;
       case "end":
         this.ending = change;

@@ -54,6 +54,7 @@ function showPanels(state) {
   const facts = [
     count(tree.nodes.length, "node"),
     state.run && `run ${state.run.run}`,
+    state.restored && "restored after a restart",
     history.cursor !== null && `looking back at ${seconds(state.time)}`,
   ];
   render($("heading"), h("h1", {}, tree.id || "bt_executor"), tree.nodes.length > 0 && [
@@ -81,8 +82,30 @@ function showLink() {
   $("link").className = status;
   document.body.classList.toggle("stale", Boolean(warning));
   render($("link"), words);
-  const notices = [warning, ...(recording?.notices ?? []), ...gapNotices(page.history)];
+  const notices = [warning, keptNotice(page.tree, page.history.state), ...(recording?.notices ?? []), ...gapNotices(page.history)];
   render($("notices"), notices.filter(Boolean).map((notice) => h("p", {}, notice)));
+}
+
+/** Where a run from before a restart stands and how old it is, for whoever decides on resuming it. */
+function keptNotice(tree, state) {
+  if (!state.awaitsResume || state.ending) return null;
+  const isRunning = (node) => state.statusOf(node) === "RUNNING";
+  const tips = tree.nodes.filter((node) => isRunning(node) && !node.children.some(isRunning));
+  const place = tips.slice(0, 5).map((node) => oneLine(node.title)).join(", ") || "its start";
+  const isNow = !recording && page.history.cursor === null;
+  const saved = state.restored.saved_unix_ms;
+  // The robot's clock may be ahead of the browser's.
+  const age = span(Math.max(isNow ? Date.now() : 0, state.run?.unix_ms ?? 0) - saved);
+  return `A kept run waits for ~/resume at ${place}${tips.length > 5 ? " and others" : ""}. `
+    + `It was saved ${age} ${isNow ? "ago" : "before the restart"}, on ${new Date(saved).toLocaleString()}.`;
+}
+
+/** In whole minutes, so that a screen reader is not told again each second. */
+function span(milliseconds) {
+  const minutes = Math.floor(milliseconds / 60000);
+  if (minutes < 1) return "under a minute";
+  const parts = [[Math.floor(minutes / 1440), "day"], [Math.floor(minutes / 60) % 24, "hour"], [minutes % 60, "minute"]];
+  return parts.filter(([value]) => value).map(([value, unit]) => count(value, unit)).join(" ");
 }
 
 function receive(news, session = null) {

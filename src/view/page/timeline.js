@@ -48,6 +48,8 @@ function describe(row, nodes) {
       return ["START", `Run ${row.run}`, new Date(row.unix_ms).toLocaleString()];
     case "restart":
       return ["RESTART", "The node was restarted", "What it did between the rows above and its end is not known."];
+    case "restored":
+      return ["KEPT", "The run was restored", `as it was on ${new Date(row.saved_unix_ms).toLocaleString()}`];
     case "pause":
       return row.paused ? ["PAUSED", "The run is paused", ""] : ["RUNNING", "The run goes on", ""];
     case "gap":

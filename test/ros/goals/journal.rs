@@ -29,6 +29,8 @@ pub struct Journal {
     pub run_twice: usize,
     /// Orders that were sent again, as resuming does.
     pub sent_again: usize,
+    /// The orders that succeeded.
+    pub succeeded: HashSet<i64>,
 }
 
 impl Journal {
@@ -40,14 +42,13 @@ impl Journal {
             id: Option<String>,
         }
         let mut journal = Self::default();
-        let (mut received, mut started, mut succeeded) =
-            (HashSet::new(), HashSet::new(), HashSet::new());
+        let (mut received, mut started) = (HashSet::new(), HashSet::new());
         for line in std::fs::read_to_string(path).unwrap().lines() {
             let Line { event, order, id } = serde_json::from_str(line).unwrap();
             match &*event {
                 "received" => journal.sent_again += usize::from(!received.insert(order)),
                 "started" => journal.run_twice += usize::from(!started.insert(id)),
-                "succeeded" => journal.run_twice += usize::from(!succeeded.insert(order)),
+                "succeeded" => journal.run_twice += usize::from(!journal.succeeded.insert(order)),
                 _ => {}
             }
             *journal.counts.entry(event).or_default() += 1;

@@ -296,3 +296,36 @@ fn a_thousand_nodes_fit_in_order_and_can_be_searched_collapsed_and_moved() {
         browser.evaluate("stage.camera.scale").as_f64() > scale
     });
 }
+
+#[test]
+fn a_kept_run_shows_where_it_stands_and_how_old_it_is_until_it_is_resumed() {
+    let graph = Graph::new();
+    let body = r#"<Sequence name="mission"><Script name="load" code="parcels := 3"/>
+        <Sleep name="drive &lt;b&gt;home" msec="9000000"/><Script name="unload" code="parcels := 0"/>
+      </Sequence>"#;
+    let parameters = json!({"state_dir": graph.folder().join("kept")});
+    let killed = graph.executor(body, parameters.clone());
+    wait_until("a save", || graph.folder().join("kept/run.state").exists());
+    drop(killed);
+
+    let Some((_executor, mut browser)) = open(&graph, body, parameters) else {
+        return;
+    };
+    browser.wait_for_text(
+        "#notices",
+        "A kept run waits for ~/resume at drive <b>home. It was saved",
+    );
+    browser.wait_for_text(
+        "#heading",
+        "PAUSED 4 nodes · run 1 · restored after a restart",
+    );
+    browser.wait_for_text("#transitions", "The run was restored");
+    browser.wait_for_text("#blackboard", "parcels3");
+    assert_painted(&mut browser, "drive <b>home", "running-fill");
+    browser.evaluate("{ const later = page.history.state.restored.saved_unix_ms + 7500e3; Date.now = () => later; }");
+    browser.wait_for_text("#notices", "It was saved 2 hours 5 minutes ago");
+
+    graph.probe().trigger("/bt_executor/resume").unwrap();
+    browser.wait_for_text("#heading", "RUNNING");
+    assert!(!browser.text("#notices").contains("kept"));
+}

@@ -15,9 +15,10 @@ use super::overlooking::Overlooking;
 use super::servers::Servers;
 use crate::engine::GoalState;
 use crate::ros::action::goal::{
-    Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble,
+    Effect, GoalId, GoalOptions, GoalStatus, GoalTracker, Heard, Presence, Trouble, Verdict,
 };
 use crate::ros::action::protocol::ANY_GOAL;
+use crate::ros::action::sender::EarlierGoal;
 use crate::ros::node::{Worker, graph};
 use crate::ros::{ActionType, Call, Guardian, Ros, RosError, Timeouts, lock};
 use crate::value::Value;
@@ -49,6 +50,9 @@ pub(super) struct ActionClient {
     goals: HashMap<GoalId, TrackedGoal>,
     /// Oldest first, each with the time of its end.
     ended: VecDeque<(GoalId, Instant)>,
+    /// The last status message, until the first goal is sent. It may be all that is left of a goal
+    /// from before a restart.
+    first_statuses: Option<Vec<(GoalId, i8)>>,
     overlooking: Option<Overlooking>,
     server_count: usize,
     last_look: Instant,
@@ -121,6 +125,7 @@ impl ActionClient {
             goals: HashMap::default(),
             servers: Servers::default(),
             ended: VecDeque::new(),
+            first_statuses: Some(Vec::new()),
             overlooking: Overlooking::of(action.name()),
             server_count: 0,
             last_look: Instant::now(),
@@ -171,6 +176,7 @@ impl ActionClient {
         let overlooking = self.overlooking.as_ref().filter(|_| !is_second_try);
         let risk = overlooking.and_then(|it| it.risk(now, self.tracker.open() > 0));
         self.goals.insert(id, tracked);
+        self.first_statuses = None;
         match replaced {
             Some(old) => self.tracker.replace(old, id, options),
             None => self.tracker.submit(id, options),
@@ -178,6 +184,30 @@ impl ActionClient {
         if let Some(wait) = risk {
             self.tracker.expect_activity(id, wait);
         }
+    }
+
+    /// Looks a leaf's goal from before a restart up. False if it is being followed already.
+    pub(super) fn recover(&mut self, goal: &EarlierGoal, updates: Arc<Mutex<GoalUpdates>>) -> bool {
+        let (id, now) = (goal.id, Instant::now());
+        self.look_for_server(now);
+        if self.tracker.open() == 0 {
+            self.last_step = now;
+        }
+        if !self.tracker.recover(id, goal.options, goal.progress) {
+            return false;
+        }
+        (self.guardian.iter()).for_each(|it| it.add_goal(id, &self.name));
+        let tracked = TrackedGoal {
+            updates: Some(updates),
+            submitted: Some(now),
+            ..TrackedGoal::new(GoalState::Lost)
+        };
+        self.goals.insert(id, tracked);
+        if let Some(&(_, code)) = self.first_statuses.iter().flatten().find(|it| it.0 == id) {
+            self.note_status(id, GoalStatus::from_code(code));
+            (self.tracker).hear(id, Heard::Status(GoalStatus::from_code(code)));
+        }
+        true
     }
 
     /// Sees a goal that no leaf waits for to its end.
@@ -289,6 +319,16 @@ impl ActionClient {
                         (updates.news.verdict, updates.news.result) = (Some(verdict), result);
                         updates.waker.wake_by_ref();
                     });
+                    let fate = match verdict {
+                        Verdict::Interrupted => "was cancelled",
+                        Verdict::Forgotten => "is unknown to its server",
+                        _ => continue,
+                    };
+                    let (id, name) = (Uuid::from_bytes(id), &self.name);
+                    log_info!(
+                        &self.logger,
+                        "goal {id} on {name} from before the restart {fate}, so its leaf sends another"
+                    );
                 }
                 Effect::Warn(trouble) => {
                     tracked.was_reported = true;
@@ -363,6 +403,7 @@ impl ActionClient {
     }
 
     fn hear_statuses(&mut self, list: &[(GoalId, i8)]) {
+        (self.first_statuses.iter_mut()).for_each(|kept| list.clone_into(kept));
         let list = (list.iter()).map(|&(id, code)| (id, GoalStatus::from_code(code)));
         list.clone()
             .for_each(|(id, status)| self.note_status(id, status));

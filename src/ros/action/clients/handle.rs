@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
-use super::{ActionClients, ClientId, holders::Holder};
+use super::{ActionClients, ClientId, ClientRef, holders::Holder};
 use crate::engine::{GoalEnd, GoalState, User};
-use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Wait};
-use crate::ros::action::sender::{GoalSender, News, SentGoal};
+use crate::ros::action::goal::{GoalId, GoalOptions, Timeouts, Verdict, Wait};
+use crate::ros::action::sender::{EarlierGoal, GoalSender, News, SentGoal};
 use crate::ros::node::graph;
 use crate::ros::{ActionType, Call, Ros, RosError, lock};
 use crate::value::Value;
@@ -105,15 +105,41 @@ impl GoalSender for ClientHandle {
         if options.wait != Wait::No {
             self.clients.hold_until_after_tick();
         }
+        let (clients, client) = (Arc::downgrade(&self.clients), self.client);
+        let is_withheld = self.clients.write_ahead.withhold(move || {
+            ClientRef { clients, client }.visit(|it| it.tracker.set_withheld(id, false));
+        });
         self.clients.visit(self.client, |client| {
             client.submit(id, goal, options, replaced, updates.clone());
+            client.tracker.set_withheld(id, is_withheld);
         });
         GoalHandle {
             client: self.clone(),
             id,
             updates,
             is_open: true,
+            is_recovered: false,
         }
+    }
+
+    fn recover(&self, mut goal: EarlierGoal) -> Option<GoalHandle> {
+        let updates = Arc::new(Mutex::new(GoalUpdates {
+            news: News {
+                verdict: goal.verdict,
+                result: goal.result.take(),
+                ..News::default()
+            },
+            waker: Waker::noop().clone(),
+            end: goal.verdict.map(Verdict::state),
+        }));
+        let recover = |client: &mut super::ActionClient| client.recover(&goal, updates.clone());
+        (goal.verdict.is_some() || self.clients.visit(self.client, recover)?).then(|| GoalHandle {
+            client: self.clone(),
+            id: goal.id,
+            updates,
+            is_open: true,
+            is_recovered: true,
+        })
     }
 }
 
@@ -130,6 +156,8 @@ pub(crate) struct GoalHandle {
     id: GoalId,
     updates: Arc<Mutex<GoalUpdates>>,
     is_open: bool,
+    /// Whether it is from before a restart, and its leaf has not been ticked since.
+    is_recovered: bool,
 }
 
 impl SentGoal for GoalHandle {
@@ -153,6 +181,17 @@ impl SentGoal for GoalHandle {
         std::mem::take(&mut updates.news)
     }
 
+    fn peek(&self) -> (Option<Verdict>, Option<Value>) {
+        let news = &lock(&self.updates).news;
+        (news.verdict, news.result.clone())
+    }
+
+    fn rejoin(&mut self, waker: &Waker) {
+        self.is_recovered = false;
+        lock(&self.updates).waker.clone_from(waker);
+        (self.client.clients).visit(self.client.client, |client| client.tracker.rejoin(self.id));
+    }
+
     fn end(&self) -> GoalEnd {
         let updates = self.updates.clone();
         Box::new(move || lock(&updates).end)
@@ -163,8 +202,12 @@ impl SentGoal for GoalHandle {
         let ClientHandle {
             clients, client, ..
         } = &self.client;
-        clients.visit(*client, |client| client.tracker.interrupt(self.id));
-        is_running
+        clients.visit(*client, |client| match self.is_recovered {
+            true => client.tracker.suspend(self.id),
+            false => client.tracker.interrupt(self.id),
+        });
+        // A recovered goal may have ended long ago, and the tracker tells that from a cancel.
+        is_running && !self.is_recovered
     }
 }
 

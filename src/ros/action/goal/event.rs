@@ -32,6 +32,10 @@ pub(super) enum Event<'a> {
     Replaced,
     /// A pause, or one of the tree's Cancel leaves, asks for the goal to stop.
     CanceledByTree,
+    /// The goal is from before a restart, and its run is paused.
+    Suspended,
+    /// The goal is from before a restart, and its leaf is being ticked again.
+    Rejoined,
     ServerLost,
     ServerReady,
     /// A server of this name came or went while another stayed.

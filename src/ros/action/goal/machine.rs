@@ -9,6 +9,7 @@
 use std::time::Duration;
 
 use super::event::{Event, Output};
+use super::recovery::{Progress, Recovery};
 use super::retry::{FIRST_RETRY, Patience, Retry};
 use super::stopping::Stopping;
 use super::{
@@ -46,6 +47,8 @@ pub(super) enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Contact {
     Present,
+    /// The goal is from before a restart, and its server has yet to be discovered.
+    Unfound,
     /// The server left the graph. It may be alive behind a partition, still running the goal.
     Lost,
     /// The server denies knowing the goal. Nothing more is sent unless the goal shows up after all.
@@ -75,6 +78,7 @@ pub(super) struct Goal {
     is_doubled: bool,
     /// Whether one of several servers has shown the goal as running, so that a denial is another's.
     is_contested: bool,
+    recovery: Option<Recovery>,
 }
 
 impl Goal {
@@ -92,6 +96,16 @@ impl Goal {
             suspect_restart: false,
             is_doubled,
             is_contested: false,
+            recovery: None,
+        }
+    }
+
+    /// A goal from before a restart. It is taken to run until its server says otherwise.
+    pub(super) fn recovered(options: GoalOptions, progress: Progress, is_doubled: bool) -> Self {
+        Self {
+            contact: Contact::Unfound,
+            recovery: Some(Recovery::new(progress)),
+            ..Self::new(options, Stage::Accepted, is_doubled)
         }
     }
 
@@ -118,7 +132,9 @@ impl Goal {
         self.stage != Stage::Closed
             && match self.contact {
                 Contact::Present => true,
-                Contact::Lost => !self.stopping.is_some_and(|stopping| stopping.is_overdue()),
+                Contact::Lost | Contact::Unfound => {
+                    !self.stopping.is_some_and(|stopping| stopping.is_overdue())
+                }
                 Contact::Disowned => false,
             }
     }
@@ -132,6 +148,9 @@ impl Goal {
     }
 
     pub(super) fn handle(&mut self, event: Event, out: Out) {
+        if self.recovery.is_some() && self.recover(event, out) {
+            return;
+        }
         match event {
             Event::Heard(heard) if self.is_out() || self.stage == Stage::Ended => {
                 self.hear(heard, out);
@@ -193,6 +212,78 @@ impl Goal {
                 self.result.hurry();
             }
             _ => {}
+        }
+    }
+
+    /// Handles what differs for a goal from before a restart, and tells whether that is all.
+    fn recover(&mut self, event: Event, out: Out) -> bool {
+        use GoalStatus::*;
+        let Some(recovery) = &mut self.recovery else {
+            return false;
+        };
+        let is_found = self.contact != Contact::Unfound;
+        let interrupted = recovery.unless_called_off(Verdict::Interrupted);
+        match event {
+            Event::Suspended if self.stage == Stage::Accepted => self.stop(out),
+            Event::Rejoined => recovery.is_ticked = true,
+            Event::CanceledByTree => {
+                recovery.is_called_off = true;
+                return false;
+            }
+            // Until all of the server is there, what is asked of it may be lost.
+            Event::Heard(Heard::Status(status)) if !is_found => recovery.status = Some(status),
+            Event::Heard(_) if !is_found => {}
+            Event::ServerReady if !is_found => self.look_up(out),
+            _ if !self.awaited => return false,
+            Event::Heard(Heard::Status(Canceled) | Heard::Result(Canceled)) => {
+                self.close(interrupted, out);
+            }
+            Event::Heard(Heard::Result(Aborted)) if recovery.is_canceling => {
+                self.close(interrupted, out);
+            }
+            // It may yet succeed, and must not be done again then.
+            Event::Heard(Heard::Status(Canceling)) => {
+                recovery.is_canceling = true;
+                (self.stopping.get_or_insert_with(Stopping::new)).hear(CancelAnswer::Ending);
+            }
+            Event::Heard(Heard::Status(Active) | Heard::Feedback) if !recovery.is_accepted => {
+                recovery.is_accepted = true;
+                out.push(Output::Effect(Effect::Accepted));
+                return false;
+            }
+            Event::Heard(Heard::Result(Unknown)) if self.stage == Stage::Accepted => {
+                if !recovery.believes_denial {
+                    self.result = Retry::after(FIRST_RETRY);
+                    return true;
+                }
+                let verdict = recovery.unless_called_off(Verdict::Forgotten);
+                self.finish(verdict, out);
+                return false;
+            }
+            Event::Elapsed { step, defaults, .. } if is_found => {
+                let is_over = recovery.elapse(step, &self.options.over(defaults));
+                if is_over && recovery.is_ticked && self.stopping.is_none() {
+                    out.extend((!recovery.is_accepted).then_some(Output::Effect(Effect::Accepted)));
+                    self.recovery = None;
+                }
+                return false;
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// A request for the result tells all: it is answered at once unless the goal still runs.
+    fn look_up(&mut self, out: Out) {
+        self.contact = Contact::Present;
+        self.enter(Stage::Accepted);
+        self.result = Retry::after(FIRST_RETRY);
+        out.push(Output::Effect(Effect::AskResult));
+        if self.stopping.take().is_some() {
+            self.stop(out);
+        }
+        if let Some(status) = self.recovery.and_then(|recovery| recovery.status) {
+            self.handle(Event::Heard(Heard::Status(status)), out);
         }
     }
 
@@ -335,6 +426,10 @@ impl Goal {
             }
             Stage::Queued if is_jammed => Some((limits.cancel, Verdict::Blocked)),
             Stage::Sent => Some((limits.goal_ack, Verdict::Unacknowledged)),
+            Stage::Accepted if self.contact == Contact::Unfound && self.awaited => {
+                let is_ticked = self.recovery.is_some_and(|recovery| recovery.is_ticked);
+                is_ticked.then_some((limits.server_wait, Verdict::NoServer))
+            }
             Stage::Ended => Some((RESULT_PATIENCE, Verdict::NoResult)),
             _ => None,
         };

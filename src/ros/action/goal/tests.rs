@@ -1,6 +1,7 @@
 //! `orders` tries every order of events against a model server; `stories` pins single rules.
 
 mod orders;
+mod restarts;
 mod stories;
 mod world;
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::event::{Event, Output};
 use super::machine::{Contact, Goal, Stage};
 use super::retry::{Pacer, Patience, WINDOW};
-use super::{Effect, GoalId, GoalOptions, GoalStatus, Heard, Presence, Timeouts, Trouble, Wait};
+use super::{
+    Effect, GoalId, GoalOptions, GoalStatus, Heard, Presence, Progress, Timeouts, Trouble, Wait,
+};
 
 /// With this many goals that will not stop, a server gets no more of them.
 const MOST_STOPPING: usize = 1000;
@@ -27,6 +29,8 @@ pub(crate) struct GoalTracker {
     held_for_own: VecDeque<GoalId>,
     held_for_all: VecDeque<GoalId>,
     queued: VecDeque<GoalId>,
+    /// Those that may not be sent before their run is saved.
+    withheld: BTreeSet<GoalId>,
     disowned: VecDeque<GoalId>,
     in_window: usize,
     stopping: usize,
@@ -48,6 +52,9 @@ impl GoalTracker {
                 self.apply(id, Event::ResultTurn);
             } else if self.server == Presence::Ready && self.in_window < WINDOW && !self.is_jammed()
             {
+                if self.withheld.contains(self.queued.front()?) {
+                    return None;
+                }
                 let id = self.queued.pop_front()?;
                 self.apply(id, Event::SendTurn);
             } else {
@@ -68,6 +75,42 @@ impl GoalTracker {
         self.unsettled += 1;
         self.goals
             .insert(id, Goal::new(options, stage, self.is_doubled));
+    }
+
+    /// Keeps a goal that was just submitted from being sent, or lets it go.
+    pub(crate) fn set_withheld(&mut self, id: GoalId, is_withheld: bool) {
+        match is_withheld {
+            true => self.withheld.insert(id),
+            false => self.withheld.remove(&id),
+        };
+    }
+
+    /// Takes on a leaf's goal from before a restart, to find out what has become of it.
+    /// Tells whether it did.
+    pub(crate) fn recover(&mut self, id: GoalId, options: GoalOptions, progress: Progress) -> bool {
+        if self.goals.contains_key(&id) {
+            return false;
+        }
+        (self.goals).insert(id, Goal::recovered(options, progress, self.is_doubled));
+        self.in_flight += 1;
+        self.unsettled += 1;
+        if progress == Progress::Canceling {
+            self.suspend(id);
+        }
+        if self.server == Presence::Ready {
+            self.apply(id, Event::ServerReady);
+        }
+        true
+    }
+
+    /// Stops a recovered goal if it still runs. How it had ended before still counts.
+    pub(crate) fn suspend(&mut self, id: GoalId) {
+        self.apply(id, Event::Suspended);
+    }
+
+    /// The leaf of a recovered goal is ticked again, so from now on its server has to appear in time.
+    pub(crate) fn rejoin(&mut self, id: GoalId) {
+        self.apply(id, Event::Rejoined);
     }
 
     /// The server may accept this goal and never run it. It is [`Effect::Overlooked`] if it shows no
@@ -354,6 +397,7 @@ impl GoalTracker {
 
     fn forget(&mut self, id: GoalId) {
         self.goals.remove(&id);
+        self.withheld.remove(&id);
         self.effects.push_back((id, Effect::Forget));
     }
 }

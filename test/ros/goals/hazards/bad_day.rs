@@ -5,7 +5,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::{Signal, project};
+use crate::support::Signal;
 
 /// Memory is looked at after each.
 const ROUNDS: usize = 10;
@@ -48,8 +48,12 @@ impl Trips {
 
     /// Gives the median and the 99th percentile.
     fn finish(mut self, executor: &Process) -> [f64; 2] {
+        let guardian = wait_for("a guardian", || executor.guardian());
         executor.signal(Signal::Int);
         assert_eq!(executor.wait(), 130);
+        // A process that has ended has no program, even before it is reaped.
+        let has_ended = || std::fs::read_link(format!("/proc/{guardian}/exe")).is_err();
+        crate::support::wait_until("the guardian's end", has_ended);
         assert_eq!(
             self.server.request("active", json!({})),
             0,
@@ -89,15 +93,6 @@ fn crowded_tree() -> String {
         </Parallel>"#,
         guarded(&work(1, ""))
     )
-}
-
-fn stall_the_disk(graph: &Graph, command: &mut Command) {
-    let library = graph.folder().join("stalled_disk.so");
-    let mut compiler = Command::new("cc");
-    compiler.args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o"]);
-    compiler.args([&library, &project("test/ros/goals/hazards/stalled_disk.c")]);
-    assert!(compiler.status().unwrap().success());
-    command.env("LD_PRELOAD", library);
 }
 
 #[test]

@@ -17,13 +17,13 @@ const CANCEL: Effect = Effect::Cancel {
     once_accepted: true,
 };
 
-fn effects(tracker: &mut GoalTracker) -> Vec<Effect> {
+pub(super) fn effects(tracker: &mut GoalTracker) -> Vec<Effect> {
     std::iter::from_fn(|| tracker.next_effect())
         .map(|(_, effect)| effect)
         .collect()
 }
 
-fn hear(tracker: &mut GoalTracker, heard: Heard) -> Vec<Effect> {
+pub(super) fn hear(tracker: &mut GoalTracker, heard: Heard) -> Vec<Effect> {
     tracker.hear(id(0), heard);
     effects(tracker)
 }
@@ -39,7 +39,7 @@ fn answer(tracker: &mut GoalTracker, answer: CancelAnswer, once_accepted: bool) 
 }
 
 /// Lets time pass in short steps.
-fn wait(tracker: &mut GoalTracker, millis: u64) -> Vec<Effect> {
+pub(super) fn wait(tracker: &mut GoalTracker, millis: u64) -> Vec<Effect> {
     let step = |_| {
         tracker.elapse(Duration::from_millis(100), &TIMEOUTS);
         effects(tracker)
