@@ -115,3 +115,23 @@ fn tf_follows_the_namespace() {
     let tf = probe.topic("/a/tf", "tf2_msgs/msg/TFMessage");
     tf.wait_for_subscriber();
 }
+
+#[test]
+fn the_sections_of_nav2s_client_nodes_apply_in_a_namespace() {
+    let graph = Graph::new();
+    let Some(ros2) = Ros2::find(&graph) else {
+        return;
+    };
+    let section = json!({"ros__parameters": {"goal_reached_tol": 0.05}});
+    let file = json!({"bt_navigator_navigate_to_pose_rclcpp_node": section});
+    let file = graph.file("nav2.yaml", file.to_string());
+    let file = format!("params_file:={}", file.display());
+    let _launch = ros2.start(
+        "launch bt_executor bt_navigator.launch.py",
+        &[&file, "namespace:=a"],
+    );
+    let tolerance = graph
+        .probe()
+        .get_parameter("/a/bt_navigator", "goal_reached_tol");
+    assert_eq!(tolerance, 0.05);
+}
