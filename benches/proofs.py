@@ -1,10 +1,11 @@
-"""The trees and rules whose proofs the benchmark times."""
+"""The trees and rules whose proofs the benchmark times. `proofs.py BTX` runs them alone."""
 
 import json
 import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,21 +17,45 @@ MOTIONS = ("FollowPath", "Spin", "BackUp", "DriveOnHeading")
 
 
 @dataclass
+class Result:
+    answer: str
+    states: int
+    ticks: int
+    seconds: float
+    """Of the processor, for the whole command."""
+    megabytes: float
+    """Resident, at the peak."""
+
+    def __str__(self) -> str:
+        effort = f"{self.states:,} states, {self.ticks:,} ticks"
+        return f"{self.answer}: {effort}, {self.seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
+
+    def rates(self) -> str:
+        states, ticks = self.states / self.seconds, self.ticks / self.seconds
+        return f"{states:,.0f} states/s, {ticks:,.0f} ticks/s"
+
+
+@dataclass
 class Proof:
     name: str
     tree: Path
     rules: Path
     seconds: float
 
-    def run(self, btx: str) -> tuple[dict[str, Any], float]:
-        """The report, and the peak resident megabytes."""
+    def is_met_by(self, result: Result) -> bool:
+        is_decided = result.answer in ("proved", "broken")
+        return is_decided and result.seconds <= self.seconds and result.megabytes <= 1000
+
+    def run(self, btx: str) -> Result:
         command = [btx, "verify", str(self.tree), "--rules", str(self.rules), "--format", "json"]
         # An interrupted search still reports how far it got.
         command = ["timeout", "--signal=INT", str(2 * self.seconds), *command]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
             assert child.stdout
             report = json.load(child.stdout)
-            return report, os.wait4(child.pid, 0)[2].ru_maxrss / 1024
+            used = os.wait4(child.pid, 0)[2]
+        answer, states, ticks = report["answer"], report["states"], report["ticks"]
+        return Result(answer, states, ticks, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 
 
 def pose(x: float) -> dict[str, Any]:
@@ -94,3 +119,17 @@ def all_proofs(folder: Path) -> Iterator[Proof]:
     never = ["running('drive') && estop", "active('drive') && active('arm')"]
     rules = saved("mission", {"any_time": {"estop": [False, True]}, "never": never})
     yield Proof("a mission of 1,003 nodes", tree, rules, 60)
+
+
+def main(btx: str) -> int:
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        for proof in all_proofs(Path(folder)):
+            result = proof.run(btx)
+            print(f"{proof.name}: {result}, {result.rates()}", flush=True)
+            missed += not proof.is_met_by(result)
+    return min(missed, 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

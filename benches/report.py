@@ -185,19 +185,10 @@ def lists(programs: Programs) -> Rows:
 def verify(programs: Programs) -> Rows:
     rows = []
     for proof in proofs.all_proofs(programs.folder):
-        report, megabytes = proof.run(programs.btx)
-        seconds, states = report["seconds"], report["states"]
-        is_decided = report["answer"] in ("proved", "broken")
-        rows.append(
-            [
-                f"Proof of {proof.name}",
-                f"{report['answer']}: {states:,} states, {seconds:.2f} s, {megabytes:.0f} MB",
-                "",
-                f"{states / seconds:,.0f} states/s, {report['ticks'] / seconds:,.0f} ticks/s",
-                f"decided in {proof.seconds} s and 1 GB",
-                verdict(is_decided and seconds <= proof.seconds and megabytes <= 1000),
-            ]
-        )
+        result = proof.run(programs.btx)
+        target, is_met = f"decided in {proof.seconds} s and 1 GB", proof.is_met_by(result)
+        name = f"Proof of {proof.name}"
+        rows.append([name, str(result), "", result.rates(), target, verdict(is_met)])
     return rows
 
 

@@ -7,7 +7,6 @@ mod bench;
 mod check;
 mod files;
 mod graph;
-mod inputs;
 mod log;
 mod nodes;
 mod options;

@@ -57,7 +57,7 @@ pub use {
 #[cfg(feature = "ros")]
 pub(crate) use resources::Wait;
 pub(crate) use {
-    blackboard::{Blackboard, Setter},
+    blackboard::{Blackboard, Setter, Watch},
     build::{Binding, Bound, Format, Workshop, pointer},
     conditions::Conditions,
     context::TimeProbe,

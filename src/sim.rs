@@ -3,12 +3,13 @@
 mod choices;
 mod driver;
 mod expect;
+mod inputs;
 mod journal;
 mod logged;
 mod optional_mapping;
 mod outputs;
 #[cfg(test)]
-mod properties;
+pub(crate) mod properties;
 mod real_side;
 mod report;
 mod rules;
@@ -21,10 +22,12 @@ mod simulation;
 mod stub;
 mod substitutions;
 mod timeline;
+mod unscripted;
 mod world;
 
 pub(crate) use {
     choices::{Choices, Decision, ENDLESS},
+    inputs::{Inputs, with_inputs},
     journal::Entry,
     outputs::overlaps,
     report::Report,
@@ -33,7 +36,7 @@ pub(crate) use {
     select::Leaves,
     servers::{Progress, Servers},
     simulation::{Simulation, check_keys},
-    substitutions::Substitutions,
+    substitutions::{Substitutions, Traits},
     timeline::brief,
     world::ScriptedWorld,
 };

@@ -14,7 +14,7 @@ use std::{
 };
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
-pub(crate) use suggest::{did_you_mean, nearest};
+pub(crate) use suggest::{did_you_mean, is_slip, nearest};
 
 /// The largest file that is read. It also keeps every offset within `u32`.
 pub(crate) const MAX_FILE_BYTES: usize = 16 << 20;

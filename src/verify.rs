@@ -4,10 +4,13 @@ mod assumptions;
 mod cancels;
 mod counterexample;
 mod fairness;
+mod intervals;
 mod model;
 mod report;
 mod rules_file;
 mod search;
+mod situation;
+mod table;
 #[cfg(test)]
 mod tests;
 mod timers;
@@ -27,6 +30,7 @@ use self::{
     fairness::Edge,
     model::{Doubt, Model},
     search::{End, Goals, Search},
+    situation::Situations,
 };
 use crate::{
     engine::Registry,
@@ -131,7 +135,9 @@ impl Proof<'_> {
         let impossible: Vec<_> = impossible
             .map(|(rule, _)| format!("possible `{}`: no run makes it true", rule.value))
             .collect();
-        let were_true = search.were_true;
+        // A second search may need all of the memory.
+        let were_true = { search }.were_true;
+        model.situations = Situations::new();
         self.check_unknown_values(model, goals, &were_true, report)?;
         match report.answer {
             Answer::Interrupted => {}

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{extensions, inputs::Inputs};
+use super::extensions;
 use crate::{
     engine::Registry,
     host::{Code, HostedNodes, Settings},
     load::{Project, resolve_path},
     nav2::Distribution,
     ros,
+    sim::Inputs,
     source::{Diagnostic, Diagnostics, did_you_mean},
 };
 

@@ -3,7 +3,6 @@
 use std::{collections::HashSet, path::PathBuf, process::ExitCode};
 
 use super::{
-    inputs::Inputs,
     options::NodeOptions,
     output::{Outcome, Refusal, note, print, warn},
 };
@@ -14,6 +13,7 @@ use crate::{
         arguments::{CommandLine, Overrides},
         policy::{Policy, Profile, Right, Right::*},
     },
+    sim::Inputs,
     source::{Diagnostic, Diagnostics},
     value::Value,
 };

@@ -8,7 +8,6 @@ use std::{
 use serde_json::json;
 
 use super::{
-    inputs::Inputs,
     options::{NodeOptions, locate},
     output::{self, Outcome, REFUSED},
 };
@@ -17,6 +16,7 @@ use crate::{
     record::{RecordedFile, Recording, Setup},
     replay::{self, Report},
     ros,
+    sim::Inputs,
     source::{Diagnostic, Diagnostics, printable},
 };
 

@@ -1,14 +1,13 @@
 //! `btx sim`.
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
 use super::{
     extensions,
-    inputs::Inputs,
     options::{TreeOptions, offer_tree_id},
     output::{self, Outcome, TextOrJson},
     signals,
@@ -49,15 +48,15 @@ impl Sim {
         if let Some(path) = &self.record {
             output::check_replaceable(path, "btlog")?;
         }
-        if let Some(scenario) = &self.scenario {
-            self.tree.nodes.add(Inputs::of(scenario)?);
-        }
+        let read = self.scenario.as_deref().map(Scenario::read);
+        let (scenario, inputs) = read.transpose()?.unwrap_or_default();
+        self.tree.nodes.add(inputs);
         let transcript = self.record.clone().map(Transcript::new);
         let transcript = Arc::new(Mutex::new(transcript));
         let observer: Box<dyn Observer> = Box::new(transcript.clone());
         let report = simulate(
             &self.tree,
-            self.scenario.as_deref(),
+            &scenario,
             vec![observer],
             signals::interrupted,
             output::warn,
@@ -99,21 +98,17 @@ fn relevant(warnings: &Diagnostics) -> Diagnostics {
     kept
 }
 
-/// Reads the files and runs them. `warn` is told what the loader warned about.
+/// Loads the tree and runs it. `warn` is told what the loader warned about.
 pub(super) fn simulate(
     tree: &TreeOptions,
-    scenario: Option<&Path>,
+    scenario: &Scenario,
     mut observers: Vec<Box<dyn Observer>>,
     interrupted: impl FnOnce() -> &'static AtomicBool,
     warn: fn(&Diagnostics),
 ) -> Result<Report, Diagnostics> {
-    let scenario = scenario
-        .map(Scenario::read)
-        .transpose()?
-        .unwrap_or_default();
     let mut registry = tree.nodes.registry()?;
     let project = tree.project(&mut registry)?;
-    let simulation = Simulation::new(&scenario, &project, registry, tree.tree_id.as_deref());
+    let simulation = Simulation::new(scenario, &project, registry, tree.tree_id.as_deref());
     let simulation = simulation.map_err(offer_tree_id)?;
     warn(&relevant(simulation.warnings()));
     observers.extend(extensions().observers());

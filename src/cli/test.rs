@@ -17,7 +17,6 @@ use std::{
 use self::coverage::Coverage;
 use super::{
     files,
-    inputs::Inputs,
     options::{NodeOptions, TreeOptions},
     output::{self, Outcome},
     signals,
@@ -26,7 +25,9 @@ use super::{
 };
 use crate::{
     runtime::{Observer, lock},
+    sim::{Inputs, Scenario},
     source::{Diagnostic, Diagnostics, printable},
+    verify::RulesFile,
 };
 
 const SCENARIO: &str = ".scenario.yaml";
@@ -145,13 +146,7 @@ impl Test {
         }
     }
 
-    fn try_test(
-        &self,
-        file: &Path,
-        coverage: &Coverage,
-        interrupted: &'static AtomicBool,
-    ) -> Result<(bool, String), Diagnostics> {
-        let mut inputs = Inputs::of(file)?;
+    fn tree_of(&self, file: &Path, mut inputs: Inputs) -> Result<TreeOptions, Diagnostic> {
         let mut tree = TreeOptions {
             file: inputs.tree.take().map_or_else(|| tree_beside(file), Ok)?,
             tree_id: None,
@@ -159,16 +154,29 @@ impl Test {
             nodes: self.nodes.clone(),
         };
         tree.nodes.add(inputs);
+        Ok(tree)
+    }
+
+    fn try_test(
+        &self,
+        file: &Path,
+        coverage: &Coverage,
+        interrupted: &'static AtomicBool,
+    ) -> Result<(bool, String), Diagnostics> {
         let (status, details, warnings) = if file.to_string_lossy().ends_with(RULES) {
-            let report = self.limits.prove(&tree, file, interrupted)?;
+            let (rules, inputs) = RulesFile::read(file)?;
+            let report = self
+                .limits
+                .prove(&self.tree_of(file, inputs)?, &rules, interrupted)?;
             (report.exit_status(), report.to_string(), report.warnings)
         } else {
+            let (scenario, inputs) = Scenario::read(file)?;
             let observer = self
                 .coverage
                 .then(|| Box::new(coverage.observer()) as Box<dyn Observer>);
             let report = simulate(
-                &tree,
-                Some(file),
+                &self.tree_of(file, inputs)?,
+                &scenario,
                 Vec::from_iter(observer),
                 || interrupted,
                 |_| {},

@@ -2,14 +2,13 @@
 
 use std::{
     cell::Cell,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     sync::atomic::AtomicBool,
     time::{Duration, Instant},
 };
 
 use super::{
-    inputs::Inputs,
     options::{TreeOptions, offer_tree_id},
     output::{self, Outcome, TextOrJson},
     signals,
@@ -54,10 +53,9 @@ impl SearchOptions {
     pub fn prove(
         &self,
         tree: &TreeOptions,
-        rules: &Path,
+        file: &RulesFile,
         interrupted: &AtomicBool,
     ) -> Result<Report, Diagnostics> {
-        let file = RulesFile::read(rules)?;
         let mut registry = tree.nodes.registry()?;
         let project = tree.project(&mut registry)?;
         let last_report = Cell::new(Instant::now());
@@ -78,7 +76,7 @@ impl SearchOptions {
             progress: &progress,
         };
         let proof = Proof {
-            file: &file,
+            file,
             project: &project,
             registry: &registry,
             tree_id: tree.tree_id.as_deref(),
@@ -109,10 +107,11 @@ impl Verify {
                 return Err(problem.help("choose another name for it").into());
             }
         }
-        self.tree.nodes.add(Inputs::of(&self.rules)?);
+        let (file, inputs) = RulesFile::read(&self.rules)?;
+        self.tree.nodes.add(inputs);
         let report = self
             .limits
-            .prove(&self.tree, &self.rules, signals::interrupted())?;
+            .prove(&self.tree, &file, signals::interrupted())?;
         if let Some((path, text)) = self
             .counterexample
             .as_ref()

@@ -4,6 +4,7 @@ mod fields;
 mod rules;
 mod saved;
 mod scope;
+mod watches;
 
 use std::sync::Arc;
 
@@ -12,6 +13,8 @@ use foldhash::HashMap;
 pub(crate) use rules::Setter;
 use scope::Scope;
 pub use scope::ScopeId;
+pub(crate) use watches::Watch;
+use watches::Watches;
 
 use super::{Event, Written};
 use crate::{
@@ -80,6 +83,7 @@ pub(crate) struct Blackboard {
     entries: Vec<Entry>,
     scopes: Vec<Scope>,
     field_inputs: HashMap<Key, FieldInput>,
+    watches: Watches,
     enums: Arc<HashMap<String, f64>>,
 }
 
@@ -92,6 +96,7 @@ impl Blackboard {
             entries: Vec::new(),
             scopes: vec![Scope::default()],
             field_inputs: HashMap::default(),
+            watches: Watches::default(),
             enums,
         };
         blackboard.add(ScopeId::ROOT, None);

@@ -83,6 +83,8 @@ pub(crate) struct Manifest {
     pub ports: Vec<Port>,
     /// Whether a leaf needs the robot, so that a simulation has to play its part.
     pub is_external: bool,
+    /// Whether it is a C++ or Python node, which runs in another process.
+    pub is_hosted: bool,
     /// Any other number of children is refused.
     pub children: RangeInclusive<usize>,
     /// Any other number of children loads with a warning, and is a fault when ticked.
@@ -133,6 +135,7 @@ impl Manifest {
             description: String::new(),
             ports,
             is_external: false,
+            is_hosted: false,
             children: kind.children(),
             usable_children: kind.children(),
             is_asynchronous: false,

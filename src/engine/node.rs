@@ -275,6 +275,8 @@ impl Node {
     pub(super) fn visit_state(&mut self, visitor: &mut StateVisitor) {
         use State::*;
         visitor.one_of(&mut self.state, &[Idle, Running, Success, Failure]);
+        // A condition such as `_successIf` gives a node another state without ticking it.
+        visitor.starts_anew = self.state == Idle && self.conditions.is_none();
         visitor.node = self.id;
         super::restart::visit_behavior(&mut self.behavior, visitor);
     }

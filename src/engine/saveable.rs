@@ -61,7 +61,14 @@ pub struct StateVisitor<'a> {
     pub(super) node: NodeId,
     /// What has been left out, if the run is to go on in another process.
     pub(super) omissions: Option<Vec<Omission>>,
+    /// Whether the node that is being visited is sure to be IDLE before its next tick.
+    pub(super) starts_anew: bool,
+    /// By watch, how often its key has been written. It is empty if those counts are saved.
+    pub(super) unsaved_writes: Vec<u32>,
 }
+
+/// Set in each byte of a number but its last.
+const MORE: u8 = 0x80;
 
 enum Mode<'a> {
     Saving(&'a mut Fields),
@@ -92,6 +99,8 @@ impl<'a> StateVisitor<'a> {
             ticks: 0,
             node: NodeId::ROOT,
             omissions: None,
+            starts_anew: false,
+            unsaved_writes: Vec::new(),
         }
     }
 
@@ -191,9 +200,27 @@ impl<'a> StateVisitor<'a> {
         length
     }
 
-    /// Saves `number`, or gives the saved one.
+    /// Saves `number`, or gives the saved one. Nearly all fit in one byte.
+    #[inline]
     fn number(&mut self, number: u64) -> u64 {
-        const MORE: u8 = 0x80;
+        match &mut self.mode {
+            Mode::Saving(fields) if number < MORE.into() => {
+                fields.numbers.push(number as u8);
+                number
+            }
+            Mode::Restoring { numbers, .. } => match numbers.as_slice() {
+                [byte @ ..MORE, rest @ ..] => {
+                    *numbers = rest.iter();
+                    (*byte).into()
+                }
+                _ => self.long_number(number),
+            },
+            Mode::Saving(_) => self.long_number(number),
+        }
+    }
+
+    #[cold]
+    fn long_number(&mut self, number: u64) -> u64 {
         match &mut self.mode {
             Mode::Saving(fields) => {
                 let mut rest = number;

@@ -45,15 +45,6 @@ pub enum SnapshotError {
 }
 
 impl Snapshot {
-    /// The same moment of the same tree in another state.
-    pub(crate) fn with_run(&self, run: Fields) -> Self {
-        Self {
-            run,
-            blame: self.blame.clone(),
-            ..*self
-        }
-    }
-
     /// The tree's time. Go on from here with the times that you give to a restored tree.
     pub fn time(&self) -> Duration {
         self.now

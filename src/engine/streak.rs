@@ -23,6 +23,12 @@ impl Streak {
         self.last_tick == Some(visitor.ticks)
     }
 
+    /// Whether the next tick is known to be a first one. Ask after visiting the streak, to leave out
+    /// what the node only needs while that lasts.
+    pub fn has_ended(&self, visitor: &StateVisitor) -> bool {
+        (self.last_tick).is_none_or(|last| last != visitor.ticks && visitor.starts_anew)
+    }
+
     /// Makes the next tick a first one.
     pub fn end(&mut self) {
         self.last_tick = None;
@@ -32,8 +38,11 @@ impl Streak {
 /// The number of the tick is left out, or no two states of a run would ever be equal.
 impl Saveable for Streak {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
-        let mut missed_a_tick = self.last_tick.map(|last| last != visitor.ticks);
+        let last_tick = self.last_tick.filter(|_| !self.has_ended(visitor));
+        let mut missed_a_tick = last_tick.map(|last| last != visitor.ticks);
         missed_a_tick.visit_state(visitor);
-        self.last_tick = missed_a_tick.map(|missed| visitor.ticks.wrapping_sub(missed.into()));
+        if visitor.is_restoring() {
+            self.last_tick = missed_a_tick.map(|missed| visitor.ticks.wrapping_sub(missed.into()));
+        }
     }
 }

@@ -74,6 +74,7 @@ fn manifest(node: DescribedNode) -> Manifest {
     manifest.description = node.description.trim().into();
     manifest.is_asynchronous = node.asynchronous;
     manifest.is_external = node.needs_robot;
+    manifest.is_hosted = true;
     manifest
 }
 

@@ -1,12 +1,14 @@
-//! Scripts and inputs that read a field which the key's message does not have.
+//! Scripts and inputs that read a field which the key's message does not have, or seems not to.
 
-use foldhash::HashMap;
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use foldhash::{HashMap, HashSet};
 
 use super::place_of;
 use crate::{
-    engine::{Access, FieldLink, KeyUse, NodeId, Outline},
+    engine::{Access, FieldLink, Key, KeyUse, NodeId, Outline},
     script::Kinds,
-    source::{Diagnostic, Diagnostics},
+    source::{Diagnostic, Diagnostics, is_slip},
     value::FieldPath,
 };
 
@@ -39,11 +41,13 @@ pub(super) fn check(outline: &Outline, links: &Links, problems: &mut Diagnostics
         let known = types.entry(used.key).or_insert(link);
         *known = known.filter(|known| link.is_some_and(|link| link.type_name == known.type_name));
     }
+    let mut of_unknown_types = Vec::new();
     for (used, path) in &outline.fields.reads {
         let Some(&Some(FieldLink {
             blank: Some(blank), ..
         })) = types.get(&used.key)
         else {
+            of_unknown_types.push((used, &**path));
             continue;
         };
         // A default message's lists are empty, so the way ends at the first of them.
@@ -55,6 +59,55 @@ pub(super) fn check(outline: &Outline, links: &Links, problems: &mut Diagnostics
                     .at(place_of(outline, used))
                     .help(route.explain_miss(blank)),
             );
+        }
+    }
+    check_spellings(outline, &of_unknown_types, problems);
+}
+
+/// One name for a field of one message, with each place in the files that has it.
+struct Spelling<'a> {
+    name: &'a str,
+    first: &'a KeyUse,
+    places: HashSet<(u32, u32, Option<u16>)>,
+}
+
+/// Without a type, only another spelling of the same field shows a slip. The rarer one is blamed.
+fn check_spellings(outline: &Outline, reads: &[(&KeyUse, &str)], problems: &mut Diagnostics) {
+    /// Each is compared with each.
+    const MOST_FIELDS: usize = 64;
+    let mut messages: BTreeMap<(Key, &str), Vec<Spelling>> = BTreeMap::new();
+    for &(used, path) in reads {
+        let (info, mut start) = (outline.node(used.node).info(), 0);
+        for part in path.split('.') {
+            let name = part.split('[').next().unwrap_or(part);
+            let fields = messages.entry((used.key, &path[..start])).or_default();
+            if fields.len() < MOST_FIELDS && fields.iter().all(|it| it.name != name) {
+                fields.push(Spelling {
+                    name,
+                    first: used,
+                    places: HashSet::default(),
+                });
+            }
+            if let Some(field) = fields.iter_mut().find(|it| it.name == name) {
+                field
+                    .places
+                    .insert((info.document, info.element, used.attribute));
+            }
+            start += part.len() + 1;
+        }
+    }
+    for fields in messages.values_mut() {
+        fields.sort_by_key(|it| Reverse(it.places.len()));
+        for (rank, Spelling { name, first, .. }) in fields.iter().enumerate() {
+            if let Some(usual) = fields[..rank].iter().find(|it| is_slip(name, it.name)) {
+                let message = format!(
+                    "this reads a field `{name}`, where others read `{}`",
+                    usual.name
+                );
+                let problem =
+                    Diagnostic::warning("unknown-field", message).at(place_of(outline, first));
+                problems.push(problem.help("spell them alike, unless the message has both"));
+            }
         }
     }
 }

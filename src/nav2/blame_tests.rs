@@ -13,6 +13,7 @@ use super::{Distribution, Robot, register};
 use crate::{
     Project, Registry, State, Status, Tree,
     extend::{Event, NodeId, NodeView},
+    sim::properties::CONTROLS,
 };
 
 const LEAVES: &[&str] = &[
@@ -36,22 +37,7 @@ const DECORATORS: &[&str] = &[
     r#"RateController hz="30""#,
     "SingleTrigger",
 ];
-const CONTROLS: &[&str] = &[
-    "Sequence",
-    "Fallback",
-    "AsyncFallback",
-    "SequenceWithMemory",
-    "ReactiveSequence",
-    "ReactiveFallback",
-    "Parallel",
-    r#"Parallel success_count="1" failure_count="2""#,
-    "ParallelAll",
-    "IfThenElse",
-    "WhileDoElse",
-    "TryCatch",
-    "PipelineSequence",
-    "RoundRobin",
-];
+const NAV2_CONTROLS: &[&str] = &["PipelineSequence", "RoundRobin"];
 const CONDITIONS: &[&str] = &[
     r#"_skipIf="b""#,
     r#"_while="a""#,
@@ -75,7 +61,8 @@ fn body() -> impl Strategy<Value = String> {
         let several = |count| vec(inner.clone(), count).prop_map(|nodes| nodes.concat());
         prop_oneof![
             3 => element(DECORATORS, inner.clone()),
-            7 => element(CONTROLS, several(2..4)),
+            6 => element(CONTROLS, several(2..4)),
+            1 => element(NAV2_CONTROLS, several(2..4)),
             1 => element(&["RecoveryNode"], several(2..3)),
         ]
     })

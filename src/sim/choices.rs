@@ -20,7 +20,8 @@ pub(crate) struct Choices {
     next: usize,
     /// The actions that can end in the tick that starts them.
     pub instant: HashSet<NodeId>,
-
+    /// The actions whose cancelled goals can take time to end.
+    pub slow_to_cancel: HashSet<NodeId>,
     pub log: Vec<Decision>,
 }
 
@@ -105,7 +106,7 @@ impl Choices {
 
     /// Whether the goal that is being cancelled takes time to end.
     pub(super) fn is_slow_cancel(&mut self, leaf: NodeId) -> bool {
-        let is_slow = self.pick(2) == 1;
+        let is_slow = self.slow_to_cancel.contains(&leaf) && self.pick(2) == 1;
         self.log
             .extend(is_slow.then_some(Decision::SlowCancel(leaf)));
         is_slow

@@ -228,6 +228,7 @@ impl<'a> Driver<'a> {
 
     pub fn finish(mut self, outline: Arc<Outline>, cut_short: Option<CutShort>) -> Report {
         let entries = std::mem::take(&mut self.run_loop.world.lock().journal.entries);
+        let unscripted = std::mem::take(&mut self.run_loop.world.lock().journal.unscripted);
         let (time, ending) = (self.run_loop.clock.now, self.run_loop.ending().cloned());
         let tree = self.run_loop.tree().map(|tree| &*tree);
         let unfinished = tree.map(|tree| Ending::after(self.last_tick.clone(), tree));
@@ -244,6 +245,7 @@ impl<'a> Driver<'a> {
             time,
             trace: self.trace,
             entries,
+            unscripted,
             broken_rules: self.watch.broken,
             judgement: None,
             warnings: match cut_short {

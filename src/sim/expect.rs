@@ -26,6 +26,7 @@ pub struct Expectations<'a> {
     counts: Vec<Pattern<'a>>,
 }
 
+#[derive(Default)]
 pub struct Judgement {
     pub unmet: Diagnostics,
     /// Whether the scenario says which verdict is right.
@@ -152,7 +153,21 @@ impl<'a> Expectations<'a> {
             let wanted = pattern.describe();
             return Some(self.unmet(written, format!("{message}; expected {wanted}")));
         }
-        let extra = report.describe(found.next()?);
+        let unscripted = report
+            .unscripted
+            .iter()
+            .find(|it| it.1 == step && patterns.is_empty());
+        let extra = match (found.next(), unscripted) {
+            (Some(entry), _) => report.describe(entry),
+            (None, Some(&(leaf, _, time))) => {
+                let (leaf, time) = (report.outline.node(leaf), time.as_secs_f64());
+                let message =
+                    format!("there is a {noun} of {leaf} at {time:.3} s, which runs for real");
+                let help = "to allow it, expect `counts` of 0 for the other leaves instead";
+                return Some(self.unmet(list, message).help(help));
+            }
+            (None, None) => return None,
+        };
         let message = format!("this list lacks {noun} {}, of {extra}", patterns.len() + 1);
         Some(self.unmet(list, message))
     }

@@ -1,10 +1,11 @@
 //! What scripted leaves and the scenario did, in order.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::scenario::{Command, Step};
 use crate::{
-    engine::{LogLevel, NodeId},
+    engine::{Key, LogLevel, NodeId},
+    source::Diagnostic,
     value::Record,
 };
 
@@ -16,6 +17,10 @@ pub struct Journal {
     /// The scenario's time, which goes on while the tree is paused.
     pub now: Duration,
     pub entries: Vec<Entry>,
+    /// The first start and the first halt of an action that ran for real, if they were looked for.
+    pub unscripted: Vec<(NodeId, Step, Duration)>,
+    /// By the input that named it, a field that a scripted leaf did not find.
+    pub missing_fields: BTreeMap<Key, Diagnostic>,
 }
 
 #[derive(Clone)]

@@ -59,6 +59,10 @@ impl Mapping for OptionalMapping {
         })
     }
 
+    fn has(&self, setting: Setting) -> bool {
+        self.real.has(setting)
+    }
+
     fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
         self.used().map_or(Ok(false), |it| it.update_message(cx))
     }

@@ -49,7 +49,8 @@ const DECORATORS: &[&str] = &[
     r#"SkipUnlessUpdated entry="flag""#,
     r#"WaitValueUpdate entry="flag""#,
 ];
-const CONTROLS: &[&str] = &[
+/// Each takes two or three children.
+pub(crate) const CONTROLS: &[&str] = &[
     "Sequence",
     "Fallback",
     "AsyncFallback",

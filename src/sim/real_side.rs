@@ -8,7 +8,7 @@ use std::{
 use super::{optional_mapping::OptionalMapping, world::ScriptedWorld};
 use crate::{
     engine::{Behavior, NodeId, Saveable, StateVisitor},
-    ros::leaves::{LeafKind, Mapping, Protocol, Unconnected, action_leaf},
+    ros::leaves::{LeafKind, Mapping, Protocol, Setting, Unconnected, action_leaf},
     source::Diagnostic,
 };
 
@@ -19,6 +19,11 @@ pub(crate) enum RealSide {
     Mapping(LeafKind, Box<dyn Mapping>),
     /// The whole action leaf, as a client of the scripted servers.
     Action(Box<dyn Behavior>),
+}
+
+pub fn may_wait_for_cancels(real: &dyn Behavior) -> bool {
+    let leaf = (real as &dyn Any).downcast_ref::<Unconnected>();
+    leaf.is_some_and(|it| it.mapping.has(Setting::WaitForCancels))
 }
 
 impl RealSide {

@@ -10,7 +10,12 @@ use super::{
     scenario::{MAX_TICKS, Step, Verdict},
     select,
 };
-use crate::{engine::Outline, runtime::Ending, source::Diagnostics, value::Value};
+use crate::{
+    engine::{NodeId, Outline},
+    runtime::Ending,
+    source::{Diagnostic, Diagnostics, Severity},
+    value::Value,
+};
 
 const INTERRUPTED: u8 = 130;
 
@@ -25,6 +30,8 @@ pub(crate) struct Report {
     pub(super) time: Duration,
     pub(super) trace: Vec<Turn>,
     pub(super) entries: Vec<Entry>,
+    /// The first start and the first halt of an action that ran for real.
+    pub(super) unscripted: Vec<(NodeId, Step, Duration)>,
     pub(super) blackboard: BTreeMap<String, Value>,
     /// The first tick after which each of the scenario's `never` rules was true, or went wrong.
     pub(super) broken_rules: BTreeMap<usize, (Duration, Option<String>)>,
@@ -61,6 +68,14 @@ impl Report {
             Some(judgement) if judgement.covers_verdict => 0,
             _ if self.cut_short.is_some() => 1,
             _ => self.ending.exit_status(),
+        }
+    }
+
+    /// An error fails the scenario, whatever that expects.
+    pub(super) fn add_problem(&mut self, problem: Diagnostic) {
+        match problem.severity() {
+            Severity::Error => self.judgement.get_or_insert_default().unmet.push(problem),
+            _ => self.warnings.push(problem),
         }
     }
 

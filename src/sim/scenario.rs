@@ -15,6 +15,7 @@ pub(crate) use {
     quantity::{Count, Hertz, Seconds},
 };
 
+use super::{Inputs, with_inputs};
 use crate::{
     source::{
         Diagnostic, Diagnostics, Location, Source,
@@ -38,32 +39,23 @@ pub(crate) struct Scenario {
     pub(super) is_open: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Keys {
-    version: Option<Spanned<Count>>,
-    tick_rate: Option<Hertz>,
-    time_limit: Option<Seconds>,
-    pub blackboard: Entries<Value>,
-    pub leaves: Entries<Runs>,
-    pub changes: Option<Vec<Change>>,
-    pub expect: Option<Expect>,
-    pub stubs: Entries<Stub>,
-    ticks: Option<Spanned<Count>>,
-    pub halt_after: Option<Vec<Spanned<Count>>>,
-    /// Whether the tree is ticked once after each change, and at no other time.
-    pub tick_at_changes: bool,
-    // `btx` reads these, before it loads the tree.
-    #[serde(rename = "tree")]
-    _tree: Option<String>,
-    #[serde(rename = "leaf_files")]
-    _leaf_files: Vec<String>,
-    #[serde(rename = "python_files")]
-    _python_files: Vec<String>,
-    #[serde(rename = "plugins")]
-    _plugins: Vec<String>,
-    #[serde(rename = "node_sets")]
-    _node_sets: Vec<String>,
+with_inputs! {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    pub(crate) struct Keys {
+        version: Option<Spanned<Count>>,
+        tick_rate: Option<Hertz>,
+        time_limit: Option<Seconds>,
+        pub blackboard: Entries<Value>,
+        pub leaves: Entries<Runs>,
+        pub changes: Option<Vec<Change>>,
+        pub expect: Option<Expect>,
+        pub stubs: Entries<Stub>,
+        ticks: Option<Spanned<Count>>,
+        pub halt_after: Option<Vec<Spanned<Count>>>,
+        /// Whether the tree is ticked once after each change, and at no other time.
+        pub tick_at_changes: bool,
+    }
 }
 
 /// What happens from outside at a set time.
@@ -91,8 +83,11 @@ pub(crate) enum Command {
 }
 
 impl Scenario {
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        Self::parse(Source::read(path)?)
+    /// Also gives what it says to load.
+    pub fn read(path: &Path) -> Result<(Self, Inputs), Diagnostic> {
+        let scenario = Self::parse(Source::read(path)?)?;
+        let inputs = Inputs::from(&scenario.keys).beside(path);
+        Ok((scenario, inputs))
     }
 
     /// One for a proof, whose runs are the ways in which each leaf can end.

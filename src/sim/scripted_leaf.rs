@@ -1,6 +1,7 @@
 //! A leaf whose other side does what a scenario says.
 
 mod call;
+mod fields;
 mod goal;
 mod runs;
 mod values;
@@ -16,14 +17,14 @@ use super::{
 };
 use crate::{
     engine::{
-        Behavior, Build, Cx, Direction, Key, Kind, Node, NodeId, State, Status, Stop, Streak, Tick,
+        Behavior, Build, Cx, Direction, Key, Kind, Node, NodeId, Saveable, State, StateVisitor,
+        Status, Stop, Streak, Tick,
     },
     ros::{
         GoalId,
         leaves::{LeafKind, Protocol},
     },
-    source::Diagnostic,
-    state,
+    source::{Diagnostic, Location},
     value::{Record, Value},
 };
 
@@ -60,6 +61,8 @@ struct Fixed {
     /// How long a run takes that does not say.
     usual_duration: Duration,
     inputs: Vec<(Box<str>, Key)>,
+    /// The inputs that name a field of a key.
+    fields: Vec<(Key, Location)>,
     outlets: Vec<Outlet>,
     protocol: Option<Protocol>,
     is_mapped: Arc<AtomicBool>,
@@ -81,8 +84,10 @@ impl ScriptedLeaf {
         let inputs = bindings.filter(|binding| binding.port.direction != Direction::Output);
         let inputs: Vec<_> = inputs.map(|binding| binding.name()).collect();
         let inputs = inputs.into_iter().map(|it| (it.into(), build.port(it)));
+        let inputs: Vec<_> = inputs.collect();
         let fixed = Fixed {
-            inputs: inputs.collect(),
+            fields: fields::among(&inputs, build),
+            inputs,
             node: build.node,
             scripts: scripts.clone(),
             is_condition: build.manifest.kind == Kind::Condition || is_guard,
@@ -135,10 +140,35 @@ impl ScriptedLeaf {
 }
 
 impl Behavior for ScriptedLeaf {
-    state! {
-        saved: real, run, started, duration, feedback_given, goal, is_paused, has_reply, streak;
-        settings: fixed;
-        caches: answer, last_inputs, pauses;
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self {
+            real,
+            run,
+            started,
+            duration,
+            feedback_given,
+            goal,
+            is_paused,
+            has_reply,
+            streak,
+            fixed: _,
+            answer,
+            last_inputs,
+            pauses,
+        } = self;
+        real.visit_state(visitor);
+        is_paused.visit_state(visitor);
+        has_reply.visit_state(visitor);
+        streak.visit_state(visitor);
+        // Most leaves have no run, and a proof visits them all twice in each tick.
+        let mut progress = Some(((*run, *feedback_given), ((*started, *duration), *goal)));
+        progress.take_if(|it| *it == Default::default());
+        progress.visit_state(visitor);
+        if visitor.is_restoring() {
+            ((*run, *feedback_given), ((*started, *duration), *goal)) =
+                progress.unwrap_or_default();
+            (*answer, *last_inputs, *pauses) = Default::default();
+        }
     }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {

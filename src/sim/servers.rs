@@ -166,6 +166,10 @@ impl Servers {
         }
     }
 
+    pub fn has_unread_acceptance(&self, id: GoalId) -> bool {
+        self.unread.get(&id).is_some_and(|it| it.is_accepted)
+    }
+
     /// How far a goal has come, unless it is over.
     pub fn progress(&self, id: GoalId) -> Option<Progress> {
         Some(self.goals.get(&id)?.progress)

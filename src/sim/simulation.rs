@@ -87,7 +87,7 @@ impl<'a> Simulation<'a> {
         let scenario = self.scenario;
         set(&mut self.tree, &scenario.keys.blackboard, &self.world);
 
-        let mut run_loop = RunLoop::new(VirtualClock::new(scenario.period()), self.world);
+        let mut run_loop = RunLoop::new(VirtualClock::new(scenario.period()), self.world.clone());
         observers
             .into_iter()
             .for_each(|it| run_loop.add_observer(it));
@@ -102,6 +102,10 @@ impl<'a> Simulation<'a> {
         let cut_short = driver.play(interrupted);
         let mut report = driver.finish(outline, cut_short);
         report.judgement = self.expectations.judge(&report);
+        let missing_fields = std::mem::take(&mut self.world.lock().journal.missing_fields);
+        missing_fields
+            .into_values()
+            .for_each(|it| report.add_problem(it));
         report
     }
 }

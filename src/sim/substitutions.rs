@@ -11,11 +11,12 @@ use super::{
     Scenario,
     choices::{EITHER, UNNAMED},
     logged::Logged,
-    outputs,
+    outputs, real_side,
     scenario::{Run, Runs},
     scripted_leaf::ScriptedLeaf,
     scripts::Scripts,
     select::{Leaves, is_leaf, numbered},
+    unscripted::Unscripted,
     world::ScriptedWorld,
 };
 use crate::{
@@ -77,6 +78,8 @@ pub struct Substitutions {
     /// Which leaf takes up which script: at the start, and then at each change.
     handovers: Arc<[Vec<(NodeId, usize)>]>,
     traits: Arc<Mutex<Traits>>,
+    /// Whether the scenario expects no start at all, or no halt.
+    expects_none: bool,
 }
 
 /// What only building the scripted leaves shows.
@@ -86,6 +89,8 @@ pub struct Traits {
     pub may_run: Vec<NodeId>,
     /// Those that can be RUNNING, and can also end in the tick that starts them.
     pub instant: Vec<NodeId>,
+    /// Whether any of them may hold its goal back until cancelled ones have ended.
+    pub wait_for_cancels: bool,
 }
 
 impl Substitutions {
@@ -127,6 +132,9 @@ impl Substitutions {
             }),
             leaves: Arc::new(leaves),
             traits: Arc::default(),
+            expects_none: (scenario.keys.expect.iter())
+                .flat_map(|all| all.started.iter().chain(&all.halted))
+                .any(|list| list.value.is_empty()),
             handovers,
         };
         substitutions.hand_over(0);
@@ -181,6 +189,9 @@ impl Substitutions {
             let (node, world) = (build.node, self.scripts.world.clone());
             return Ok(match (&*build.manifest.id, build.manifest.origin) {
                 ("Log", Origin::Extension) => Box::new(Logged { node, real, world }),
+                (_, Origin::Added) if self.expects_none && build.manifest.kind == Kind::Action => {
+                    Box::new(Unscripted { node, real, world })
+                }
                 _ => real,
             });
         };
@@ -197,6 +208,7 @@ impl Substitutions {
         let may_run = manifest.is_asynchronous
             || runs().any(Run::takes_time)
             || (source.is_open && is_unknown);
+        let waits_for_cancels = real_side::may_wait_for_cancels(&*real);
         let leaf = ScriptedLeaf::new(
             real,
             build,
@@ -213,6 +225,7 @@ impl Substitutions {
         traits
             .goal_senders
             .extend((leaf.kind() == Some(LeafKind::Action)).then_some(node));
+        traits.wait_for_cancels |= waits_for_cancels;
         traits.may_run.extend(may_run.then_some(node));
         traits
             .instant

@@ -30,6 +30,19 @@ pub(crate) fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item =
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether two names are so alike that one of them is hardly meant. Names such as `x` and `y`,
+/// `goal1` and `goal2`, or `min_x` and `min_y` are meant.
+pub(crate) fn is_slip(a: &str, b: &str) -> bool {
+    fn stem(name: &str) -> &str {
+        let name = name.trim_end_matches(|it: char| it.is_ascii_digit());
+        let suffixed = name.rsplit_once('_').filter(|(_, end)| end.len() <= 1);
+        suffixed.map_or(name, |(stem, _)| stem)
+    }
+    (3..=LONGEST_NAME).contains(&a.len().max(b.len()))
+        && stem(a) != stem(b)
+        && strsim::osa_distance(&a.to_lowercase(), &b.to_lowercase()) <= 1
+}
+
 /// A fix for an unknown name: the nearest one, or else the first few that exist.
 pub(crate) fn did_you_mean<S: AsRef<str>>(
     name: &str,
@@ -71,6 +84,28 @@ pub(super) fn sibling_file(path: &Path) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_of_one_family_are_no_slips() {
+        for (a, b) in [
+            ("sku", "skuu"),
+            ("sku", "sky"),
+            ("pose", "poes"),
+            ("sku", "SKU"),
+        ] {
+            assert!(is_slip(a, b), "{a} {b}");
+        }
+        for (a, b) in [
+            ("x", "y"),
+            ("vx", "vy"),
+            ("goal1", "goal2"),
+            ("min_x", "min_y"),
+            ("min_x", "max_x"),
+            ("sku", "sku"),
+        ] {
+            assert!(!is_slip(a, b), "{a} {b}");
+        }
+    }
 
     #[test]
     fn slips_are_matched_and_strangers_get_a_list() {

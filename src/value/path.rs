@@ -86,6 +86,14 @@ impl FieldPath {
         }
     }
 
+    /// The field at which [`Self::get`] stops, with the message that lacks it.
+    pub fn missing_field<'a>(&'a self, root: &'a Value) -> Option<(&'a str, &'a Record)> {
+        match self.walk(root) {
+            Err((Step::Field { name, .. }, Value::Record(record))) => Some((name, record)),
+            _ => None,
+        }
+    }
+
     fn walk<'p, 'a>(&'p self, root: &'a Value) -> Result<Cow<'a, Value>, (&'p Step, &'a Value)> {
         let mut value = root;
         for (taken, step) in self.0.iter().enumerate() {

@@ -1,14 +1,15 @@
 //! Goals that have been cancelled and have not ended.
 //!
 //! A tree can halt any number of goals that never end. But all that a rule or another leaf can tell
-//! is whether some goal of a certain group is still active, so a state keeps just that.
+//! is whether some goal of a certain group is still active, so a state keeps just that. A leaf
+//! whose cancelled goals nobody can tell of is in no group, and those end at once.
 
 use std::{sync::Arc, time::Duration};
 
 use crate::{
     engine::{NodeId, Tree, User},
     ros::action::goal::{GoalOptions, GoalStatus},
-    sim::{Progress, Query, Rules, Servers},
+    sim::{Progress, Query, Rules, Servers, Traits},
 };
 
 /// Leaves whose cancelled goals have the same effect: the same rules ask whether they are active,
@@ -21,16 +22,18 @@ pub(super) struct Group {
 pub(super) struct Groups(pub Vec<Group>);
 
 impl Groups {
-    pub fn new(senders: &[NodeId], rules: &Rules, tree: &Tree) -> Self {
+    pub fn new(leaves: &Traits, rules: &Rules, tree: &Tree) -> Self {
         let queries = rules.terms.iter().filter_map(|term| term.query.as_ref());
         let asked: Vec<_> = queries
             .filter(|(query, _)| *query == Query::Active)
             .collect();
         let (mut groups, mut traits) = (Vec::<Group>::new(), Vec::new());
-        for &leaf in senders {
+        for &leaf in &leaves.goal_senders {
             let user = tree.resources().user(leaf).cloned();
             let picks: Vec<_> = asked.iter().map(|(_, it)| it.contains(&leaf)).collect();
-
+            if !leaves.wait_for_cancels && user.is_none() && !picks.contains(&true) {
+                continue;
+            }
             let own = (picks, user.as_ref().map(|user| user.names.clone()));
             match traits.iter().position(|known| *known == own) {
                 Some(group) => groups[group].leaves.push(leaf),

@@ -1,23 +1,34 @@
 //! Turns the ticks that break a rule into a story, and a scenario that makes the same ticks.
 
-use std::{collections::BTreeMap, fmt::Write, rc::Rc, time::Duration};
+use std::{collections::BTreeMap, fmt::Write, time::Duration};
 
 use foldhash::HashMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::{
-    model::{Model, State, Step},
+    intervals::Interval,
+    model::{Model, Tick},
     rules_file::RulesFile,
+    timers::Wakes,
     zone::Origin,
 };
 use crate::{
     engine::{Kind, NodeId, Status},
     sim::{Decision, ENDLESS, Leaves, Query, brief, scenario::Step as LeafStep},
     source::printable,
+    value::Value,
 };
 
 /// A `cancel_duration` that only a change's `canceled` ends.
 const UNTIL_TOLD: u64 = 1_000_000_000;
+
+/// One tick, with what came before it.
+pub(super) struct Step {
+    /// What the tick before it asked for.
+    pub wakes: Wakes,
+    pub interval: Interval,
+    pub tick: Tick,
+}
 
 pub(super) struct Path<'a> {
     model: &'a Model,
@@ -34,7 +45,7 @@ struct Gap {
 }
 
 /// The earliest times for the ticks. Round ones that lie apart are tried first.
-fn solve(path: &[(Rc<State>, Step)]) -> Option<Vec<Duration>> {
+fn solve(path: &[Step]) -> Option<Vec<Duration>> {
     [
         (10_000_000, 1_000_000),
         (1_000_000, 1_000_000),
@@ -46,7 +57,7 @@ fn solve(path: &[(Rc<State>, Step)]) -> Option<Vec<Duration>> {
 }
 
 /// A timer that has not run out has at least `margin` left.
-fn gaps(path: &[(Rc<State>, Step)], apart: i64, margin: i64) -> Vec<Gap> {
+fn gaps(path: &[Step], apart: i64, margin: i64) -> Vec<Gap> {
     let (mut gaps, mut timers) = (Vec::new(), Vec::<(usize, i64)>::new());
     let mut add = |earlier, later, nanoseconds| {
         gaps.push(Gap {
@@ -55,9 +66,9 @@ fn gaps(path: &[(Rc<State>, Step)], apart: i64, margin: i64) -> Vec<Gap> {
             nanoseconds,
         })
     };
-    for (tick, (before, step)) in path.iter().enumerate() {
+    for (tick, step) in path.iter().enumerate() {
         match tick.checked_sub(1) {
-            Some(last) if before.wakes.is_at_once() => {
+            Some(last) if step.wakes.is_at_once() => {
                 add(last, tick, 0);
                 add(tick, last, 0);
             }
@@ -65,11 +76,11 @@ fn gaps(path: &[(Rc<State>, Step)], apart: i64, margin: i64) -> Vec<Gap> {
             None => {}
         }
         for (timer, &(started, length)) in timers.iter().enumerate() {
-            match step.have_expired[timer] {
+            match step.interval.have_expired[timer] {
                 true => add(started, tick, length),
                 false => add(tick, started, margin - length),
             }
-            if before.wakes.by_timer[timer] {
+            if step.wakes.by_timer[timer] {
                 add(tick, started, -length);
             }
         }
@@ -77,7 +88,9 @@ fn gaps(path: &[(Rc<State>, Step)], apart: i64, margin: i64) -> Vec<Gap> {
             Origin::Kept(timer) => timers[timer],
             Origin::Started(length) => (tick, length),
         };
-        timers = step.origins.iter().map(timer).collect();
+        let next = step.tick.next.as_ref();
+        let origins = next.map(|(_, timers)| timers.origins(&step.interval.have_expired));
+        timers = origins.iter().flatten().map(timer).collect();
     }
     gaps
 }
@@ -103,12 +116,12 @@ fn earliest(count: usize, gaps: &[Gap]) -> Option<Vec<Duration>> {
 }
 
 impl<'a> Path<'a> {
-    pub fn new(model: &'a Model, path: Vec<(Rc<State>, Step)>) -> Option<Self> {
+    pub fn new(model: &'a Model, path: Vec<Step>) -> Option<Self> {
         Some(Self {
             model,
             leaves: Leaves::of(&model.outline),
             times: solve(&path)?,
-            steps: path.into_iter().map(|(_, step)| step).collect(),
+            steps: path,
         })
     }
 
@@ -118,6 +131,13 @@ impl<'a> Path<'a> {
 
     fn selector(&self, leaf: NodeId) -> String {
         self.leaves.selector_of(leaf)
+    }
+
+    fn writes(&self, step: &Step) -> impl Iterator<Item = (&String, &Value)> {
+        step.interval.writes.iter().map(|&(key, nth)| {
+            let (key, values) = &self.model.any_time[key];
+            (key, &values[nth])
+        })
     }
 
     /// A line for each tick in which something happens. The ticks from `cycle_from` on repeat.
@@ -147,16 +167,22 @@ impl<'a> Path<'a> {
             outline.node(leaf).manifest().is_asynchronous
                 || answers.insert(leaf, answer) != Some(answer)
         };
-        for (key, value) in &step.writes {
+        for (key, value) in self.writes(step) {
             events.push(format!("the world sets `{key}` to {}", brief(value)));
         }
-        events.extend(step.stopped.first().map(|_| "a cancelled goal ends".into()));
         events.extend(
-            step.have_expired
+            step.interval
+                .stopped
+                .first()
+                .map(|_| "a cancelled goal ends".into()),
+        );
+        events.extend(
+            step.interval
+                .have_expired
                 .contains(&true)
                 .then(|| "a timer runs out".into()),
         );
-        for &(leaf, fact) in &step.facts {
+        for &(leaf, fact) in &step.tick.facts {
             let (node, has_succeeded) = (outline.node(leaf), fact == Query::Succeeded);
             let is_real_leaf =
                 node.children().next().is_none() && !self.model.substitutions.replaces(leaf);
@@ -165,14 +191,14 @@ impl<'a> Path<'a> {
                 events.push(format!("{node} {verb}"));
             }
         }
-        for entry in &step.journal {
+        for entry in &step.tick.journal {
             let Some((leaf, what)) = entry.step() else {
                 continue;
             };
             let is_slow = |it: &Decision| matches!(it, Decision::SlowCancel(slow) if *slow == leaf);
             let verb = match what {
                 LeafStep::Start => "starts",
-                LeafStep::Halted if step.decisions.iter().any(is_slow) => {
+                LeafStep::Halted if step.tick.decisions.iter().any(is_slow) => {
                     "is halted, but its goal is still active"
                 }
                 LeafStep::Halted => "is halted",
@@ -190,7 +216,7 @@ impl<'a> Path<'a> {
                 .collect();
             events.push(format!("`{}` {verb}{written}", self.selector(leaf)));
         }
-        match &step.outcome {
+        match &step.tick.outcome {
             Ok(Status::Running) => {}
             Ok(status) => events.push(format!("the tree ends with {status}")),
             Err(fault) => events.push(format!("there is a fault in {fault}")),
@@ -252,7 +278,7 @@ impl<'a> Path<'a> {
         for step in &self.steps {
             runs.push(BTreeMap::new());
             let tick = runs.len() - 1;
-            for decision in &step.decisions {
+            for decision in &step.tick.decisions {
                 match *decision {
                     Decision::Run {
                         run: (ENDLESS, _),
@@ -281,9 +307,8 @@ impl<'a> Path<'a> {
         }
         let ticks = self.steps.iter().zip(&self.times).zip(runs);
         let change = |((step, time), runs): ((&Step, &Duration), BTreeMap<_, _>)| {
-            let writes: Map<_, _> = step
-                .writes
-                .iter()
+            let writes: Map<_, _> = self
+                .writes(step)
                 .map(|(key, it)| (key.clone(), json!(it)))
                 .collect();
             let runs: Map<_, _> = runs
@@ -291,6 +316,7 @@ impl<'a> Path<'a> {
                 .map(|(leaf, it)| (self.selector(leaf), json!(it)))
                 .collect();
             let stopped = step
+                .interval
                 .stopped
                 .iter()
                 .flat_map(|&group| &self.model.groups.0[group].leaves);
@@ -314,11 +340,11 @@ impl<'a> Path<'a> {
     /// Whether the leaf takes more than one run in this tick, so that even going on needs its place.
     fn decides_again(&self, step: &Step, leaf: NodeId) -> bool {
         let is_own = |it: &&Decision| matches!(it, Decision::Run { leaf: own, .. } if *own == leaf);
-        step.decisions.iter().filter(is_own).count() > 1
+        step.tick.decisions.iter().filter(is_own).count() > 1
     }
 
     fn is_ever_slow(&self, leaf: NodeId) -> bool {
-        let mut decisions = self.steps.iter().flat_map(|step| &step.decisions);
+        let mut decisions = self.steps.iter().flat_map(|step| &step.tick.decisions);
         decisions.any(|it| matches!(it, Decision::SlowCancel(slow) if *slow == leaf))
     }
 

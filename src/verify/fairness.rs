@@ -4,17 +4,15 @@ use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    model::{State, Step},
-    zone::Origin,
-};
+use super::{model::Tick, situation::Situation, zone::Origin};
 use crate::{
     engine::NodeId,
     sim::{Decision, ENDLESS, Entry, scenario::Step as LeafStep},
 };
 
-/// A tick: the state that it follows, and which of the ticks from there it is.
-pub(super) type Edge = (usize, u64);
+/// A tick: the state that it follows, which of the intervals from there comes before it, and which
+/// of the ticks after that it is.
+pub(super) type Edge = (usize, u64, u64);
 
 /// The ticks to a state, and those that lead back to it.
 pub(super) struct Lasso {
@@ -42,10 +40,16 @@ struct Move {
 #[derive(Default)]
 pub(super) struct Graph(Vec<Move>);
 
-impl Graph {
-    /// Gives about how many bytes that took.
-    pub fn add(&mut self, edge: Edge, to: usize, before: &State, step: &Step) -> usize {
-        let leaves = step
+/// What the leaves did in a tick.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct LeafEnds {
+    puts_off: Vec<Pending>,
+    ends: Vec<Pending>,
+}
+
+impl LeafEnds {
+    pub fn of(tick: &Tick) -> Self {
+        let going_on = tick
             .decisions
             .iter()
             .filter_map(|decision| match *decision {
@@ -56,17 +60,38 @@ impl Graph {
                 } => Some(Pending::Leaf(leaf)),
                 _ => None,
             });
-        let steps = step.journal.iter().filter_map(Entry::step);
+        let steps = tick.journal.iter().filter_map(Entry::step);
         let ended = steps.filter(|(_, it)| *it != LeafStep::Start);
-        let mut ends: Vec<_> = ended.map(|(leaf, _)| Pending::Leaf(leaf)).collect();
-        let mut puts_off: Vec<_> = leaves.collect();
+        Self {
+            puts_off: going_on.collect(),
+            ends: ended.map(|(leaf, _)| Pending::Leaf(leaf)).collect(),
+        }
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        (self.puts_off.capacity() + self.ends.capacity()) * size_of::<Pending>()
+    }
+}
+
+impl Graph {
+    /// `stopped` are the groups whose cancelled goals ended, and `origins` those of the timers
+    /// after the tick. It gives about how many bytes that took.
+    pub fn add(
+        &mut self,
+        (edge, to): (Edge, usize),
+        before: &Situation,
+        stopped: &[usize],
+        origins: &[Origin],
+        leaves: &LeafEnds,
+    ) -> usize {
+        let (mut puts_off, mut ends) = (leaves.puts_off.clone(), leaves.ends.clone());
         let cancels = (0..before.stopping.len()).filter(|&group| before.stopping[group]);
-        let cancels = cancels.map(|group| (Pending::Cancel(group), step.stopped.contains(&group)));
+        let cancels = cancels.map(|group| (Pending::Cancel(group), stopped.contains(&group)));
         let timers = before.timer_places().enumerate();
         let timers = timers.map(|(timer, place)| {
             (
                 Pending::Timer(place),
-                !step.origins.contains(&Origin::Kept(timer)),
+                !origins.contains(&Origin::Kept(timer)),
             )
         });
         for (pending, has_ended) in cancels.chain(timers) {

@@ -1,72 +1,33 @@
-//! The states of a run, and every tick that can follow one. Each is a tick of the real run loop.
+//! Every tick that can follow a situation. Each is a tick of the real run loop.
 
-use std::{ops::ControlFlow, sync::Arc, time::Duration};
+use std::{ops::ControlFlow, sync::Arc};
 
 use super::{
     cancels::Groups,
     rules_file::RulesFile,
-    timers::{self, NOW, Wakes},
-    zone::{Origin, Zone},
+    situation::{Situation, SituationId, Situations},
+    timers::{NOW, Timers},
 };
 use crate::{
-    engine::{Cause, Fields, NodeId, Outline, Snapshot, Status, Tree},
+    engine::{Cause, Fields, NodeId, Outline, SnapshotError, Status, Tree},
     runtime::{FirstTick, RunLoop, VirtualClock},
     sim::{
-        Choices, Decision, Entry, History, Leaves, Query, Rules, ScriptedWorld, Servers,
-        Simulation, Substitutions, Transitions, check_keys,
+        Choices, Decision, Entry, Leaves, Query, Rules, ScriptedWorld, Servers, Simulation,
+        Substitutions, Transitions, check_keys,
     },
     source::Diagnostics,
     value::{Exact, Value},
 };
 
-/// All of a run between two ticks but the timing, which a [`Zone`] has.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct State {
-    tree: Fields,
-    servers: Servers,
-    /// By group, whether a cancelled goal has yet to end.
-    pub stopping: Vec<bool>,
-    history: History,
-    pub wakes: Wakes,
-}
-
-impl State {
-    /// About how much memory it takes.
-    pub fn bytes(&self) -> usize {
-        const OF_A_GOAL: usize = 4000;
-        let Fields {
-            numbers,
-            values,
-            deadlines,
-        } = &self.tree;
-        let fields = numbers.capacity()
-            + values.capacity() * size_of::<Exact>()
-            + deadlines.capacity() * size_of::<Duration>();
-        size_of::<Self>() + fields + OF_A_GOAL * self.servers.goals().count()
-    }
-
-    pub fn timer_places(&self) -> impl Iterator<Item = usize> {
-        timers::places(&self.tree.deadlines)
-    }
-}
-
-/// One tick, with what came before it.
-pub(super) struct Step {
-    /// By timer, whether it had run out.
-    pub have_expired: Vec<bool>,
-    /// The groups whose cancelled goals ended.
-    pub stopped: Vec<usize>,
-    pub writes: Vec<(String, Value)>,
+pub(super) struct Tick {
     pub decisions: Vec<Decision>,
     pub journal: Vec<Entry>,
     pub facts: Vec<(NodeId, Query)>,
     pub outcome: Result<Status, Cause>,
     /// By rule.
     pub truths: Vec<bool>,
-    /// Where the timers of the next state come from.
-    pub origins: Vec<Origin>,
     /// There is none once the run has ended.
-    pub next: Option<(State, Zone)>,
+    pub next: Option<(SituationId, Timers)>,
 }
 
 /// Why the ticks that follow a state are not known.
@@ -79,9 +40,10 @@ pub(super) struct Model {
     run_loop: RunLoop<VirtualClock, ScriptedWorld>,
     transitions: Transitions,
     choices: Choices,
-    /// The tree before its first tick.
-    blank: Snapshot,
-    any_time: Vec<(String, Vec<Value>)>,
+    pub situations: Situations,
+    /// That before the first tick.
+    pub first: SituationId,
+    pub any_time: Vec<(String, Vec<Value>)>,
     pub outline: Arc<Outline>,
     pub substitutions: Substitutions,
     pub groups: Groups,
@@ -112,9 +74,10 @@ impl Model {
             tree.set(&key.value, value.clone());
         }
         let (outline, real) = (tree.outline().clone(), substitutions.traits());
-        let groups = Groups::new(&real.goal_senders, &rules, &tree);
+        let groups = Groups::new(&real, &rules, &tree);
         let mut choices = Choices::default();
-
+        let grouped = groups.0.iter().flat_map(|group| &group.leaves);
+        choices.slow_to_cancel.extend(grouped);
         choices.instant.extend(&real.instant);
         let leaves = Leaves::of(&outline);
         for (selector, _) in file.assumed_leaves().filter(|(_, it)| it.may_end_at_once) {
@@ -125,9 +88,15 @@ impl Model {
                     .map(|(leaf, _)| leaf.id),
             );
         }
-        let blank = match save(&mut tree) {
-            Ok(blank) => blank,
-            Err(doubt) => return Ok(Err(doubt)),
+        let mut situations = Situations::new();
+        let first = Situation {
+            tree: match save(&mut tree, &Fields::default()) {
+                Ok(fields) => fields,
+                Err(doubt) => return Ok(Err(doubt)),
+            },
+            servers: situations.id_of_servers(Servers::default()),
+            stopping: vec![false; groups.0.len()],
+            history: rules.blank_history(),
         };
         let transitions = Transitions::default();
         let mut run_loop = RunLoop::new(VirtualClock::new(NOW), world);
@@ -143,7 +112,8 @@ impl Model {
             run_loop,
             transitions,
             choices,
-            blank,
+            first: situations.id_of(first),
+            situations,
             any_time: any_time.collect(),
             outline,
             substitutions,
@@ -152,27 +122,23 @@ impl Model {
         }))
     }
 
-    pub fn first_state(&self) -> (State, Zone) {
-        let state = State {
-            tree: self.blank.run.clone(),
-            servers: Servers::default(),
-            stopping: vec![false; self.groups.0.len()],
-            history: self.rules.blank_history(),
-            wakes: Wakes::default(),
-        };
-        (state, Zone::without_timers())
-    }
-
-    /// Shows `visit` every tick that can follow, always in the same order.
-    pub fn steps<B>(
+    /// Shows `visit` every tick that can follow, always in the same order, and this model.
+    pub fn ticks<B>(
         &mut self,
-        state: &State,
-        zone: &Zone,
-        mut visit: impl FnMut(Step) -> ControlFlow<B>,
+        from: SituationId,
+        mut visit: impl FnMut(Tick, &Self) -> ControlFlow<B>,
     ) -> Result<Option<B>, Doubt> {
+        let situation = self.situations[from].clone();
+        let mut servers = self.situations.servers(situation.servers).clone();
+        let groups = self.groups.0.iter().zip(&situation.stopping);
+        for (group, _) in groups.filter(|(_, is_stopping)| **is_stopping) {
+            group.put_on(&mut servers);
+        }
+        servers.clear_held();
         self.choices.reset();
         loop {
-            if let ControlFlow::Break(found) = visit(self.step(state, zone.clone())?) {
+            let tick = self.tick(&situation, servers.clone())?;
+            if let ControlFlow::Break(found) = visit(tick, self) {
                 return Ok(Some(found));
             }
             if !self.choices.advance() {
@@ -181,60 +147,54 @@ impl Model {
         }
     }
 
+    /// What comes of leaving the nth key of `any_time` alone, and of writing its nth value.
+    pub fn writes_of(
+        &mut self,
+        key: usize,
+        from: SituationId,
+    ) -> Result<Vec<(Option<usize>, SituationId)>, Doubt> {
+        let ((key, values), before) = (&self.any_time[key], self.situations[from].clone());
+        let tree = restored(&mut self.run_loop, &before)?;
+        let mut writes = Vec::from_iter(tree.get(key).map(|_| (None, from)));
+        let present = tree.get(key).filter(|_| !tree.is_watched(key));
+        let (present, mut is_written) = (present.cloned().map(Exact), false);
+        for (nth, value) in values.iter().enumerate() {
+            if present == Some(Exact(value.clone())) {
+                continue;
+            }
+            if std::mem::replace(&mut is_written, true) {
+                tree.restore_run(&before.tree).map_err(|_| lost_tree())?;
+            }
+            // No tick follows that would collect the event.
+            tree.observe(false);
+            tree.set(key, value.clone());
+            let after = Situation {
+                tree: save(tree, &before.tree)?,
+                servers: before.servers,
+                stopping: before.stopping.clone(),
+                history: before.history.clone(),
+            };
+            writes.push((Some(nth), self.situations.id_of(after)));
+        }
+        Ok(writes)
+    }
+
     pub fn can_end_at_once(&self, leaf: NodeId) -> bool {
         self.choices.instant.contains(&leaf)
     }
 
-    /// The main tree's numbers in a state.
-    pub fn numbers_in(&mut self, state: &State) -> Vec<(String, f64)> {
-        let snapshot = self.blank.with_run(state.tree.clone());
-        let tree = self.run_loop.tree().into_iter();
-        let entries = tree
-            .filter_map(|tree| tree.restore(&snapshot).ok().map(|()| &*tree))
-            .flat_map(Tree::entries);
+    /// The main tree's numbers in a situation.
+    pub fn numbers_in(&mut self, situation: SituationId) -> Vec<(String, f64)> {
+        let tree = restored(&mut self.run_loop, &self.situations[situation]);
+        let entries = tree.into_iter().flat_map(|tree| Tree::entries(tree));
         entries
             .filter_map(|(key, value)| Some((key.to_owned(), value?.as_f64()?)))
             .collect()
     }
 
-    fn step(&mut self, state: &State, mut zone: Zone) -> Result<Step, Doubt> {
+    fn tick(&mut self, before: &Situation, servers: Servers) -> Result<Tick, Doubt> {
         let (world, choices) = (self.run_loop.world.clone(), &mut self.choices);
-        let mut snapshot = self.blank.with_run(state.tree.clone());
-        let have_expired = timers::pass_time(
-            &mut zone,
-            &state.wakes,
-            &mut snapshot.run.deadlines,
-            choices,
-        );
-        let tree = self.run_loop.tree().ok_or_else(lost_tree)?;
-        tree.restore(&snapshot).map_err(|_| lost_tree())?;
-
-        let (mut servers, mut stopped) = (state.servers.clone(), Vec::new());
-        for group in (0..state.stopping.len()).filter(|&group| state.stopping[group]) {
-            match choices.pick(2) {
-                0 => self.groups.0[group].put_on(&mut servers),
-                _ => stopped.push(group),
-            }
-        }
-        servers.clear_held();
-        let writes = self.any_time.iter().filter_map(|(key, values)| {
-            let keeps = usize::from(tree.get(key).is_some());
-            let present = tree
-                .get(key)
-                .filter(|_| !tree.is_watched(key))
-                .cloned()
-                .map(Exact);
-            let values = values
-                .iter()
-                .filter(|it| present != Some(Exact((*it).clone())));
-            let picked = choices
-                .pick(keeps + values.clone().count())
-                .checked_sub(keeps)?;
-            let value = values.clone().nth(picked)?;
-            tree.set(key, value.clone());
-            Some((key.clone(), value.clone()))
-        });
-        let writes = writes.collect();
+        let tree = restored(&mut self.run_loop, before)?;
         tree.start_time_probe();
         let mut outside = world.lock();
         (outside.servers, outside.choices) = (servers, Some(std::mem::take(choices)));
@@ -267,7 +227,7 @@ impl Model {
         }
         let (facts, mut history) = (
             self.rules.facts(&journal, &self.transitions),
-            state.history.clone(),
+            before.history.clone(),
         );
         self.rules.note(&mut history, &facts);
         let truths = self.rules.test(tree, &servers, &history, 0.0).into_iter();
@@ -275,44 +235,68 @@ impl Model {
             cause: format!("a rule goes wrong in some run: {why}"),
             help: "make the rule fit every value that its keys can have",
         })?;
-        let (mut origins, mut next) = (Vec::new(), None);
+        let mut next = None;
         if matches!(outcome, Ok(Status::Running)) {
-            let wakes;
-            let mut tree = save(self.run_loop.tree().ok_or_else(lost_tree)?)?.run;
-            (origins, wakes) = timers::renumber(&mut tree.deadlines, &probe.wakes, &state.wakes);
-            let stopping = self.groups.take_from(&mut servers);
-            next = Some((
-                State {
-                    tree,
-                    servers,
-                    stopping,
-                    history,
-                    wakes,
-                },
-                zone.of(&origins),
-            ));
+            let mut tree = save(tree, &before.tree)?;
+            let timers = Timers::renumber(&mut tree.deadlines, &probe.wakes);
+            let after = Situation {
+                tree,
+                stopping: self.groups.take_from(&mut servers),
+                servers: self.situations.id_of_servers(servers),
+                history,
+            };
+            next = Some((self.situations.id_of(after), timers));
         }
         let decisions = std::mem::take(&mut self.choices.log);
-        Ok(Step {
-            have_expired,
-            stopped,
-            writes,
+        Ok(Tick {
             decisions,
             journal,
             facts,
             outcome,
             truths,
-            origins,
             next,
         })
     }
 }
 
-fn save(tree: &mut Tree) -> Result<Snapshot, Doubt> {
-    tree.save().map_err(|why| Doubt {
-        cause: why.to_string(),
-        help: "list such a leaf under `leaves`, or give its type a `state!`",
-    })
+fn restored<'a>(
+    run_loop: &'a mut RunLoop<VirtualClock, ScriptedWorld>,
+    situation: &Situation,
+) -> Result<&'a mut Tree, Doubt> {
+    let tree = run_loop.tree().ok_or_else(lost_tree)?;
+    tree.restore_run(&situation.tree).map_err(|_| lost_tree())?;
+    Ok(tree)
+}
+
+/// `earlier` tells how much room the fields are likely to need.
+fn save(tree: &mut Tree, earlier: &Fields) -> Result<Fields, Doubt> {
+    const SPARE: usize = 4;
+    let mut fields = Fields {
+        numbers: Vec::with_capacity(earlier.numbers.len() + 4 * SPARE),
+        values: Vec::with_capacity(earlier.values.len() + SPARE),
+        deadlines: Vec::with_capacity(earlier.deadlines.len()),
+    };
+    match tree.save_run(&mut fields) {
+        Ok(()) => Ok(fields),
+        Err(why) => Err(Doubt {
+            cause: why.to_string(),
+            help: how_to_save(&why, tree.outline()),
+        }),
+    }
+}
+
+fn how_to_save(why: &SnapshotError, outline: &Outline) -> &'static str {
+    let mut nodes = outline.iter();
+    let node = nodes.find(|node| *why == SnapshotError::Unsaveable(node.to_string()));
+    match node.map(|node| (node.manifest().is_hosted, node.children().next().is_some())) {
+        Some((true, false)) => "list each C++ and Python leaf under `leaves`, with what it may do",
+        Some((true, true)) => {
+            "use built-in or Rust nodes above the leaves, or prove a subtree below it"
+        }
+        Some((false, false)) => "list that leaf under `leaves`, or give its type a `state!`",
+        Some((false, true)) => "give its type a `state!`",
+        None => "list the leaf that writes it under `leaves`, or have it write a message",
+    }
 }
 
 fn lost_tree() -> Doubt {

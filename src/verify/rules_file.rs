@@ -6,7 +6,11 @@ use serde::Deserialize;
 
 use crate::{
     engine::Status,
-    sim::scenario::{Count, Keys, Outcome, Run, Runs, Scenario},
+    sim::{
+        Inputs,
+        scenario::{Count, Keys, Outcome, Run, Runs, Scenario},
+        with_inputs,
+    },
     source::{
         Diagnostic, Source,
         yaml::{self, Entries, Spanned},
@@ -23,27 +27,18 @@ pub(crate) struct RulesFile {
     pub(super) keys: RuleKeys,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct RuleKeys {
-    version: Option<Spanned<Count>>,
-    pub(super) blackboard: Entries<Value>,
-    pub(super) any_time: Entries<Vec<Value>>,
-    pub(super) leaves: Entries<Option<LeafAssumptions>>,
-    pub(super) never: Vec<Spanned<String>>,
-    pub(super) possible: Vec<Spanned<String>>,
-    pub(super) always_ends: Option<Spanned<bool>>,
-    // `btx` reads these, before it loads the tree.
-    #[serde(rename = "tree")]
-    _tree: Option<String>,
-    #[serde(rename = "leaf_files")]
-    _leaf_files: Vec<String>,
-    #[serde(rename = "python_files")]
-    _python_files: Vec<String>,
-    #[serde(rename = "plugins")]
-    _plugins: Vec<String>,
-    #[serde(rename = "node_sets")]
-    _node_sets: Vec<String>,
+with_inputs! {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    pub(crate) struct RuleKeys {
+        version: Option<Spanned<Count>>,
+        pub(super) blackboard: Entries<Value>,
+        pub(super) any_time: Entries<Vec<Value>>,
+        pub(super) leaves: Entries<Option<LeafAssumptions>>,
+        pub(super) never: Vec<Spanned<String>>,
+        pub(super) possible: Vec<Spanned<String>>,
+        pub(super) always_ends: Option<Spanned<bool>>,
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -60,8 +55,11 @@ pub(super) struct LeafAssumptions {
 }
 
 impl RulesFile {
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        Self::parse(Source::read(path)?)
+    /// Also gives what it says to load.
+    pub fn read(path: &Path) -> Result<(Self, Inputs), Diagnostic> {
+        let file = Self::parse(Source::read(path)?)?;
+        let inputs = Inputs::from(&file.keys).beside(path);
+        Ok((file, inputs))
     }
 
     pub fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {

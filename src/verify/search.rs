@@ -1,7 +1,7 @@
 //! Visits every state that a run can reach, nearest first.
 
 use std::{
-    ops::ControlFlow,
+    ops::ControlFlow::{self, Break, Continue},
     rc::Rc,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
@@ -9,15 +9,22 @@ use std::{
 use foldhash::HashMap;
 
 use super::{
-    fairness::{Edge, Graph, Lasso},
-    model::{Doubt, Model, State, Step},
+    counterexample::Step,
+    fairness::{Edge, Graph, Lasso, LeafEnds},
+    intervals::Intervals,
+    model::{Doubt, Model, Tick},
+    situation::{SituationId, State},
+    timers::{Timers, Wakes},
     zone::Zone,
 };
-use crate::{engine::Cause, sim::Query};
+use crate::{
+    engine::Cause,
+    sim::{Choices, Query},
+};
 
-/// A state can be followed by very many ticks, so their number needs a bound of its own.
-const TICKS_PER_STATE: u64 = 100;
-const TICKS_PER_REPORT: u64 = 1 << 12;
+/// A state can be followed by very many ticks and intervals, so those need a bound of their own.
+const STEPS_PER_STATE: u64 = 100;
+const STEPS_PER_REPORT: u64 = 1 << 12;
 
 /// When a search gives up, and whom it tells how it is going.
 #[derive(Clone, Copy)]
@@ -41,6 +48,18 @@ struct Visited {
     reached_by: Option<Edge>,
 }
 
+/// What a tick makes of a situation. Of the ticks that do the same, only the first is followed.
+#[derive(PartialEq, Eq, Hash)]
+struct Move {
+    to: SituationId,
+    timers: Timers,
+    /// Only for `always_ends`.
+    leaves: LeafEnds,
+}
+
+/// Each with the number of its tick.
+type Moves = Rc<[(Move, u64)]>;
+
 /// What the search looks for.
 #[derive(Clone, Copy)]
 pub(super) struct Goals {
@@ -63,6 +82,12 @@ pub(super) struct Search {
     visited: Vec<Visited>,
     /// The places in `visited` of each state's zones.
     zones_of: HashMap<Rc<State>, Vec<usize>>,
+    intervals: Intervals,
+    moves: HashMap<SituationId, Moves>,
+    /// How many ticks and intervals it has tried.
+    steps: u64,
+    /// About how much memory its states, moves and loops take.
+    own_bytes: usize,
     pub effort: Effort,
     /// By rule, whether it is true after some tick.
     pub were_true: Vec<bool>,
@@ -76,6 +101,10 @@ impl Search {
         let mut search = Self {
             visited: Vec::new(),
             zones_of: HashMap::default(),
+            intervals: Intervals::default(),
+            moves: HashMap::default(),
+            steps: 0,
+            own_bytes: 0,
             effort: Effort::default(),
             were_true: vec![false; goals.never + goals.possible],
             have_started: vec![false; model.outline.nodes.len()],
@@ -86,69 +115,138 @@ impl Search {
     }
 
     fn visit_all(&mut self, model: &mut Model, goals: Goals, limits: Limits) -> Result<End, Doubt> {
-        let mut graph = Graph::default();
-        self.add(model.first_state(), None, goals);
-        let mut from = 0;
-        while let Some(Visited { state, zone, .. }) = self.visited.get(from) {
-            let (state, zone, mut nth) = (state.clone(), zone.clone(), 0);
-            let end = model.steps(&state, &zone, |mut step| {
-                let edge = (from, nth);
-                nth += 1;
-                if let Some(rule) = self.note(&step, goals) {
-                    return ControlFlow::Break(Some(End::Broken(rule, self.path_through(edge))));
-                }
-                if let Some(next) = step.next.take() {
-                    let to = self.add(next, Some(edge), goals);
-                    if goals.always_ends {
-                        self.effort.bytes += graph.add(edge, to, &state, &step);
-                    }
-                }
-                self.check(goals, limits)
-            })?;
-            match end {
-                Some(Some(end)) => return Ok(end),
-                Some(None) => return Err(self.too_large(model, limits)),
-                None => from += 1,
+        let (mut graph, mut from) = (Graph::default(), 0);
+        let first = State {
+            situation: model.first,
+            wakes: Wakes::default(),
+        };
+        self.add((first, Zone::without_timers()), None, goals);
+        while from < self.visited.len() {
+            match self.visit(from, &mut graph, model, goals, limits)? {
+                Break(Some(end)) => return Ok(end),
+                Break(None) => return Err(self.too_large(model, limits)),
+                Continue(()) => from += 1,
             }
         }
         let lasso = graph.endless_run(|state| self.path_to(state));
         Ok(lasso.map_or(End::Complete, End::Endless))
     }
 
-    /// Gives a `never` rule that the tick has broken.
-    fn note(&mut self, step: &Step, goals: Goals) -> Option<usize> {
-        self.effort.ticks += 1;
-        for (was_true, is_true) in self.were_true.iter_mut().zip(&step.truths) {
-            *was_true |= is_true;
+    /// Adds the states that are one tick away.
+    fn visit(
+        &mut self,
+        from: usize,
+        graph: &mut Graph,
+        model: &mut Model,
+        goals: Goals,
+        limits: Limits,
+    ) -> Result<ControlFlow<Option<End>>, Doubt> {
+        let Visited { state, zone, .. } = &self.visited[from];
+        let (state, zone, mut choices) = (state.clone(), zone.clone(), Choices::default());
+        for nth in 0.. {
+            let interval = self.intervals.after((&state, &zone), model, &mut choices)?;
+            let moves =
+                match self.moves_from(interval.leads_to, (from, nth), model, goals, limits)? {
+                    Continue(moves) => moves,
+                    Break(end) => return Ok(Break(end)),
+                };
+            for (Move { to, timers, leaves }, tick) in &*moves {
+                let (edge, origins) = ((from, nth, *tick), timers.origins(&interval.have_expired));
+                let next = State {
+                    situation: *to,
+                    wakes: timers.wakes(&state.wakes),
+                };
+                let to = self.add((next, interval.zone.of(&origins)), Some(edge), goals);
+                if goals.always_ends {
+                    let before = &model.situations[state.situation];
+                    self.own_bytes +=
+                        graph.add((edge, to), before, &interval.stopped, &origins, leaves);
+                }
+            }
+            let flow = self.check(model, goals, limits);
+            if flow.is_break() || !choices.advance() {
+                return Ok(flow);
+            }
         }
-        for (leaf, _) in step.facts.iter().filter(|(_, it)| *it == Query::Started) {
-            self.have_started[leaf.index()] = true;
-        }
-        if let (None, Err(fault)) = (&self.fault, &step.outcome) {
-            self.fault = Some(fault.clone());
-        }
-        step.truths[..goals.never].iter().position(|&it| it)
+        Ok(Continue(()))
     }
 
-    /// Breaks with nothing at a limit.
-    fn check(&self, goals: Goals, limits: Limits) -> ControlFlow<Option<End>> {
-        let Effort {
-            states,
-            ticks,
-            bytes,
-        } = self.effort;
-        if ticks.is_multiple_of(TICKS_PER_REPORT) {
+    /// Makes the ticks of a situation when it is first met, which is after the fewest ticks.
+    fn moves_from(
+        &mut self,
+        situation: SituationId,
+        (from, interval): (usize, u64),
+        model: &mut Model,
+        goals: Goals,
+        limits: Limits,
+    ) -> Result<ControlFlow<Option<End>, Moves>, Doubt> {
+        const OVERHEAD: usize = 64;
+        if let Some(known) = self.moves.get(&situation) {
+            return Ok(Continue(known.clone()));
+        }
+        let (mut moves, mut nth) = (HashMap::default(), 0);
+        let end = model.ticks(situation, |tick, model| {
+            if let Some(rule) = self.note(&tick, goals) {
+                return Break(Some(End::Broken(
+                    rule,
+                    self.path_through((from, interval, nth)),
+                )));
+            }
+            let leaves = goals.always_ends.then(|| LeafEnds::of(&tick));
+            if let Some((to, timers)) = tick.next {
+                let leaves = leaves.unwrap_or_default();
+                let bytes =
+                    OVERHEAD + size_of::<Move>() + timers.bytes_held() + leaves.bytes_held();
+                moves.entry(Move { to, timers, leaves }).or_insert_with(|| {
+                    self.own_bytes += bytes;
+                    nth
+                });
+            }
+            nth += 1;
+            self.check(model, goals, limits)
+        })?;
+        if let Some(end) = end {
+            return Ok(Break(end));
+        }
+        let mut moves = Vec::from_iter(moves);
+        moves.sort_unstable_by_key(|(_, nth)| *nth);
+        let moves = Moves::from(moves);
+        self.moves.insert(situation, moves.clone());
+        Ok(Continue(moves))
+    }
+
+    /// Gives a `never` rule that the tick has broken.
+    fn note(&mut self, tick: &Tick, goals: Goals) -> Option<usize> {
+        self.effort.ticks += 1;
+        for (was_true, is_true) in self.were_true.iter_mut().zip(&tick.truths) {
+            *was_true |= is_true;
+        }
+        for (leaf, _) in tick.facts.iter().filter(|(_, it)| *it == Query::Started) {
+            self.have_started[leaf.index()] = true;
+        }
+        if let (None, Err(fault)) = (&self.fault, &tick.outcome) {
+            self.fault = Some(fault.clone());
+        }
+        tick.truths[..goals.never].iter().position(|&it| it)
+    }
+
+    /// Counts a step. It breaks with nothing at a limit.
+    fn check(&mut self, model: &Model, goals: Goals, limits: Limits) -> ControlFlow<Option<End>> {
+        self.steps += 1;
+        self.effort.bytes = self.own_bytes + self.intervals.bytes + model.situations.bytes();
+        if self.steps.is_multiple_of(STEPS_PER_REPORT) {
             (limits.progress)(self.effort);
         }
-        let most_ticks = TICKS_PER_STATE.saturating_mul(limits.states as u64);
+        let Effort { states, bytes, .. } = self.effort;
+        let most_steps = STEPS_PER_STATE.saturating_mul(limits.states as u64);
         if goals.never == 0 && !goals.always_ends && !self.were_true.contains(&false) {
-            ControlFlow::Break(Some(End::Complete))
+            Break(Some(End::Complete))
         } else if limits.interrupted.load(Relaxed) {
-            ControlFlow::Break(Some(End::Interrupted))
-        } else if states > limits.states || bytes > limits.bytes || ticks > most_ticks {
-            ControlFlow::Break(None)
+            Break(Some(End::Interrupted))
+        } else if states > limits.states || bytes > limits.bytes || self.steps > most_steps {
+            Break(None)
         } else {
-            ControlFlow::Continue(())
+            Continue(())
         }
     }
 
@@ -169,16 +267,13 @@ impl Search {
                 }
                 state.clone()
             }
-            None => {
-                self.effort.bytes += state.bytes();
-                Rc::new(state)
-            }
+            None => Rc::new(state),
         };
         self.zones_of
             .entry(state.clone())
             .or_default()
             .push(self.visited.len());
-        self.effort.bytes += zone.bytes() + OVERHEAD;
+        self.own_bytes += zone.bytes() + OVERHEAD;
         self.effort.states += 1;
         self.visited.push(Visited {
             state,
@@ -195,26 +290,35 @@ impl Search {
 
     fn path_through(&self, last: Edge) -> Vec<Edge> {
         let backwards =
-            std::iter::successors(Some(last), |(from, _)| self.visited[*from].reached_by);
+            std::iter::successors(Some(last), |(from, ..)| self.visited[*from].reached_by);
         let mut path: Vec<_> = backwards.collect();
         path.reverse();
         path
     }
 
-    /// Makes the ticks of a path again, each with the state that it follows.
-    pub fn steps_along(
-        &self,
-        path: &[Edge],
-        model: &mut Model,
-    ) -> Result<Vec<(Rc<State>, Step)>, Doubt> {
-        let mut steps = Vec::new();
-        for &(from, nth) in path {
-            let (Visited { state, zone, .. }, mut count) = (&self.visited[from], 0..);
-            let step = model.steps(state, zone, |step| match count.next() == Some(nth) {
-                true => ControlFlow::Break(step),
-                false => ControlFlow::Continue(()),
+    /// Makes the intervals and ticks of a path again.
+    pub fn steps_along(&self, path: &[Edge], model: &mut Model) -> Result<Vec<Step>, Doubt> {
+        let (mut steps, mut intervals) = (Vec::new(), Intervals::default());
+        for &(from, nth_interval, nth_tick) in path {
+            let (Visited { state, zone, .. }, mut choices) =
+                (&self.visited[from], Choices::default());
+            for _ in 0..nth_interval {
+                intervals.after((state, zone), model, &mut choices)?;
+                choices.advance();
+            }
+            let (interval, mut count) = (intervals.after((state, zone), model, &mut choices)?, 0..);
+            let tick = model.ticks(interval.leads_to, |tick, _| {
+                match count.next() == Some(nth_tick) {
+                    true => Break(tick),
+                    false => Continue(()),
+                }
             })?;
-            steps.extend(step.map(|step| (state.clone(), step)));
+            let wakes = state.wakes.clone();
+            steps.extend(tick.map(|tick| Step {
+                wakes,
+                interval,
+                tick,
+            }));
         }
         Ok(steps)
     }
@@ -228,7 +332,7 @@ impl Search {
             .iter()
             .step_by(self.visited.len().div_ceil(SAMPLES))
         {
-            for (key, number) in model.numbers_in(&visited.state) {
+            for (key, number) in model.numbers_in(visited.state.situation) {
                 let seen = values.entry(key).or_default();
                 seen.extend((!seen.contains(&number)).then_some(number));
             }
@@ -236,7 +340,7 @@ impl Search {
         let limit = match self.effort {
             Effort { bytes, .. } if bytes > limits.bytes => format!("{} MB", limits.bytes >> 20),
             Effort { states, .. } if states > limits.states => format!("{} states", limits.states),
-            Effort { ticks, .. } => format!("{} ticks", ticks - 1),
+            _ => format!("{} ticks", self.steps - 1),
         };
         let most_varied = values.iter().max_by_key(|(key, seen)| (seen.len(), *key));
         match most_varied.filter(|(_, seen)| seen.len() > SAMPLES / 4) {

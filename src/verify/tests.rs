@@ -9,8 +9,9 @@ use proptest::{
 
 use super::{Answer, Limits, Proof, Report, RulesFile};
 use crate::{
-    engine::Registry,
+    engine::{Format, Registry},
     load::Project,
+    nav2::{self, Distribution, Robot},
     sim::{Scenario, Simulation},
     source::Source,
 };
@@ -22,10 +23,30 @@ leaves:
     name_port: server
     inputs: {server: string, wait_for_cancels: {type: bool, default: false}}
     wait_for_cancels: wait_for_cancels
+  Go:
+    action: nowhere_msgs/action/Act
+    name_port: server
+    inputs: {server: string}
 ";
+/// Of Nav2's nodes, those that its trees with recoveries are made of.
+const NAV2_NODES: [&str; 5] = [
+    "PipelineSequence",
+    "RecoveryNode",
+    "RoundRobin",
+    "RateController",
+    "GoalUpdated",
+];
 
 thread_local! {
-    static REGISTRY: Registry = Registry::new().embedded_leaves("leaves.yaml", LEAVES, None).unwrap().clone();
+    static REGISTRY: Registry = {
+        let (mut registry, mut all) = (Registry::new(), Registry::new());
+        registry.embedded_leaves("leaves.yaml", LEAVES, None).unwrap();
+        nav2::register(&mut all, &Robot::offline(), Distribution::Jazzy).unwrap();
+        for id in NAV2_NODES {
+            registry.add(all.get(id, Format::Four).unwrap().clone());
+        }
+        registry
+    };
 }
 
 struct Random {
@@ -33,15 +54,20 @@ struct Random {
     /// How many leaves there are, which are called `a0`, `a1` and so on.
     leaves: usize,
     has_timers: bool,
+    /// Without such a leaf, a search leaves out the cancels that no rule or resource asks about.
+    may_wait_for_cancels: bool,
+    /// Whether it also has nodes that remember what they saw, and Nav2's controls.
+    has_memory: bool,
 }
 
 impl Random {
     fn new(seed: u32, has_timers: bool) -> Self {
-        let seed = [seed.to_le_bytes(); 8].concat();
         Self {
-            rng: TestRng::from_seed(RngAlgorithm::ChaCha, &seed),
+            rng: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 8].concat()),
             leaves: 0,
             has_timers,
+            may_wait_for_cancels: seed.is_multiple_of(2),
+            has_memory: seed.is_multiple_of(3),
         }
     }
 
@@ -61,9 +87,13 @@ impl Random {
             r#"_uses="m;n""#,
             r#"wait_for_cancels="true""#,
         ]);
+        let (id, more) = match self.may_wait_for_cancels {
+            true => ("Act", more),
+            false => ("Go", if more.contains("wait") { "" } else { more }),
+        };
         self.leaves += 1;
         format!(
-            r#"<Act name="a{0}" server="a{0}" {more}/>"#,
+            r#"<{id} name="a{0}" server="a{0}" {more}/>"#,
             self.leaves - 1
         )
     }
@@ -94,6 +124,21 @@ impl Random {
             ]);
             leaves.extend(["<Sleep msec='40'/>", "<Sleep msec='100'/>"]);
         }
+        if self.has_memory {
+            parents.extend([
+                "PipelineSequence",
+                "RecoveryNode",
+                "RoundRobin",
+                "SkipUnlessUpdated entry='stop'",
+                "WaitValueUpdate entry='stop'",
+                "new goal",
+            ]);
+            parents.extend(self.has_timers.then_some("RateController hz='20'"));
+            leaves.extend([
+                "<WasEntryUpdated entry='stop'/>",
+                "<GoalUpdated goal='{stop}'/>",
+            ]);
+        }
         if depth == 0 || self.below(6) == 0 {
             let is_action = self.leaves < most_leaves && (self.leaves == 0 || self.below(3) > 0);
             return if is_action {
@@ -107,7 +152,10 @@ impl Random {
             "guard" => format!(
                 "<ReactiveSequence><ScriptCondition code='!stop'/>{first}</ReactiveSequence>"
             ),
-            tag if ["Sequence", "Fallback", "Parallel"]
+            "new" => format!(
+                "<ReactiveFallback><GoalUpdated goal='{{stop}}'/>{first}</ReactiveFallback>"
+            ),
+            tag if ["Sequence", "Fallback", "Parallel", "Recovery", "RoundRobin"]
                 .iter()
                 .any(|it| tag.contains(it)) =>
             {
@@ -157,6 +205,29 @@ impl Random {
         for _ in 0..self.below(4) {
             let (at, stop) = (1 + self.below(250), self.one_of(&[false, true]));
             writeln!(text, "  - {{at: {at}ms, blackboard: {{stop: {stop}}}}}").unwrap();
+        }
+        text
+    }
+
+    /// A run of just so many ticks, before each of which anything may happen.
+    fn tick_by_tick(&mut self, ticks: usize) -> String {
+        let mut text = "tick_at_changes: true\nchanges:\n".to_owned();
+        for tick in 0..ticks {
+            let (mut runs, mut canceled) = (String::new(), String::new());
+            for leaf in 0..self.leaves {
+                let outcome = self.one_of(&["RUNNING", "SUCCESS", "FAILURE"]);
+                let cancel = self.one_of(&[0, 100]);
+                write!(
+                    runs,
+                    "a{leaf}: {{outcome: {outcome}, cancel_duration: {cancel}}}, "
+                )
+                .unwrap();
+                canceled.extend((self.below(3) == 0).then(|| format!("a{leaf}, ")));
+            }
+            let write = self.one_of(&["stop: false", "stop: true", ""][..2 + tick.min(1)]);
+            let change =
+                format!("blackboard: {{{write}}}, canceled: [{canceled}], leaves: {{{runs}}}");
+            writeln!(text, "  - {{at: {}ms, {change}}}", 10 * tick).unwrap();
         }
         text
     }
@@ -253,6 +324,30 @@ fn compare_with_simulation(seeds: std::ops::Range<u32>) -> [usize; 3] {
     counts
 }
 
+#[test]
+fn no_run_breaks_a_rule_in_fewer_ticks_than_its_story_has() {
+    const TICKS_IF_PROVED: usize = 6;
+    let mut longer_stories = 0;
+    for seed in 0..300 {
+        let mut random = Random {
+            has_memory: true,
+            ..Random::new(seed, false)
+        };
+        let case = Case::new(&mut random, 3, 3);
+        let report = case.verify("any_time: {stop: [false, true]}");
+        let about = format!("seed {seed}: {}\n{}\n{report}", case.xml, case.rule);
+        assert_ne!(report.answer, Answer::Undecided, "{about}");
+        let story = report.counterexample.as_ref();
+        let ticks = story.map_or(TICKS_IF_PROVED, |it| it.matches("\"at\":").count() - 1);
+        longer_stories += usize::from(story.is_some() && ticks > 0);
+        for _ in 0..10 * ticks.min(1) {
+            let scenario = case.expecting(&random.tick_by_tick(ticks));
+            assert!(!case.is_broken_by(&scenario), "{about}\n{scenario}");
+        }
+    }
+    assert!(longer_stories > 40, "{longer_stories}");
+}
+
 /// With two leaves that each run once, these runs give every order of their ends and of their cancels.
 #[test]
 fn without_timers_the_answer_is_that_of_trying_every_scenario() {
@@ -268,7 +363,11 @@ fn without_timers_the_answer_is_that_of_trying_every_scenario() {
     });
     let (runs, mut counts) = (runs.as_flattened(), [0; 2]);
     for seed in 0..600 {
-        let case = Case::new(&mut Random::new(seed, false), 2, 2);
+        let mut random = Random {
+            has_memory: false,
+            ..Random::new(seed, false)
+        };
+        let case = Case::new(&mut random, 2, 2);
         if ["Retry", "Reactive", "wait_for"]
             .iter()
             .any(|it| case.xml.contains(it))
@@ -295,4 +394,39 @@ fn without_timers_the_answer_is_that_of_trying_every_scenario() {
         counts[usize::from(is_broken)] += 1;
     }
     assert!(counts.iter().all(|&count| count > 20), "{counts:?}");
+}
+
+#[test]
+fn what_no_rule_can_tell_apart_is_searched_once() {
+    let effort = |body: &str, rule: &str| {
+        let xml = format!(r#"<root BTCPP_format="4"><BehaviorTree>{body}</BehaviorTree></root>"#);
+        let (project, registry) = (
+            Project::parse("tree.xml", &xml).unwrap(),
+            REGISTRY.with(Registry::clone),
+        );
+        let case = Case {
+            project,
+            registry,
+            xml,
+            rule: format!("{rule} && false"),
+        };
+        let report = case.verify("any_time: {stop: [false, true]}");
+        assert_eq!(report.answer, Answer::Proved, "{report}");
+        (report.effort.states, report.effort.ticks)
+    };
+    let go = "<Go name='a0' server='a0' _skipIf='stop && false'/>";
+    // For each value of `stop`: a tick that starts it, and one each that goes on, succeeds and fails.
+    assert_eq!(effort(go, "running('a0')"), (3, 8));
+    let halting = format!("<Fallback><Timeout msec='10'>{go}</Timeout><Go server='b'/></Fallback>");
+    assert!(effort(&halting, "running('a0')").0 < effort(&halting, "active('a0')").0);
+    // The goal that the guard saw is a part of the state for one tick, and is then forgotten.
+    let guard = "<Inverter><GoalUpdated goal='{stop}'/></Inverter>";
+    assert_eq!(
+        effort(
+            &format!("<Sequence>{guard}{go}</Sequence>"),
+            "running('a0')"
+        )
+        .0,
+        5
+    );
 }

@@ -32,6 +32,10 @@ impl Wakes {
     }
 }
 
+fn far_time(timer: usize) -> Duration {
+    Duration::new(FAR_SECONDS, timer as u32)
+}
+
 fn timer_in(deadline: Option<Duration>) -> Option<usize> {
     let far = deadline.filter(|time| time.as_secs() == FAR_SECONDS);
     far.map(|time| time.subsec_nanos() as usize)
@@ -42,72 +46,94 @@ pub(super) fn places(deadlines: &[Option<Duration>]) -> impl Iterator<Item = usi
     (0..deadlines.len()).filter(|&place| timer_in(deadlines[place]).is_some())
 }
 
-/// Lets time pass until the next tick, and chooses which timers have run out by then. It marks
-/// those in `deadlines`, and tells of each timer whether it is one.
-pub(super) fn pass_time(
-    zone: &mut Zone,
-    wakes: &Wakes,
-    deadlines: &mut [Option<Duration>],
-    choices: &mut Choices,
-) -> Vec<bool> {
+/// Lets time pass until the next tick, and chooses for each timer whether it has run out by then.
+pub(super) fn pass_time(zone: &mut Zone, wakes: &Wakes, choices: &mut Choices) -> Vec<bool> {
     if !wakes.is_at_once() {
         zone.let_time_pass();
     }
-    for timer in (0..wakes.by_timer.len()).filter(|&timer| wakes.by_timer[timer]) {
+    let timers = 0..wakes.by_timer.len();
+    for timer in timers.clone().filter(|&timer| wakes.by_timer[timer]) {
         // No time passing at all always fits.
         *zone = zone.with_at_least(timer, 0).unwrap_or_else(|| zone.clone());
     }
-    let mut have_expired = Vec::new();
-    for deadline in deadlines {
-        let Some(timer) = timer_in(*deadline) else {
-            continue;
+    let choose = |timer| {
+        let (part, has_expired) = match (zone.with_at_least(timer, 1), zone.with_expired(timer)) {
+            (Some(_), Some(expired)) if choices.pick(2) == 1 => (Some(expired), true),
+            (None, expired) => (expired, true),
+            (running, _) => (running, false),
         };
-        let parts = [
-            (zone.with_at_least(timer, 1), false),
-            (zone.with_expired(timer), true),
-        ];
-        let mut parts: Vec<_> = parts
-            .into_iter()
-            .filter_map(|(part, it)| Some((part?, it)))
-            .collect();
-        let (part, has_expired) = parts.swap_remove(choices.pick(parts.len()));
-        *zone = part;
-        have_expired.push(has_expired);
-        if has_expired {
-            *deadline = Some(Duration::ZERO);
-        }
-    }
-    have_expired
+        part.into_iter().for_each(|part| *zone = part);
+        has_expired
+    };
+    timers.map(choose).collect()
 }
 
-/// Numbers the timers that run after a tick, and tells where each comes from. `asked` are the
-/// moments for which the tick asked for another.
-pub(super) fn renumber(
-    deadlines: &mut [Option<Duration>],
-    asked: &[Duration],
-    before: &Wakes,
-) -> (Vec<Origin>, Wakes) {
-    let (mut origins, mut wakes) = (Vec::new(), Wakes::default());
-    for time in deadlines.iter_mut().flatten() {
-        let origin = match timer_in(Some(*time)) {
-            Some(timer) => Origin::Kept(timer),
-            None if *time <= NOW => {
-                *time = Duration::ZERO;
-                continue;
-            }
-            None if *time - NOW > LONGEST => {
-                *time = Duration::MAX;
-                continue;
-            }
-            None => Origin::Started((*time - NOW).as_nanos() as i64),
+/// Marks the timers that have run out, and numbers the others from 0 again.
+pub(super) fn expire(deadlines: &mut [Option<Duration>], have_expired: &[bool]) {
+    let mut numbers = (0..).map(far_time);
+    for deadline in deadlines {
+        match timer_in(*deadline) {
+            Some(timer) if have_expired[timer] => *deadline = Some(Duration::ZERO),
+            Some(_) => *deadline = numbers.next(),
+            None => {}
+        }
+    }
+}
+
+/// The timers that run after a tick.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct Timers {
+    /// A kept one has the number that [`expire`] gave it.
+    origins: Vec<Origin>,
+    wake: Vec<bool>,
+    /// Whether the tick asked for the next one at once.
+    has_yielded: bool,
+}
+
+impl Timers {
+    /// Numbers those in `deadlines`. `asked` are the moments for which the tick asked for another.
+    pub fn renumber(deadlines: &mut [Option<Duration>], asked: &[Duration]) -> Self {
+        let mut timers = Self::default();
+        for time in deadlines.iter_mut().flatten() {
+            let origin = match timer_in(Some(*time)) {
+                Some(timer) => Origin::Kept(timer),
+                None if *time <= NOW => {
+                    *time = Duration::ZERO;
+                    continue;
+                }
+                None if *time - NOW > LONGEST => {
+                    *time = Duration::MAX;
+                    continue;
+                }
+                None => Origin::Started((*time - NOW).as_nanos() as i64),
+            };
+            timers.wake.push(asked.contains(time));
+            *time = far_time(timers.origins.len());
+            timers.origins.push(origin);
+        }
+        // Without a timer it makes no difference when the next tick comes.
+        timers.has_yielded = !timers.origins.is_empty() && asked.iter().any(|&time| time <= NOW);
+        timers
+    }
+
+    /// Where each comes from, by the numbers that the timers had before some of them ran out.
+    pub fn origins(&self, have_expired: &[bool]) -> Vec<Origin> {
+        let running = (0..have_expired.len()).filter(|&timer| !have_expired[timer]);
+        let origin = |&origin| match origin {
+            Origin::Kept(timer) => Origin::Kept(running.clone().nth(timer).unwrap_or(timer)),
+            started => started,
         };
-        wakes.by_timer.push(asked.contains(time));
-        *time = Duration::new(FAR_SECONDS, origins.len() as u32);
-        origins.push(origin);
+        self.origins.iter().map(origin).collect()
     }
-    // Without a timer it makes no difference when the next tick comes.
-    if !origins.is_empty() && asked.iter().any(|&time| time <= NOW) {
-        wakes.yields = (before.yields + 1).min(FREE_YIELDS + 1);
+
+    pub fn wakes(&self, before: &Wakes) -> Wakes {
+        Wakes {
+            by_timer: self.wake.clone(),
+            yields: u8::from(self.has_yielded) * (before.yields + 1).min(FREE_YIELDS + 1),
+        }
     }
-    (origins, wakes)
+
+    pub fn bytes_held(&self) -> usize {
+        self.origins.capacity() * size_of::<Origin>() + self.wake.capacity()
+    }
 }

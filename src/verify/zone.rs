@@ -13,7 +13,7 @@ pub(super) struct Zone {
 }
 
 /// A timer of the next zone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Origin {
     /// The timer of this number, from 0, in the present zone.
     Kept(usize),

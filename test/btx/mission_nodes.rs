@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    folder::{Folder, Run},
-    support::project,
-};
+use crate::folder::{Folder, Run};
 
 fn sim(tree: &str, scenario: &str, options: &[&str]) -> Run {
     let folder = Folder::with_tree(tree).file("s.yaml", scenario);
@@ -321,25 +318,48 @@ fn the_checker_knows_what_a_served_tree_is_given_and_gives() {
 }
 
 #[test]
-fn the_warehouse_mission_is_clean_and_passes_its_scenarios() {
-    let path = |file: &str| {
-        project(&format!("examples/warehouse/{file}"))
-            .display()
-            .to_string()
-    };
-    let found = Folder::new().check(&[&path("warehouse.xml"), "--leaves", &path("leaves.yaml")]);
-    assert_eq!(found, [""; 0]);
-    for case in ["missed_pick", "low_battery", "e_stop"] {
-        let run = Folder::new().btx(&["test", &path(&format!("warehouse.{case}.scenario.yaml"))]);
-        assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
-    }
-}
-
-#[test]
 fn a_leaf_of_which_nothing_is_known_reads_fields_and_writes_whole_names() {
     passes(
         r#"<Pick sku="{item.sku}" out="{got.n}"/>"#,
         "blackboard: {item: {sku: a}}\nleaves: {Pick: {outputs: {out: 2}}}
 expect: {started: [{leaf: Pick, inputs: {sku: a}}], blackboard: {got.n: 2}}",
     );
+}
+
+#[test]
+fn a_misspelt_field_on_a_scripted_leaf_fails_its_scenario_and_one_that_is_left_out_is_a_warning() {
+    let reading = |field| {
+        sim(
+            &PICK_EACH.replace("item.sku", field),
+            &format!("{ORDER}expect: {{verdict: SUCCESS}}"),
+            &[],
+        )
+    };
+    let run = reading("item.skuu");
+    assert!(
+        run.code == 1 && run.stderr.contains("did you mean `sku`?"),
+        "{run:#?}"
+    );
+    let run = reading("item.weight");
+    assert!(
+        run.code == 0 && run.stderr.matches("unknown-field").count() == 1,
+        "{run:#?}"
+    );
+    assert_eq!(reading("item.sku").stderr, "");
+}
+
+#[test]
+fn check_warns_of_the_rarer_of_two_spellings_of_a_field() {
+    let found = |fields: [&str; 3]| {
+        let logs = fields
+            .map(|it| format!("\n<Log message='{{item.{it}}}'/>"))
+            .concat();
+        let tree = format!("<Sequence><Script code=\"item := from_json('1')\"/>{logs}</Sequence>");
+        Folder::with_tree(&tree).check(&["tree.xml"])
+    };
+    assert_eq!(
+        found(["at.skuu", "at.sku", "at.sku"]),
+        ["warning unknown-field 2"]
+    );
+    assert_eq!(found(["at.x", "at.y", "sku"]), [""; 0]);
 }

@@ -17,6 +17,25 @@ fn build(nodes: &Registry, body: &str) -> Tree {
 const WAIT: &str = r#"<Sequence><Script code="n := 1"/><Sleep msec="100"/></Sequence>"#;
 
 #[test]
+fn a_restored_watch_notices_just_the_writes_that_it_had_not_seen() {
+    let watch = || build(&Registry::new(), r#"<WasEntryUpdated entry="n"/>"#);
+    let mut tree = watch();
+    let mut snapshots = Vec::new();
+    for _ in 0..2 {
+        tree.set("n", 1);
+        let unseen = tree.save().unwrap();
+        tree.tick(Duration::ZERO).unwrap();
+        snapshots.push([unseen, tree.save().unwrap()]);
+    }
+    assert_eq!(snapshots[0], snapshots[1]);
+    for (saved, status) in snapshots[1].iter().zip([Status::Success, Status::Failure]) {
+        let mut copy = watch();
+        copy.restore(saved).unwrap();
+        assert_eq!(copy.tick(Duration::ZERO).unwrap(), status);
+    }
+}
+
+#[test]
 fn a_restored_timer_has_only_the_rest_of_its_time_to_run() {
     let mut tree = build(&Registry::new(), WAIT);
     tree.tick(Duration::from_millis(40)).unwrap();

@@ -464,3 +464,17 @@ fn a_change_that_comes_after_the_end_is_a_warning() {
     assert!(run.stderr.contains("s.yaml:2:8"), "{run:#?}");
     assert_eq!(sim(r#"<Sleep msec="9000"/>"#, scenario).stderr, "");
 }
+
+#[test]
+fn an_empty_list_of_starts_also_covers_a_users_action_that_runs_for_real() {
+    let selector = r#"<PlannerSelector default_planner="A" selected_planner="{planner}"/>"#;
+    let scenario = "node_sets: [nav2]\nexpect: {started: [], halted: []}";
+    let run = sim(selector, scenario);
+    assert!(
+        run.code == 1 && run.stderr.contains("a start of PlannerSelector"),
+        "{run:#?}"
+    );
+    assert!(!run.stderr.contains("a halt of"), "{run:#?}");
+    passes(&selector.replace("/>", " _successIf='true'/>"), scenario);
+    passes("<Log message='nothing to do'/>", scenario);
+}

@@ -107,6 +107,16 @@ fn coverage_names_the_nodes_and_outcomes_that_no_scenario_reached() {
 }
 
 #[test]
+fn coverage_asks_for_no_failure_of_a_leaf_that_cannot_fail() {
+    let folder = Folder::with_tree("<Log message='hello'/>").file("tree.scenario.yaml", "");
+    let report = folder.btx(&["test", "--coverage"]).stdout;
+    assert!(
+        report.contains("1 of 1 nodes, and 0 of 0 outcomes"),
+        "{report}"
+    );
+}
+
+#[test]
 fn check_takes_the_trees_below_a_folder_and_passes_over_other_xml() {
     let folder = repository().file("trees/more/b.xml", tree_xml("<Drvie/>"));
     assert_eq!(

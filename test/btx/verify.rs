@@ -320,3 +320,36 @@ fn a_key_without_a_value_does_not_hide_the_rest_of_a_rule() {
     broken(&tree, "never: [x == 5 || running('drive')]");
     proved(&tree, "never: [x == 5 && running('drive')]");
 }
+
+#[test]
+fn writes_to_a_watched_key_are_not_counted() {
+    let tree = |more| {
+        let (drive, dock) = (action("drive", ""), action("dock", ""));
+        format!(
+            r#"<Sequence><KeepRunningUntilFailure><WaitValueUpdate entry="order">{drive}</WaitValueUpdate></KeepRunningUntilFailure>{more}{dock}</Sequence>"#
+        )
+    };
+    let rules = "any_time: {order: [1]}\nnever: [started('dock')]";
+    proved(&tree(r#"<UnsetBlackboard key="other"/>"#), rules);
+    let folder =
+        Folder::with_tree(&tree(r#"<UnsetBlackboard key="order"/>"#)).file("r.yaml", rules);
+    undecided(verify_in(&folder, &["--max-states=200"]), "limit");
+}
+
+#[test]
+fn a_python_leaf_has_to_be_listed() {
+    let leaf = "import bt_executor as bt\n@bt.condition\ndef IsClear() -> bool:\n    return True\n";
+    let verify = |leaves| {
+        let rules = format!("python_files: [clear.py]\nalways_ends: true\n{leaves}");
+        verify_in(
+            &Folder::with_tree("<IsClear/>")
+                .file("clear.py", leaf)
+                .file("r.yaml", rules),
+            &[],
+        )
+    };
+    let run = verify("");
+    assert!(!run.stdout.contains("state!"), "{run:#?}");
+    undecided(run, "list each C++ and Python leaf under `leaves`");
+    assert_eq!(verify("leaves: {IsClear: }").code, 0);
+}

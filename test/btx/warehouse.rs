@@ -34,6 +34,14 @@ fn as_it_is_shipped_it_passes() {
     assert!(run.code == 0 && run.stdout.contains("5 passed"), "{run:#?}");
 }
 
+#[test]
+fn its_tree_is_clean() {
+    let [tree, leaves] =
+        ["warehouse.xml", "leaves.yaml"].map(|it| project("examples/warehouse").join(it));
+    let [tree, leaves] = [&tree, &leaves].map(|path| path.to_str().unwrap());
+    assert_eq!(Folder::new().check(&[tree, "--leaves", leaves]), [""; 0]);
+}
+
 /// By a rule or an expectation, and not because a file is refused.
 #[track_caller]
 fn is_caught(edits: &[(&str, &str)]) {

@@ -23,7 +23,7 @@ pub(super) struct Coverage(Arc<Mutex<BTreeMap<Place, Written>>>);
 
 struct Written {
     name: String,
-    /// A `Script` cannot fail, and nobody need be told.
+    /// A `Script` or a `Log` cannot fail, and nobody need be told.
     has_two_outcomes: bool,
     seen: Seen,
 }
@@ -88,8 +88,10 @@ impl Observer for Watcher {
 }
 
 fn has_two_outcomes(node: NodeView) -> bool {
-    node.kind() == Kind::Condition
-        || (node.kind() == Kind::Action && node.manifest().origin != Origin::BuiltIn)
+    let manifest = node.manifest();
+    let is_users = matches!(manifest.origin, Origin::Added | Origin::Declared);
+    let depends_on_more = is_users || manifest.is_external || manifest.senses_robot;
+    node.kind() == Kind::Condition || (node.kind() == Kind::Action && depends_on_more)
 }
 
 impl fmt::Display for Coverage {

@@ -21,12 +21,12 @@ impl Saveable for Entry {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
         let Self {
             value,
-            writes,
             exists,
             declared,
             origin,
             is_global,
-            is_watched,
+            writes: _,
+            is_watched: _,
             is_constant: _,
             scope: _,
             hidden: _,
@@ -37,42 +37,34 @@ impl Saveable for Entry {
         value.visit_state(visitor);
         visitor.one_of(declared, &TYPES);
         visitor.one_of(origin, &TYPES);
-        // A count that nobody reads would make every lap of a loop a new state.
-        if *is_watched {
-            writes.visit_state(visitor);
-        }
     }
 }
 
 impl Blackboard {
-    /// Has the writes of `key` saved, since a node compares their count.
-    pub fn watch(&mut self, mut key: Key) {
-        while key != Key::UNBOUND {
-            let entry = &mut self.entries[key.index()];
-            entry.is_watched = true;
-            key = entry.hidden;
-        }
-    }
-
-    pub fn is_watched(&self, key: Key) -> bool {
-        self.entry(key).is_watched
-    }
-
     /// Visits every entry that can change. The error is the key at which that went wrong.
     pub(in crate::engine) fn visit_state(
         &mut self,
         keys_at_load: usize,
         visitor: &mut StateVisitor,
     ) -> Result<(), Key> {
+        let saves_writes = self.must_save_writes(visitor);
         let loaded = (0..keys_at_load as u32).map(Key);
         for key in loaded.chain(self.visit_later_names(keys_at_load, visitor)) {
             let entry = &mut self.entries[key.index()];
             if !entry.is_constant {
-                visitor.if_possible(Omission::Key(key), |it| entry.visit_state(it));
+                visitor.if_possible(Omission::Key(key), |it| {
+                    entry.visit_state(it);
+                    if saves_writes && entry.is_watched {
+                        entry.writes.visit_state(it);
+                    }
+                });
             }
             if visitor.has_failed {
                 return Err(key);
             }
+        }
+        if !saves_writes {
+            visitor.unsaved_writes = self.watched_writes();
         }
         Ok(())
     }

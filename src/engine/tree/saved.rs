@@ -4,7 +4,7 @@ use twox_hash::XxHash3_128;
 
 use super::Tree;
 use crate::engine::{
-    Omission, Saveable, Snapshot, SnapshotError, State, StateVisitor, context::Mark,
+    Fields, Omission, Saveable, Snapshot, SnapshotError, State, StateVisitor, context::Mark,
 };
 
 impl Tree {
@@ -54,6 +54,19 @@ impl Tree {
             true => Ok(()),
             false => Err(SnapshotError::Damaged),
         }
+    }
+
+    /// Like [`Self::save`], for only what decides the later ticks.
+    pub(crate) fn save_run(&mut self, run: &mut Fields) -> Result<(), SnapshotError> {
+        self.visit_state(&mut StateVisitor::saving(run), &mut None)
+            .map_err(SnapshotError::Unsaveable)
+    }
+
+    /// Takes up what [`Self::save_run`] gave. The time, and who is blamed, stay as they are.
+    pub(crate) fn restore_run(&mut self, run: &Fields) -> Result<(), SnapshotError> {
+        let mut visitor = StateVisitor::restoring(run);
+        let is_whole = self.visit_state(&mut visitor, &mut None).is_ok() && visitor.is_complete();
+        is_whole.then_some(()).ok_or(SnapshotError::Damaged)
     }
 
     /// The error names what could not be visited.

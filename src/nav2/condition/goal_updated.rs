@@ -1,10 +1,9 @@
 //! GoalUpdated.
 
 use crate::{
-    Cx, Node, State, Streak, Tick,
+    Cx, Node, Saveable, State, StateVisitor, Streak, Tick,
     extend::{Behavior, Kind, NodeType},
     nav2::{Robot, memory::GoalWatch},
-    state,
 };
 
 pub fn node_type(_: &Robot) -> NodeType {
@@ -23,7 +22,14 @@ struct GoalUpdated {
 }
 
 impl Behavior for GoalUpdated {
-    state! { saved: goal, streak; }
+    fn visit_state(&mut self, visitor: &mut StateVisitor) {
+        let Self { goal, streak } = self;
+        streak.visit_state(visitor);
+        // A first tick only takes note of the goal.
+        if !streak.has_ended(visitor) {
+            goal.visit_state(visitor);
+        }
+    }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {
         let has_changed = self.goal.has_changed(cx);

@@ -1,15 +1,17 @@
 //! SkipUnlessUpdated and WaitValueUpdate.
 
 use crate::{
-    engine::{Cx, Decorator, Kind, Manifest, Node, NodeType, State, Status, Tick, decorator},
-    nodes::entry_watch::EntryWatch,
+    engine::{
+        Cx, Decorator, Kind, Manifest, Node, NodeType, State, Status, Tick, Watch, decorator,
+    },
+    nodes::entry_watch,
     state,
 };
 
 pub fn types() -> Vec<NodeType> {
     let on_update = |id, meanwhile| {
-        let manifest = Manifest::new(id, Kind::Decorator, vec![EntryWatch::port()]);
-        NodeType::new(manifest, move |build| Ok(decorator(OnUpdate { watch: EntryWatch::new(build)?, meanwhile })))
+        let manifest = Manifest::new(id, Kind::Decorator, vec![entry_watch::port()]);
+        NodeType::new(manifest, move |build| Ok(decorator(OnUpdate { watch: entry_watch::bind(build)?, meanwhile })))
             .described(&format!("Starts its child if a key has been written since it last looked, and else returns {meanwhile}."))
     };
     vec![
@@ -19,7 +21,7 @@ pub fn types() -> Vec<NodeType> {
 }
 
 struct OnUpdate {
-    watch: EntryWatch,
+    watch: Watch,
     meanwhile: Status,
 }
 

@@ -20,6 +20,8 @@ pub fn types() -> Vec<NodeType> {
         "UnsetBlackboard",
         Kind::Action,
         |name, build| {
+            let literal = build.literal("key");
+            build.workshop.blackboard.expect_removal(literal);
             Ok(Box::new(Unset {
                 name,
                 scope: build.scope,

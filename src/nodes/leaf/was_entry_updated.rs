@@ -1,17 +1,17 @@
 //! WasEntryUpdated.
 
 use crate::{
-    engine::{Behavior, Cx, Kind, Manifest, Node, NodeType, State, Status, Tick},
-    nodes::entry_watch::EntryWatch,
+    engine::{Behavior, Cx, Kind, Manifest, Node, NodeType, State, Status, Tick, Watch},
+    nodes::entry_watch,
     state,
 };
 
 pub fn types() -> Vec<NodeType> {
-    let manifest = Manifest::new("WasEntryUpdated", Kind::Action, vec![EntryWatch::port()]);
+    let manifest = Manifest::new("WasEntryUpdated", Kind::Action, vec![entry_watch::port()]);
     vec![
         NodeType::new(manifest, |build| {
             Ok(Box::new(WasUpdated {
-                watch: EntryWatch::new(build)?,
+                watch: entry_watch::bind(build)?,
             }))
         })
         .described("Succeeds if a key has been written since it last looked."),
@@ -19,7 +19,7 @@ pub fn types() -> Vec<NodeType> {
 }
 
 struct WasUpdated {
-    watch: EntryWatch,
+    watch: Watch,
 }
 
 impl Behavior for WasUpdated {

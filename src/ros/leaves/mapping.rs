@@ -85,9 +85,7 @@ pub(crate) trait Mapping: Saveable + Send + 'static {
     fn setting(&mut self, setting: Setting, cx: &mut Cx) -> Result<Option<Value>, Stop>;
 
     /// Whether the tree chooses it, whatever the value will be.
-    fn has(&self, _: Setting) -> bool {
-        false
-    }
+    fn has(&self, setting: Setting) -> bool;
 
     /// What [`Self::finish`] reads of a message.
     #[cfg(feature = "ros")]

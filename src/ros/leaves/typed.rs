@@ -171,6 +171,10 @@ impl<A: RosAction> Mapping for Typed<A> {
         self.common.setting(setting, cx)
     }
 
+    fn has(&self, setting: Setting) -> bool {
+        self.common.has(setting)
+    }
+
     fn update_message(&mut self, cx: &mut Cx) -> Result<bool, Stop> {
         let goal = to_value(self.leaf.goal(&self.ports, cx)?).map_err(fault)?;
         Ok(std::mem::replace(&mut self.goal, goal) != self.goal)

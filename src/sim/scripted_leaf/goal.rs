@@ -53,11 +53,21 @@ impl ScriptedLeaf {
             }
             was = State::Running;
             match self.serve(scripts.run(self.run), cx)? {
+                Due::Nothing if self.takes_acceptance_at_once() => {}
                 Due::Nothing => break,
                 due => has_ended = matches!(due, Due::End),
             }
         }
         Ok(Status::Running)
+    }
+
+    /// A proof would otherwise keep a goal's first tick apart from its later ones, though only a
+    /// recording can tell them apart. A mapping must not read its inputs once more for that.
+    fn takes_acceptance_at_once(&self) -> bool {
+        let world = self.world().lock();
+        world.choices.is_some()
+            && !self.fixed.is_mapped.load(Relaxed)
+            && world.servers.has_unread_acceptance(self.goal)
     }
 
     fn serve(&mut self, run: &Run, cx: &mut Cx) -> Result<Due, Stop> {

@@ -21,6 +21,7 @@ pub(super) enum Due {
 
 impl ScriptedLeaf {
     pub(super) fn start(&mut self, cx: &Cx) {
+        self.note_missing_fields(cx);
         if !self.fixed.is_condition {
             let inputs = self.read_inputs(cx);
             self.note(Step::Start, inputs);
