@@ -40,6 +40,7 @@ pub(super) struct Scripted {
     settings: Vec<(u64, Option<Value>)>,
     timeouts: Option<LiveTimeouts>,
     timeouts_seen: Option<Timeouts>,
+    reads_clock: bool,
     reason: String,
     is_paused: bool,
 }
@@ -63,6 +64,7 @@ impl Scripted {
             settings: vec![(0, None); definition.settings.len()],
             timeouts,
             timeouts_seen: None,
+            reads_clock: definition.scripts().any(|it| it.script.calls_now()),
             reason: String::new(),
             is_paused: false,
         }
@@ -117,7 +119,7 @@ impl Scripted {
 
     /// Only if a script needs it, since a proof cannot cover a leaf that reads the time.
     fn read_clock(&mut self, cx: &Cx) {
-        if self.definition.scripts().any(|it| it.script.calls_now()) {
+        if self.reads_clock {
             self.scope.now = cx.clock().as_secs_f64();
         }
     }
@@ -236,6 +238,7 @@ impl Saveable for Scripted {
             definition: _,
             messages: _,
             timeouts: _,
+            reads_clock: _,
         } = self;
         scope.visit_state(visitor);
         outgoing.visit_state(visitor);

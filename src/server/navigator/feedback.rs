@@ -1,4 +1,4 @@
-//! The feedback that follows each tick.
+//! The feedback that follows a tick.
 
 use std::time::Duration;
 
@@ -20,17 +20,28 @@ impl Navigator {
         }
     }
 
-    /// There is none while the robot's pose is unknown.
+    /// There is none while the robot's pose is unknown, or the last is recent and counts the same.
     fn feedback(&mut self, runs: &mut Runs) -> Option<Value> {
         let now = message::now(runs.ros().node_clock());
         let (goal, setup, tree) = (self.running.as_mut()?, self.setup.as_ref()?, runs.tree()?);
         let blackboard = &setup.server(goal.kind)?.blackboard;
         let poses =
             (goal.kind == NavigatorKind::ThroughPoses).then(|| blackboard.poses_remaining(tree));
+        let counts @ (recoveries, _) = (blackboard.recoveries(tree), poses);
+        if let Some((sent, counted)) = goal.last_feedback
+            && counted == counts
+            && now
+                .checked_sub(sent)
+                .is_some_and(|age| age < setup.feedback_period)
+        {
+            return None;
+        }
         if poses == Some(0) {
+            goal.last_feedback = Some((now, counts));
             return Some(fields([]));
         }
         let pose = setup.robot.pose().ok()?;
+        goal.last_feedback = Some((now, counts));
         goal.path = blackboard.path(tree, goal.path.take());
         let path = (goal.path.as_ref()).filter(|_| !self.preemption.has_old_path());
         let distance = path.map_or(0.0, |path| path.length_from_nearest(&pose));
@@ -42,7 +53,7 @@ impl Navigator {
                 message::time(now.saturating_sub(goal.began?)),
             ),
             ("estimated_time_remaining", message::time(time_left)),
-            ("number_of_recoveries", int16(blackboard.recoveries(tree))),
+            ("number_of_recoveries", int16(recoveries)),
             (
                 "distance_remaining",
                 Value::Real(distance.min(f32::MAX.into())),

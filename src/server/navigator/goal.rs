@@ -63,6 +63,8 @@ pub(super) struct Goal {
     pub behavior_tree: String,
     /// The ROS time at which the robot began to work on it.
     pub began: Option<Duration>,
+    /// The ROS time of the last feedback, and the recoveries and poses that it counted.
+    pub last_feedback: Option<(Duration, (i64, Option<usize>))>,
     /// The path that the last feedback was about, kept so that it is measured only once.
     pub path: Option<Path>,
     /// What had become of each pose when its tree last said, where the action reports that.
@@ -84,6 +86,7 @@ impl Goal {
             handle,
             behavior_tree: text(request, "behavior_tree").into(),
             began: None,
+            last_feedback: None,
             path: None,
             statuses: None,
             poses: poses.unwrap_or_default().to_vec(),

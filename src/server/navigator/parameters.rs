@@ -43,6 +43,7 @@ pub(super) struct Parameters {
     filter_duration: Live<Duration>,
     pub transform_tolerance: Live<Duration>,
     pub bt_loop_duration: Live<Duration>,
+    pub feedback_period: Live<Duration>,
     default_server_timeout: Live<Duration>,
     default_cancel_timeout: Live<Duration>,
     wait_for_service_timeout: Live<Duration>,
@@ -142,6 +143,11 @@ impl Parameters {
                 "Milliseconds between ticks",
             )
             .live(node)?,
+            feedback_period: time(
+                "feedback_period",
+                0.1,
+                "Seconds between feedback messages; with 0, one follows every tick",
+            )?,
             default_server_timeout: millis(
                 "default_server_timeout",
                 20,

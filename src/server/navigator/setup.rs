@@ -30,6 +30,7 @@ use crate::{
 pub(super) struct Setup {
     pub robot: Robot,
     pub transform_tolerance: Duration,
+    pub feedback_period: Duration,
     pub servers: Vec<Server>,
     pub bond: Option<Arc<BondTopic>>,
     _goal_pose: Subscription,
@@ -80,6 +81,7 @@ impl Setup {
         let bond = |period| BondTopic::new(ros, period);
         Ok(Self {
             transform_tolerance: parameters.transform_tolerance.get(),
+            feedback_period: parameters.feedback_period.get(),
             servers: (parameters.servers.iter().map(server)).collect::<Result<_, Refusal>>()?,
             bond: (parameters.bond_heartbeat_period.get().map(bond)).transpose()?,
             _goal_pose: subscribe_to_goal_pose(runs)?,

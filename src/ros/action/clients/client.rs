@@ -25,6 +25,8 @@ use crate::value::Value;
 
 /// How long a server that was found ready is taken to be so. Asking the graph takes its locks.
 const READY_FOR: Duration = Duration::from_millis(100);
+/// The same while its goals merely run. A change of the graph cuts this short.
+const RUNNING_FOR: Duration = Duration::from_secs(1);
 
 /// How many of a goal's repeated requests can still be answered, besides its first of each kind.
 const OPEN_REPEATS: usize = 16;
@@ -159,7 +161,7 @@ impl ActionClient {
         updates: Arc<Mutex<GoalUpdates>>,
     ) {
         let now = Instant::now();
-        self.look_for_server(now);
+        self.look_for_server(now, READY_FOR);
         if self.tracker.open() == 0 {
             self.last_step = now;
         }
@@ -244,6 +246,9 @@ impl ActionClient {
         let is_newly_doubled = servers.is_doubled() && !self.servers.is_doubled();
         self.tracker.set_doubled(servers.is_doubled());
         self.servers = servers;
+        if self.tracker.open() > 0 {
+            self.look_for_server(Instant::now(), Duration::ZERO);
+        }
         let just_ended =
             |(_, end): &&(GoalId, Instant)| is_newly_doubled && end.elapsed() < SURVEY_LAG;
         let just_ended: Vec<_> = self
@@ -268,7 +273,12 @@ impl ActionClient {
     }
 
     pub(super) fn elapse(&mut self, now: Instant, defaults: &Timeouts) {
-        self.look_for_server(now);
+        let trusted_for = if self.is_in_a_hurry() {
+            READY_FOR
+        } else {
+            RUNNING_FOR
+        };
+        self.look_for_server(now, trusted_for);
         if self.endpoints.is_being_made() {
             // The server is not to blame for this wait.
             return self.forget_time_before(now);
@@ -457,8 +467,8 @@ impl ActionClient {
         self.tracker.hear(id, Heard::Feedback);
     }
 
-    fn look_for_server(&mut self, now: Instant) {
-        if self.tracker.server() == Presence::Ready && now - self.last_look < READY_FOR {
+    fn look_for_server(&mut self, now: Instant, trusted_for: Duration) {
+        if self.tracker.server() == Presence::Ready && now - self.last_look < trusted_for {
             return;
         }
         self.last_look = now;
