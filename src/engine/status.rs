@@ -144,6 +144,8 @@ pub struct Stop(pub(super) Box<Stopped>);
 pub(super) struct Stopped {
     pub is_fault: bool,
     pub message: String,
+    /// How many bytes at the end of the message are a trace, which one-line reports leave out.
+    pub trace_bytes: usize,
     /// Filled in by the first node that it passes through.
     pub node: Option<NodeId>,
 }
@@ -155,6 +157,7 @@ impl Stop {
         Self(Box::new(Stopped {
             is_fault: false,
             message: reason.into(),
+            trace_bytes: 0,
             node: None,
         }))
     }
@@ -165,8 +168,18 @@ impl Stop {
         Self(Box::new(Stopped {
             is_fault: true,
             message: message.into(),
+            trace_bytes: 0,
             node: None,
         }))
+    }
+
+    /// Adds the lines that show how it came about, such as a traceback.
+    pub(crate) fn with_trace(mut self, trace: &str) -> Self {
+        if !trace.is_empty() {
+            self.0.message.extend(["\n", trace]);
+            self.0.trace_bytes += 1 + trace.len();
+        }
+        self
     }
 
     /// Names another node than the one that returns it.

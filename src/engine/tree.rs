@@ -311,7 +311,10 @@ fn guarded<T>(
     outcome
         .unwrap_or_else(|panic| Err(Stop::fault(panic_message(&*panic))))
         .map_err(|stop| {
-            let cause = Cause::new(outline, stop.0.node.unwrap_or(cx.current), &stop.0.message);
+            let cause = Cause {
+                trace_bytes: stop.0.trace_bytes,
+                ..Cause::new(outline, stop.0.node.unwrap_or(cx.current), &stop.0.message)
+            };
             if cx.is_observed() {
                 cx.journal.push(Event::Fault {
                     node: cause.node,
@@ -328,6 +331,8 @@ pub struct Cause {
     outline: Arc<Outline>,
     pub(crate) node: NodeId,
     reason: Arc<str>,
+    /// At the end of the reason.
+    trace_bytes: usize,
 }
 
 impl Cause {
@@ -341,6 +346,7 @@ impl Cause {
             outline: outline.clone(),
             node,
             reason: reason.into(),
+            trace_bytes: 0,
         }
     }
 
@@ -354,7 +360,8 @@ impl Cause {
         self.outline.node(self.node).location()
     }
 
-    /// What the node said, or what went wrong in it.
+    /// What the node said, or what went wrong in it. A Python leaf's traceback follows on further
+    /// lines, which `Display` leaves out.
     pub fn reason(&self) -> &str {
         &self.reason
     }
@@ -366,7 +373,7 @@ impl fmt::Display for Cause {
             f,
             "{}: {}",
             self.outline.node(self.node),
-            printable(&self.reason)
+            printable(&self.reason[..self.reason.len() - self.trace_bytes])
         )
     }
 }

@@ -7,7 +7,7 @@ use super::{
     process::Changes,
 };
 use crate::{
-    engine::{Blackboard, Cx, Key},
+    engine::{Blackboard, Cx, Key, ScopeId},
     value::{PortValue, Type, Value},
 };
 
@@ -15,7 +15,7 @@ use crate::{
 pub struct Mirror {
     /// By [`Key::index`].
     seen: Vec<Seen>,
-    /// The keys with a name, if the host wants them all.
+    /// The keys that some name leads to, if the host wants them all.
     named: Option<Vec<Key>>,
 }
 
@@ -34,6 +34,11 @@ impl Mirror {
     }
 
     fn add_new_keys(&mut self, blackboard: &Blackboard) {
+        if let Some(named) = self.named.as_mut().filter(|_| self.seen.is_empty()) {
+            let remapped = blackboard.scopes().flat_map(|(_, links)| links.remapped);
+            let keys = remapped.map(|(_, key)| key);
+            named.extend(keys.filter(|key| blackboard.field_input(*key).is_some()));
+        }
         for key in blackboard.keys_from(self.seen.len()) {
             self.seen.push(Seen::default());
             if let (Some(named), (_, Some(_))) = (&mut self.named, blackboard.place(key)) {
@@ -90,7 +95,10 @@ impl Changes for Mirroring<'_> {
         let Self { mirror, cx, .. } = self;
         while let Some((scope, name, change)) = frame.change()? {
             let scope = cx.blackboard().scope_at(scope).ok_or(Malformed)?;
-            let key = cx.resolve(scope, name).map_err(|_| Malformed)?;
+            let key = match nameless_key(scope, name, cx.blackboard()) {
+                Some(key) => key,
+                None => cx.resolve(scope, name).map_err(|_| Malformed)?,
+            };
             mirror.add_new_keys(cx.blackboard());
             let seen = &mut mirror.seen[key.index()];
             match change {
@@ -117,11 +125,20 @@ fn origin(key: Key, value: &Value, blackboard: &Blackboard) -> Type {
     }
 }
 
-/// The scope and name by which a host knows an entry.
+/// The scope and name by which a host knows an entry. A dotted name such as `order.items` has two
+/// entries: the key of that whole name, and a nameless one that may also stand for the field.
 fn place(key: Key, blackboard: &Blackboard) -> (usize, Cow<'_, str>) {
     let (scope, name) = blackboard.place(key);
-    let name = name.map_or_else(|| format!("#{}", key.index()).into(), |it| Cow::from(&**it));
+    let made_up = || format!("{}#{}", blackboard.name(key), key.index()).into();
+    let name = name.map_or_else(made_up, |it| Cow::from(&**it));
     (scope.index(), name)
+}
+
+/// The entry for which [`place`] made this name up, if it did.
+fn nameless_key(scope: ScopeId, name: &str, blackboard: &Blackboard) -> Option<Key> {
+    let index: u32 = name.rsplit_once('#')?.1.parse().ok()?;
+    let key = blackboard.keys_from(index as usize).next()?;
+    (place(key, blackboard) == (scope.index(), name.into())).then_some(key)
 }
 
 pub fn place_as_value(key: Key, blackboard: &Blackboard) -> Value {
@@ -148,7 +165,6 @@ pub fn scopes_as_value(blackboard: &Blackboard) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::ScopeId;
 
     #[test]
     fn a_value_crosses_only_when_it_has_changed() {

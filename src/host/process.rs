@@ -79,9 +79,22 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// The reason for a FAILURE or an error.
     pub fn text(&self) -> &str {
         let text = self.detail.as_ref().and_then(Value::as_str);
-        text.unwrap_or_default()
+        text.unwrap_or_else(|| self.field("reason"))
+    }
+
+    /// How an error came about, if the host says so.
+    pub fn trace(&self) -> &str {
+        self.field("trace")
+    }
+
+    fn field(&self, name: &str) -> &str {
+        let Some(Value::Record(record)) = &self.detail else {
+            return "";
+        };
+        record.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 }
 

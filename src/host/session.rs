@@ -126,7 +126,7 @@ impl Session {
         let reply = reply.map_err(Stop::fault)?;
         let culprit = Some(reply.header.node).filter(|node| plans.contains_key(node));
         let blame = |node: Option<u32>, why| Stop::fault(why).caused_by(node.map(NodeId));
-        link.conclude(reply).map_err(|why| blame(culprit, why))?;
+        link.conclude(&reply).map_err(|why| blame(culprit, why))?;
         drop(turn);
         for &node in plans.keys() {
             let header = Header {
@@ -135,7 +135,7 @@ impl Session {
             };
             let _turn = process.take_turn();
             let created = link.exchange(header, None, &[], cx);
-            (created.and_then(|reply| link.conclude(reply)))
+            (created.and_then(|reply| link.conclude(&reply)))
                 .map_err(|why| blame(Some(node), format!("it cannot be created: {why}")))?;
         }
         Ok(link)
@@ -170,7 +170,10 @@ impl Session {
                 // What the node makes of its child's fault is no news.
                 reply => {
                     child_fault.map_or(Ok(()), Err)?;
-                    return reply.and_then(|reply| self.with_link(|link| link.conclude(reply)));
+                    let reply = reply?;
+                    let concluded = self.with_link(|link| link.conclude(&reply));
+                    concluded.map_err(|fault| fault.with_trace(reply.trace()))?;
+                    return Ok(reply);
                 }
             };
             let child = self.with_link(|link| match child {
@@ -238,9 +241,9 @@ impl Link {
     }
 
     /// Takes the last reply of a call.
-    fn conclude(&self, reply: Reply) -> Result<Reply, String> {
+    fn conclude(&self, reply: &Reply) -> Result<(), String> {
         match reply.header.kind {
-            kind::DONE => Ok(reply),
+            kind::DONE => Ok(()),
             kind::ERROR => {
                 self.process.spoil();
                 Err(reply.text().into())

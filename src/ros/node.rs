@@ -27,7 +27,8 @@ use super::wire::erased::Handle;
 use super::{RosError, Timeouts, lock};
 pub(crate) use clock::NodeClock;
 use graph::GraphWatch;
-use halt::{HaltRequest, Halts};
+use halt::HaltRequest;
+pub(super) use halt::Halts;
 pub(crate) use log::{dropped_log_lines, is_log_blocked};
 pub(super) use polled::PolledEndpoint;
 pub(crate) use process::NodeProcess;
@@ -80,6 +81,7 @@ impl Ros {
         let halts = Halts::new(stepper, move || {
             _ = clients.upgrade().map(|it| it.cancel_all())
         });
+        action_clients.obey(&halts);
         Ok(Self(Arc::new(State {
             graph: GraphWatch::new(&node, (*monitor).clone()),
             names: OnceLock::new(),

@@ -7,7 +7,18 @@ from typing import Any
 from . import _api, _files
 from ._background import Background, VirtualBackground
 from ._functions import FunctionLeaf
-from ._nodes import FAILURE, RUNNING, SUCCESS, Leaf, Node, Plan, id_of, place_of, report
+from ._nodes import (
+    FAILURE,
+    RUNNING,
+    SUCCESS,
+    Leaf,
+    Node,
+    Plan,
+    id_of,
+    place_of,
+    report,
+    traceback_of,
+)
 from ._ports import Binding, Blackboard, Entry, Problem
 from ._py_trees import BehaviourLeaf
 from ._ros import Ros
@@ -58,7 +69,7 @@ class Host:
         self._background = Background(wake)
         self._ros_settings: dict[str, Any] | None = None
         self._ros: Ros | None = None
-        self._callback_error = ""
+        self._callback_error: Problem | None = None
 
     def answer(self, frame: bytes) -> bytes | bytearray:
         _, kind, _, state, tree_number, number, now = HEADER.unpack_from(frame)
@@ -88,7 +99,8 @@ class Host:
         except BaseException as error:
             if tree:
                 tree.blackboard.writes.clear()
-            return Writer(report(error)).finish(ERROR, node=number)
+            why = Record.of({"reason": report(error), "trace": traceback_of(error)})
+            return Writer(why).finish(ERROR, node=number)
 
     def close(self, seconds: float) -> None:
         """Halts all nodes, and waits at most that long for them to end."""
@@ -105,8 +117,8 @@ class Host:
         for number in released or ():
             objects.pop(number, None)
         if self._callback_error:
-            why, self._callback_error = self._callback_error, ""
-            raise Problem(f"a callback of the Python host's ROS node raised {why}")
+            problem, self._callback_error = self._callback_error, None
+            raise problem
         is_repeated = state in (SUCCESS, FAILURE) and node.keeps_its_result
         status = state if is_repeated else node.tick(state == RUNNING, now)
         reason = node.reason if status == FAILURE else ""
@@ -181,7 +193,7 @@ class Host:
             raise Problem(str(mismatch)) from None
 
     def _open(self, detail: dict[str, Any]) -> Tree:
-        self._callback_error = ""
+        self._callback_error = None
         self._background.open_tree()
         return Tree(detail["nodes"])
 
@@ -194,5 +206,7 @@ class Host:
 
     def _note_callback_error(self, error: BaseException) -> None:
         if not self._callback_error:
-            self._callback_error = report(error)
+            problem = Problem(f"a callback of the Python host's ROS node raised {report(error)}")
+            problem.__cause__ = error
+            self._callback_error = problem
             self._wake()

@@ -96,13 +96,24 @@ def place_of(definition: Definition) -> str:
     return f"the module {code.__module__}"
 
 
+def _users_part(error: BaseException) -> traceback.TracebackException:
+    trace = traceback.TracebackException.from_exception(error)
+    ours = ("(bt_executor", "<frozen importlib", importlib.__file__)
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(ours)]
+    return trace
+
+
+def traceback_of(error: BaseException) -> str:
+    """A `Problem` has none of its own, only that of the exception that it was raised from."""
+    raised = error.__cause__ if isinstance(error, Problem) else error
+    return "" if raised is None else "".join(_users_part(raised).format()).rstrip()
+
+
 def report(error: BaseException) -> str:
     """Prints the user's part of the traceback. Gives one line of what happened, and where."""
     if isinstance(error, Problem):
         return str(error)
-    trace = traceback.TracebackException.from_exception(error)
-    ours = ("(bt_executor", "<frozen importlib", importlib.__file__)
-    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(ours)]
+    trace = _users_part(error)
     print(*trace.format(), sep="", end="", file=sys.stderr)
     frames = trace.stack if len(trace.stack) < 3 else [trace.stack[0], trace.stack[-1]]
     places = [f"{os.path.basename(it.filename)}:{it.lineno} in {it.name}" for it in frames]

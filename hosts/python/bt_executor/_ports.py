@@ -148,4 +148,6 @@ class Binding:
 
     def _subject(self) -> str:
         port = f"the port `{self.port.name}`"
-        return f"the key `{self.entry.key[1]}` on {port}" if self.entry.key else port
+        # What follows a `#` only tells the executor's entries of one name apart.
+        key = self.entry.key and self.entry.key[1].partition("#")[0]
+        return f"the key `{key}` on {port}" if key else port

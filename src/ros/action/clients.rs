@@ -12,14 +12,14 @@ mod parts;
 mod servers;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use client::ActionClient;
 pub(in crate::ros) use handle::ClientHandle;
 use servers::Servers;
 
-use crate::ros::node::{OwnedWorker, Worker};
+use crate::ros::node::{Halts, OwnedWorker, Worker};
 use crate::ros::{ActionType, Guardian, Ros, RosError, Timeouts, WriteAhead, lock};
 
 /// How many clients that no tree uses are kept, so that the next tree need not wait for discovery.
@@ -62,6 +62,7 @@ pub(in crate::ros) struct ActionClients {
     /// Makes the endpoints that were not made at load.
     maker: OwnedWorker,
     pub write_ahead: Arc<WriteAhead>,
+    halts: OnceLock<Arc<Halts>>,
 }
 
 #[derive(Default)]
@@ -112,6 +113,7 @@ impl ActionClients {
             tick,
             maker,
             write_ahead: Arc::default(),
+            halts: OnceLock::new(),
         })
     }
 
@@ -123,6 +125,11 @@ impl ActionClients {
         let mut state = lock(&self.state);
         state.timeouts = timeouts;
         (state.guardian.iter()).for_each(|it| it.set_cancel_timeout(timeouts.cancel));
+    }
+
+    /// Sends no goal while one of these is overdue: the tick that held it up may go on to start some.
+    pub(in crate::ros) fn obey(&self, halts: &Arc<Halts>) {
+        self.halts.get_or_init(|| halts.clone());
     }
 
     /// Stops every goal, as a halt of the whole tree would.

@@ -9,7 +9,7 @@ use super::worker::Worker;
 /// How long a halt waits for the tick thread before the goals are cancelled without it.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-pub(super) struct Halts {
+pub(in crate::ros) struct Halts {
     /// Any thread but the one that ticks.
     worker: Worker,
     cancel_goals: Box<dyn Fn() + Send + Sync>,
@@ -37,7 +37,7 @@ impl Halts {
     }
 
     /// Whether the goals were cancelled for a halt that has yet to reach the tick thread.
-    pub(super) fn is_overdue(&self) -> bool {
+    pub(in crate::ros) fn is_overdue(&self) -> bool {
         self.is_overdue.load(SeqCst) && self.waiting.load(SeqCst) > 0
     }
 
@@ -47,12 +47,11 @@ impl Halts {
         }
         let alive = Arc::new(());
         let (halts, request) = (self.clone(), Arc::downgrade(&alive));
-        // Again and again, since the tick may go on to start a goal and block once more.
         self.worker.at(Instant::now() + PATIENCE, move || {
             request.upgrade()?;
             halts.is_overdue.store(true, SeqCst);
             (halts.cancel_goals)();
-            Some(Instant::now() + PATIENCE)
+            None
         });
         HaltRequest {
             halts: self.clone(),

@@ -67,6 +67,24 @@ fn a_port_in_a_subtree_may_name_a_field_of_a_key() {
 }
 
 #[test]
+fn a_remapping_to_a_dotted_name_is_read_and_written_by_ports_and_directly() {
+    let Some(cpp) = Cpp::get() else { return };
+    let tree = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+        <BehaviorTree ID="Main"><Sequence>
+          <SubTree ID="Middle" x="{goal.pose.position.x}" a="{arm.a}" b="{arm.b}"/>
+          <CopyReal in="{arm.a}" out="{again}"/>
+        </Sequence></BehaviorTree>
+        <BehaviorTree ID="Middle"><Sequence>
+          <DoubleDirectly from="x" to="b"/><SubTree ID="Inner" in="{b}" out="{a}"/>
+        </Sequence></BehaviorTree>
+        <BehaviorTree ID="Inner"><CopyReal in="{in}" out="{out}"/></BehaviorTree></root>"#;
+    let goal = pose("map", 8.0);
+    let run = simulate(cpp, tree, json!({"blackboard": {"goal": goal}}));
+    let expected = json!({"goal": goal, "arm.a": 16.0, "arm.b": 16.0, "again": 16.0});
+    assert_eq!(run.json()["blackboard"], expected, "{run:#?}");
+}
+
+#[test]
 fn a_message_that_does_not_fit_its_port_is_named_with_its_field() {
     let Some(cpp) = Cpp::get() else { return };
     let scenario = json!({"blackboard": {"when": {"sec": 0.5}}});

@@ -24,9 +24,10 @@ class Btx:
     def leaves(self, source, name="leaves.py"):
         self.file(name, IMPORTS + textwrap.dedent(source))
 
-    def tree(self, body):
+    def tree(self, body, subtrees=""):
         main = f'<BehaviorTree ID="Main"><Sequence>{body}</Sequence></BehaviorTree>'
-        self.file("tree.xml", f'<root BTCPP_format="4">{main}</root>')
+        root = '<root BTCPP_format="4" main_tree_to_execute="Main">'
+        self.file("tree.xml", f"{root}{main}{subtrees}</root>")
 
     def run(self, *arguments, code=0):
         command = [os.environ["BTX"], *arguments]
@@ -34,9 +35,9 @@ class Btx:
         assert run.returncode == code, run.stdout + run.stderr
         return run
 
-    def sim(self, body, code=0, **scenario):
+    def sim(self, body, code=0, subtrees="", **scenario):
         """The report, with the console under `console` and all of it under `text`."""
-        self.tree(body)
+        self.tree(body, subtrees)
         self.file("s.json", json.dumps(scenario))
         options = ["--python=leaves.py", "--scenario=s.json", "--format=json"]
         run = self.run("sim", "tree.xml", *options, code=code)

@@ -15,6 +15,18 @@ def test_failure_is_failure_and_any_other_exception_is_a_fault(btx, kind):
     assert "(bt_executor" not in fault
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_traceback_is_in_the_recording_and_its_page_but_not_in_the_verdict(btx, kind):
+    btx.leaves(f"@bt.{kind} F(): look()\ndef look(): open_it()\ndef open_it(): raise KeyError(7)")
+    btx.tree("<F/>")
+    run = btx.run("sim", "tree.xml", "--python=leaves.py", "--record=run.btlog", code=3)
+    assert "KeyError: 7 (at leaves.py" in run.stdout and "Traceback" not in run.stdout
+    log = btx.run("log", "run.btlog").stdout
+    assert "\n    Traceback (most recent call last):\n" in log and "line 4, in look\n" in log
+    btx.run("log", "run.btlog", "--html=run.html")
+    assert "line 4, in look" in (btx.folder / "run.html").read_text()
+
+
 def test_a_condition_is_its_truth_and_must_return_one(btx):
     btx.leaves("""
         @bt.condition

@@ -222,3 +222,13 @@ def test_a_value_that_does_not_fit_is_a_fault_that_says_where(btx, signature, va
     btx.leaves(f"{imports}@bt.function\ndef F{signature}")
     blackboard = {} if value is None else {"k": value}
     assert words in btx.sim('<F x="{k}" result="{r}"/>', code=3, blackboard=blackboard)["text"]
+
+
+def test_a_remapping_to_a_dotted_name_is_written_and_is_named_when_it_has_no_value(btx):
+    btx.leaves("@bt.function\ndef Twice(x: int) -> int: return 2 * x")
+    sub = '<BehaviorTree ID="Sub"><Twice x="{in}" result="{out}"/></BehaviorTree>'
+    call = '<SubTree ID="Sub" in="{order.count}" out="{arm.load}"/>'
+    report = btx.sim(call, subtrees=sub, blackboard={"order": {"count": 2}})
+    assert report["blackboard"] == {"order": {"count": 2}, "arm.load": 4}
+    fault = btx.sim(call, code=3, subtrees=sub, blackboard={"order": {}})
+    assert "the key `order.count` on the port `x` has no value" in fault["text"]

@@ -104,6 +104,28 @@ fn a_signal_cancels_the_goals_while_a_tick_blocks() {
 }
 
 #[test]
+fn the_tick_that_held_up_a_halt_sends_no_further_goal() {
+    be_gated_executor();
+    let graph = Graph::new();
+    let (mock, probe, gate) = (
+        Mock::stock(&graph, json!([{"work": "never"}])),
+        graph.probe(),
+        Gate::new(&graph),
+    );
+    let blocker = sequence(&[&until("stop", IDLE), &gate.leaf(), &work(2, "")]);
+    let body = format!("<Parallel>{}{blocker}</Parallel>", work(1, ""));
+    let executor = run_custom(&graph, &body);
+    mock.wait_for("started", 1);
+    set(&probe, "stop", true);
+    executor.wait_for_line("at the gate");
+    executor.signal(Signal::Int);
+    mock.wait_for("canceled", 1);
+    gate.open();
+    assert_eq!(executor.wait(), 130);
+    assert_eq!(mock.count("received"), 1);
+}
+
+#[test]
 fn a_call_of_halt_cancels_the_goals_while_a_tick_blocks() {
     be_gated_executor();
     let graph = Graph::new();

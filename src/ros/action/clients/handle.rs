@@ -112,6 +112,9 @@ impl GoalSender for ClientHandle {
         self.clients.visit(self.client, |client| {
             client.submit(id, goal, options, replaced, updates.clone());
             client.tracker.set_withheld(id, is_withheld);
+            if self.clients.halts.get().is_some_and(|it| it.is_overdue()) {
+                client.tracker.interrupt(id);
+            }
         });
         GoalHandle {
             client: self.clone(),
