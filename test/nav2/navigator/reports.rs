@@ -43,6 +43,22 @@ fn feedback_tells_the_pose_the_time_the_recoveries_and_what_remains() {
 }
 
 #[test]
+fn feedback_keeps_its_period_but_tells_of_a_recovery_at_once() {
+    let Some(stack) = Stack::new() else { return };
+    let _navigator = stack.navigator(json!({"feedback_period": 100}));
+    stack.set(json!({"speed": 0.0}));
+    let goal = stack.go_to((20.0, 0.0));
+    stack.wait_until_busy(CONTROLLER);
+    stack.set(json!({"aborts": {CONTROLLER: [NO_PROGRESS]}}));
+    stack.skip_time(2.0);
+    goal.wait_for_feedback("a recovery", |it| it["number_of_recoveries"] == 1);
+    assert_eq!(goal.feedback().len(), 2);
+    stack.skip_time(100.0);
+    goal.wait_for_feedback("the next", |it| seconds(&it["navigation_time"]) > 100.0);
+    assert_eq!(goal.feedback().len(), 3);
+}
+
+#[test]
 fn the_tree_log_has_every_change_up_to_the_closing_halt() {
     let Some(stack) = Stack::new() else { return };
     let _navigator = stack.navigator(json!({}));
