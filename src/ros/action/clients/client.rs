@@ -191,7 +191,7 @@ impl ActionClient {
     /// Looks a leaf's goal from before a restart up. False if it is being followed already.
     pub(super) fn recover(&mut self, goal: &EarlierGoal, updates: Arc<Mutex<GoalUpdates>>) -> bool {
         let (id, now) = (goal.id, Instant::now());
-        self.look_for_server(now);
+        self.look_for_server(now, READY_FOR);
         if self.tracker.open() == 0 {
             self.last_step = now;
         }
