@@ -51,6 +51,8 @@ struct Question {
     stamp: u64,
     /// `None` once it is out of date.
     answer: Option<Result<Placement, TfError>>,
+    /// Whether it was asked since the last message, and so is worth answering in advance.
+    is_wanted: bool,
 }
 
 impl Default for Transforms {
@@ -89,7 +91,10 @@ impl Transforms {
                 self.add(transform, is_static);
             }
         }
-        self.questions.iter_mut().for_each(|it| it.answer = None);
+        for asked in &mut self.questions {
+            asked.answer = std::mem::take(&mut asked.is_wanted)
+                .then(|| answer(&self.registry, &asked.target, &asked.source, asked.stamp));
+        }
     }
 
     fn add(&mut self, transform: Transform, is_static: bool) {
@@ -122,6 +127,7 @@ impl Transforms {
             asked.stamp == stamp && asked.target == target && asked.source == source
         };
         if let Some(asked) = self.questions.iter_mut().find(is_it) {
+            asked.is_wanted = true;
             let anew = || answer(&self.registry, target, source, stamp);
             return asked.answer.get_or_insert_with(anew).clone();
         }
@@ -134,6 +140,7 @@ impl Transforms {
             source: source.into(),
             stamp,
             answer: Some(answer.clone()),
+            is_wanted: true,
         });
         answer
     }
