@@ -29,6 +29,7 @@ const CODES: &[&str] = &[
     "missing-path",
     "missing-port",
     "model-only-node",
+    "no-endpoint",
     "no-main-tree",
     "no-tree",
     "not-a-tree-file",
