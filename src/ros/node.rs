@@ -79,7 +79,7 @@ impl Ros {
             ActionClients::new(goals, (*tick).clone(), workers.for_jobs("bt-endpoints")?);
         let clients = Arc::downgrade(&action_clients);
         let halts = Halts::new(stepper, move || {
-            _ = clients.upgrade().map(|it| it.cancel_all())
+            _ = clients.upgrade().map(|it| it.interrupt_all())
         });
         action_clients.obey(&halts);
         Ok(Self(Arc::new(State {

@@ -217,6 +217,9 @@ fn create(path: &Path) -> io::Result<()> {
     let Some(parent) = path.parent().filter(|_| !path.is_dir()) else {
         return Ok(());
     };
+    if path.exists() {
+        return Err(ErrorKind::NotADirectory.into());
+    }
     create(parent)?;
     fs::create_dir_all(&path)?;
     File::open(parent)?.sync_all()

@@ -132,10 +132,10 @@ impl ActionClients {
         self.halts.get_or_init(|| halts.clone());
     }
 
-    /// Stops every goal, as a halt of the whole tree would.
-    pub(in crate::ros) fn cancel_all(&self) {
+    /// Stops every goal, ahead of a halt of the whole tree.
+    pub(in crate::ros) fn interrupt_all(&self) {
         for client in lock(&self.state).clients.values_mut() {
-            client.tracker.cancel_all();
+            client.interrupt_all();
             client.carry_out();
         }
     }

@@ -163,7 +163,7 @@ pub(crate) enum Verdict {
     ServerLost,
     /// The goal is over or unknown, and the server has no result for it.
     NoResult,
-    /// It is from before a restart, and was cancelled on account of that.
+    /// It was cancelled on account of a restart, or ahead of a halt. Its leaf has not ended.
     Interrupted,
     /// It is from before a restart, and the server does not know it.
     Forgotten,

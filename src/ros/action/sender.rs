@@ -15,9 +15,14 @@ pub(crate) trait GoalSender: Clone + Send + 'static {
     /// The action's full name, after remapping.
     fn name(&self) -> &str;
 
-    /// A sentence about a server that has this name and another type, if there is one.
-    fn mismatch(&self) -> Option<String> {
+    /// A sentence about the servers of this name, if they may be why a goal has ended so.
+    fn hint(&self, _verdict: Verdict) -> Option<String> {
         None
+    }
+
+    /// Whether a goal that it sent may still run, and has to be looked up after a restart.
+    fn may_run(&self, _id: GoalId) -> bool {
+        false
     }
 
     /// The timeouts of a goal that has none of its own.

@@ -20,8 +20,8 @@ pub(crate) struct Overrides {
     pub values: Values,
     /// The names that were given with `-p` or under the node's own name, and not to any node.
     pub own: BTreeSet<String>,
-    /// A sentence for each value that was given last and does not count.
-    pub outranked: Vec<String>,
+    /// A sentence for each file, and each value that was given last, that does not count.
+    pub passed_over: Vec<String>,
 }
 
 impl CommandLine {
@@ -31,6 +31,7 @@ impl CommandLine {
         let node = self.names.full_name();
         let (mut words, mut copies) = (Vec::new(), Vec::new());
         let (mut own, mut latest) = (BTreeSet::new(), Values::new());
+        let mut passed_over = Vec::new();
         for (flag, word) in &self.parameters {
             let source = match &**flag {
                 "--params-file" => Some(Source::read(word.as_ref())?),
@@ -48,6 +49,19 @@ impl CommandLine {
                     own.extend(values.iter().map(|(name, _)| name.clone()));
                 }
             }
+            let fits = |suffix: &&str| {
+                alone
+                    .iter()
+                    .any(|it| applies(&it.0, &format!("{node}{suffix}")))
+            };
+            if let (Some(source), Some((first, _))) = (&source, alone.first())
+                && !suffixes.iter().chain(&[""]).any(fits)
+            {
+                let file = source.name();
+                passed_over.push(format!(
+                    "{file} has no section for {node}; its first is for {first}"
+                ));
+            }
             latest.extend(values_for(&alone, &node));
             words.extend([flag.clone(), word]);
             copies.extend(copy);
@@ -60,7 +74,7 @@ impl CommandLine {
                 format!("{name} is {taken}, as ROS prefers that to the later {last}; give it once")
             })
         });
-        let outranked = outranked.collect();
+        passed_over.extend(outranked);
         for suffix in suffixes {
             let other = format!("{node}{suffix}");
             let theirs = values_for(&sections, &other);
@@ -74,7 +88,7 @@ impl CommandLine {
         Ok(Overrides {
             values,
             own,
-            outranked,
+            passed_over,
         })
     }
 }

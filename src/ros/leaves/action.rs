@@ -17,12 +17,29 @@ pub(crate) fn leaf<C: GoalSender>(
     mapping: Box<dyn Mapping>,
 ) -> Result<Box<dyn Behavior>, RosError> {
     let target = ActionTarget::new(connect, mapping)?;
-    Ok(Box::new(ActionLeaf { target, run: None }))
+    Ok(Box::new(ActionLeaf {
+        target,
+        run: None,
+        latest: None,
+        halted: None,
+    }))
 }
 
 struct ActionLeaf<C: GoalSender> {
     target: ActionTarget<C>,
     run: Option<Run<C>>,
+    /// Its latest goal, which may still be stopping when its run is over.
+    latest: Option<(GoalId, GoalOptions)>,
+    /// Such a goal from before a restart, until the first tick.
+    halted: Option<C::Goal>,
+}
+
+/// What a snapshot holds of a leaf's goal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Saved {
+    Nothing,
+    Run,
+    Halted,
 }
 
 /// Dropping it cancels the goal.
@@ -75,6 +92,7 @@ impl<C: GoalSender> ActionLeaf<C> {
         let handle = client.send(goal.clone(), options, in_place_of, cx.waker());
         cx.user().into_iter().for_each(|user| handle.hold(user));
         cx.report_goal(handle.id(), GoalState::Requested, Some(goal));
+        self.latest = Some((handle.id(), options));
         self.run = Some(Run {
             client: client.clone(),
             handle,
@@ -150,6 +168,24 @@ impl<C: GoalSender> ActionLeaf<C> {
     fn inputs_changed(&mut self, run: &Run<C>, cx: &mut Cx) -> Result<bool, Stop> {
         Ok(run.resends && self.target.mapping.update_message(cx)?)
     }
+
+    /// After a restart, a goal that was still stopping is cancelled again and followed to its end.
+    fn visit_halted(&mut self, visitor: &mut StateVisitor) {
+        self.target.visit_name(visitor);
+        visitor.serde(&mut self.latest);
+        if visitor.is_restoring() {
+            let saved = self.latest.zip(self.target.client());
+            self.halted = saved.and_then(|((id, options), client)| {
+                client.recover(EarlierGoal {
+                    id,
+                    options,
+                    progress: Progress::Canceling,
+                    verdict: None,
+                    result: None,
+                })
+            });
+        }
+    }
 }
 
 /// Saves or restores how a goal has ended since the leaf's last tick, as it may in a pause. The
@@ -179,10 +215,25 @@ fn visit_ending(
 
 impl<C: GoalSender> Behavior for ActionLeaf<C> {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
-        let Self { target, run } = self;
-        target.visit_state(visitor);
-        let mut has_goal = run.is_some();
-        has_goal.visit_state(visitor);
+        self.target.visit_state(visitor);
+        let may_run = |((id, _), client): (_, &C)| client.may_run(id);
+        let latest = self.latest.filter(|_| visitor.is_for_restart());
+        let mut held = match self.run {
+            Some(_) => Saved::Run,
+            None if latest.zip(self.target.client()).is_some_and(may_run) => Saved::Halted,
+            None => Saved::Nothing,
+        };
+        visitor.one_of(&mut held, &[Saved::Nothing, Saved::Run, Saved::Halted]);
+        if held == Saved::Halted {
+            self.visit_halted(visitor);
+        }
+        let Self {
+            target,
+            run,
+            latest,
+            halted: _,
+        } = self;
+        let has_goal = held == Saved::Run;
         let mut saved: Option<(GoalId, GoalOptions, bool, Phase)> = run
             .as_ref()
             .map(|run| (run.handle.id(), run.options, run.resends, run.phase));
@@ -199,6 +250,7 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
             *run = None;
             let saved = saved.filter(|_| has_goal).zip(target.client());
             *run = saved.and_then(|((id, options, resends, mut phase), client)| {
+                *latest = Some((id, options));
                 let progress = match phase {
                     Phase::Requested => Progress::Requested,
                     Phase::Accepted => Progress::Accepted,
@@ -228,6 +280,15 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
                 })
             });
         }
+    }
+
+    /// Comes before any leaf's first tick, so none can take the resources of a halted goal.
+    fn catch_up(&mut self, cx: &mut Cx) -> bool {
+        if let Some(mut goal) = self.halted.take() {
+            goal.rejoin(cx.waker());
+            cx.user().into_iter().for_each(|user| goal.hold(user));
+        }
+        true
     }
 
     fn tick(&mut self, was: State, _: &mut [Node], cx: &mut Cx) -> Tick {

@@ -110,9 +110,7 @@ impl<C: GoalSender> ActionTarget<C> {
             verdict,
             result,
             server: client.name(),
-            mismatch: (verdict == Verdict::NoServer)
-                .then(|| client.mismatch())
-                .flatten(),
+            hint: client.hint(verdict),
             limits: options.over(&client.timeouts()),
         };
         self.mapping.finish(ending, result, &reason, cx)
@@ -123,7 +121,7 @@ struct Reason<'a> {
     verdict: Verdict,
     result: Option<&'a Value>,
     server: &'a str,
-    mismatch: Option<String>,
+    hint: Option<String>,
     limits: Timeouts,
 }
 
@@ -150,14 +148,13 @@ impl fmt::Display for Reason<'_> {
             Verdict::Unacknowledged => write!(f, "{server} did not answer within {goal_ack:?}"),
             Verdict::ServerLost => write!(f, "server lost: {server}"),
             Verdict::NoResult => write!(f, "{server} has no result for the goal"),
-            Verdict::Interrupted => write!(f, "a restart canceled the goal on {server}"),
+            Verdict::Interrupted => write!(f, "the goal on {server} was interrupted"),
             Verdict::Forgotten => write!(f, "{server} does not know the goal"),
         }?;
         // By Nav2's convention, this field holds the server's own words.
         let message = self.result.and_then(|result| result.field("error_msg"));
-        match message.and_then(Value::as_str).or(self.mismatch.as_deref()) {
-            None | Some("") => Ok(()),
-            Some(message) => write!(f, ": {message}"),
-        }
+        let details = [message.and_then(Value::as_str), self.hint.as_deref()];
+        let mut details = details.into_iter().flatten().filter(|it| !it.is_empty());
+        details.try_for_each(|detail| write!(f, ": {detail}"))
     }
 }

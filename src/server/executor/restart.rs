@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, path::Path};
 
-use rclrs::log_info;
+use rclrs::{log_info, log_warn};
 
 use super::{
     Executor, Origin, Runs,
@@ -22,6 +22,9 @@ use crate::{
 pub(super) fn open(parameters: &Parameters, runs: &mut Runs) -> Result<Option<KeptRun>, Refusal> {
     let path = &parameters.state_dir.value;
     if path.is_empty() {
+        if parameters.on_restart.value == OnRestart::Resume {
+            log_warn!(runs.logger(), "on_restart has no effect without state_dir");
+        }
         return Ok(None);
     }
     let mut folder = Folder::open(Path::new(path))?;

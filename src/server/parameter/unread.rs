@@ -17,7 +17,7 @@ const REPLACED: [(&str, &str, &str); 2] = [
 /// Call it once the node and its first tree have declared their parameters.
 pub(in crate::server) fn warn_of_unread(node: &Node) {
     let (given, declared, logger) = (overrides(), lock(&DECLARED), node.logger());
-    for sentence in &given.outranked {
+    for sentence in &given.passed_over {
         log_warn!(logger, "{sentence}");
     }
     let has_hosts = ["plugins", "python_files", "plugin_lib_names"]

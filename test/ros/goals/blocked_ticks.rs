@@ -126,6 +126,41 @@ fn the_tick_that_held_up_a_halt_sends_no_further_goal() {
 }
 
 #[test]
+fn a_goal_that_is_cancelled_ahead_of_a_halt_neither_succeeds_nor_fails_its_leaf() {
+    be_gated_executor();
+    let graph = Graph::new();
+    let (mock, probe, gate) = (
+        Mock::stock(&graph, json!([{"work": "never"}])),
+        graph.probe(),
+        Gate::new(&graph),
+    );
+    let health = Health::of(&probe);
+    let guard = gate.leaf().replace("/>", r#" _successIf="!stop"/>"#);
+    let body = format!(
+        "<ReactiveSequence>{guard}{}</ReactiveSequence>",
+        work(1, "")
+    );
+    let executor = run_custom(
+        &graph,
+        &sequence(&[r#"<Script code="stop := false"/>"#, &body]),
+    );
+    mock.wait_for("started", 1);
+    set(&probe, "stop", true);
+    executor.wait_for_line("at the gate");
+    let in_flight = |it: &Value| it["goals_in_flight"] == "1";
+    health.wait_for("the goal", in_flight);
+    executor.signal(Signal::Int);
+    let mut was_in_flight = false;
+    health.wait_for("the goal's end", |it| {
+        was_in_flight |= in_flight(it);
+        was_in_flight && !in_flight(it)
+    });
+    gate.open();
+    assert_eq!(executor.wait(), 130);
+    assert_eq!(mock.count("received"), 1);
+}
+
+#[test]
 fn a_call_of_halt_cancels_the_goals_while_a_tick_blocks() {
     be_gated_executor();
     let graph = Graph::new();

@@ -35,7 +35,10 @@ fn a_goal_that_the_other_server_starts_long_after_its_end_is_cancelled_and_the_d
     let _twin = Mock::stock(&graph, json!([{"reject": true}]));
     let probe = graph.probe();
     let executor = run_with_both(&graph, &work(1, ""), "stay");
-    assert_fails(&executor, "/work rejected the goal");
+    assert_fails(
+        &executor,
+        "/work rejected the goal: 2 servers have this name",
+    );
     let health = Health::of(&probe).wait_for("the goal to be forgotten", |health| {
         health["state"] == "idle" && health["goals_in_flight"] == "0"
     });

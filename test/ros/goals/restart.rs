@@ -111,6 +111,36 @@ fn a_killed_run_says_where_it_stands_waits_and_then_sends_only_the_cancelled_goa
 }
 
 #[test]
+fn a_halted_goal_that_is_still_stopping_keeps_its_resource_after_a_restart() {
+    let graph = Graph::new();
+    let plans = json!([{"work": "never", "stop": "still"}, {}, {"work": "never"}]);
+    let (mock, probe) = (Mock::stock(&graph, plans), graph.probe());
+    let (first, second) = (work(1, r#"_uses="base""#), work(2, r#"_uses="base""#));
+    // The third goal is sent only once the halt is on the disk.
+    let both = format!(
+        r#"<Parallel success_count="1">{second}{}</Parallel>"#,
+        work(3, "")
+    );
+    let tree = graph.tree_file(&sequence(&[&until("stop", &first), &both]));
+    let killed = start(&graph, &tree, unguarded());
+    mock.wait_for("started", 1);
+    set(&probe, "stop", true);
+    mock.wait_for("started", 3);
+    killed.kill();
+    wait_until("its end", || !killed.is_running());
+
+    let (executor, probe) = (start(&graph, &tree, resuming()), graph.probe());
+    Health::of(&probe).wait_for("a wait", |it| {
+        let waits = it["waiting_for_resources"].as_str().unwrap_or_default();
+        waits.contains("until the goal of")
+    });
+    assert_eq!(orders(&mock, "received"), [1, 3]);
+    mock.open("still");
+    assert_eq!(executor.wait(), 0);
+    assert_eq!(orders(&mock, "received"), [1, 3, 2]);
+}
+
+#[test]
 fn a_goal_that_ended_meanwhile_gives_its_result() {
     for (outcome, status, received) in [("succeeded", 0, &[1, 2, 3][..]), ("aborted", 1, &[1, 2])] {
         let graph = Graph::new();

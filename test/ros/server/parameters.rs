@@ -196,6 +196,15 @@ fn a_misspelt_parameter_in_the_nodes_own_section_gets_a_warning() {
 }
 
 #[test]
+fn a_file_with_no_section_for_the_node_gets_a_warning() {
+    let graph = Graph::new();
+    let sections = "bt_action_server: {ros__parameters: {tick_rate: 5}}";
+    let executor = with_file(&graph, &graph.file("parameters.yaml", sections));
+    let warning = executor.wait_for_line("parameters.yaml has no section for /bt_executor");
+    assert!(warning.ends_with("bt_action_server"), "{warning}");
+}
+
+#[test]
 fn a_misspelt_key_gets_a_warning_and_a_key_for_a_later_tree_gets_none() {
     let graph = Graph::new();
     let keys = json!({"blackboard.go": false, "blackboard.og": true, "blackboard.charger": 1});

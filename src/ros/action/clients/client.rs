@@ -72,6 +72,8 @@ struct TrackedGoal {
     calls: Vec<Call>,
     was_reported: bool,
     was_overlooked: bool,
+    /// Whether it was stopped ahead of a halt, which its leaf has yet to hear of.
+    is_interrupted: bool,
     /// How it would have ended, if no more were heard of it.
     end: GoalState,
 }
@@ -86,6 +88,7 @@ impl TrackedGoal {
             calls: Vec::new(),
             was_reported: false,
             was_overlooked: false,
+            is_interrupted: false,
             end,
         }
     }
@@ -240,6 +243,13 @@ impl ActionClient {
         })
     }
 
+    /// Stops every goal while a halt waits for a tick. To the rest of that tick, such a goal has
+    /// neither succeeded nor failed.
+    pub(super) fn interrupt_all(&mut self) {
+        (self.goals.values_mut()).for_each(|tracked| tracked.is_interrupted = true);
+        self.tracker.cancel_all();
+    }
+
     /// Takes a new survey of the graph.
     pub(super) fn see_servers(&mut self, servers: Servers) {
         servers.report(&self.servers, &self.name, &self.logger);
@@ -325,8 +335,12 @@ impl ActionClient {
                 }
                 Effect::Finish(verdict) => {
                     let result = tracked.result.take();
+                    let told = match tracked.is_interrupted && verdict != Verdict::Succeeded {
+                        true => Verdict::Interrupted,
+                        false => verdict,
+                    };
                     tracked.tell_leaf(|updates| {
-                        (updates.news.verdict, updates.news.result) = (Some(verdict), result);
+                        (updates.news.verdict, updates.news.result) = (Some(told), result);
                         updates.waker.wake_by_ref();
                     });
                     let fate = match verdict {
@@ -337,7 +351,7 @@ impl ActionClient {
                     let (id, name) = (Uuid::from_bytes(id), &self.name);
                     log_info!(
                         &self.logger,
-                        "goal {id} on {name} from before the restart {fate}, so its leaf sends another"
+                        "goal {id} on {name} from before the restart {fate}"
                     );
                 }
                 Effect::Warn(trouble) => {

@@ -77,8 +77,13 @@ impl GoalSender for ClientHandle {
         &self.name
     }
 
-    fn mismatch(&self) -> Option<String> {
-        (self.clients).visit(self.client, |client| client.servers.mismatch.clone())?
+    fn hint(&self, verdict: Verdict) -> Option<String> {
+        (self.clients).visit(self.client, |client| client.servers.hint(verdict))?
+    }
+
+    fn may_run(&self, id: GoalId) -> bool {
+        let state = lock(&self.clients.state);
+        (state.clients.get(&self.client)).is_some_and(|client| client.tracker.may_run(id))
     }
 
     fn timeouts(&self) -> Timeouts {
@@ -113,7 +118,7 @@ impl GoalSender for ClientHandle {
             client.submit(id, goal, options, replaced, updates.clone());
             client.tracker.set_withheld(id, is_withheld);
             if self.clients.halts.get().is_some_and(|it| it.is_overdue()) {
-                client.tracker.interrupt(id);
+                client.interrupt_all();
             }
         });
         GoalHandle {

@@ -3,6 +3,7 @@
 use rclrs::{Logger, Node, log_info, log_warn};
 
 use crate::ros::ActionType;
+use crate::ros::action::goal::Verdict;
 use crate::ros::action::protocol::{FEEDBACK, STATUS};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -10,7 +11,7 @@ pub(super) struct Servers {
     /// A killed one counts until its lease ends.
     pub count: usize,
     /// A sentence about a server that has the name and another type.
-    pub mismatch: Option<String>,
+    mismatch: Option<String>,
 }
 
 impl Servers {
@@ -35,6 +36,15 @@ impl Servers {
 
     pub(super) fn is_doubled(&self) -> bool {
         self.count > 1
+    }
+
+    /// What may lie behind a goal's bad end.
+    pub(super) fn hint(&self, verdict: Verdict) -> Option<String> {
+        match verdict {
+            Verdict::NoServer => self.mismatch.clone(),
+            Verdict::Succeeded | Verdict::CanceledByTree => None,
+            _ => (self.is_doubled()).then(|| format!("{} servers have this name", self.count)),
+        }
     }
 
     /// Logs what is new since `before`.

@@ -26,6 +26,16 @@ fn assert_refused(graph: &Graph, tree: &Path, parameters: Value, words: &str) {
 }
 
 #[test]
+fn a_state_dir_that_is_a_file_is_refused_and_a_missing_one_gets_a_warning() {
+    let graph = Graph::new();
+    let refused = graph.executor(IDLE, json!({"state_dir": graph.file("file", "")}));
+    refused.wait_for_line("file: not a directory");
+    assert_eq!(refused.wait(), 2);
+    let unkept = graph.executor(IDLE, resuming());
+    unkept.wait_for_line("on_restart has no effect without state_dir");
+}
+
+#[test]
 fn a_changed_tree_or_leaf_file_is_refused_until_the_run_is_discarded() {
     let graph = Graph::new();
     let leaves = |order| {
