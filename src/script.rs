@@ -214,6 +214,15 @@ impl Script {
         })
     }
 
+    /// Whether one of its statements is an assignment to the variable.
+    pub fn always_writes(&self, variable: Variable) -> bool {
+        let assigns = |&id: &ExprId| match self.exprs[id as usize] {
+            Expr::Assign(_, target, _) => target == variable,
+            _ => false,
+        };
+        statements(&self.exprs, &self.root()).iter().any(assigns)
+    }
+
     /// Whether its value can depend on the time.
     pub fn calls_now(&self) -> bool {
         (self.exprs.iter())

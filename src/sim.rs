@@ -5,6 +5,7 @@ mod driver;
 mod expect;
 mod inputs;
 mod journal;
+mod latitude;
 mod logged;
 mod optional_mapping;
 mod outputs;
@@ -29,7 +30,8 @@ pub(crate) use {
     choices::{Choices, Decision, ENDLESS},
     inputs::{Inputs, with_inputs},
     journal::Entry,
-    outputs::overlaps,
+    latitude::{Latitude, Profile},
+    outputs::{Outlet, below},
     report::Report,
     rules::{History, Query, Rules, Transitions},
     scenario::Scenario,

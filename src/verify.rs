@@ -5,6 +5,7 @@ mod cancels;
 mod counterexample;
 mod fairness;
 mod intervals;
+mod leaf_writes;
 mod model;
 mod report;
 mod rules_file;
@@ -66,6 +67,8 @@ impl Proof<'_> {
             .model(&[])?
             .and_then(|mut model| self.decide(&mut model, &mut report));
         if let Err(Doubt { cause, help }) = outcome {
+            // They come from a search that has turned out to miss some runs.
+            report.warnings = Diagnostics::default();
             report.answer = Answer::Undecided;
             (report.findings, report.story) = (vec![cause], vec![format!("help: {help}")]);
         }
@@ -172,11 +175,11 @@ impl Proof<'_> {
         if rests_on_runs_alone {
             return Ok(());
         }
-        let readers = unknown_values::readers(self.file, model)?;
+        let readers = unknown_values::readers(model)?;
         let leaves = Leaves::of(&model.outline);
         let free: Vec<_> = readers
             .iter()
-            .map(|(leaf, _)| leaves.selector_of(*leaf))
+            .map(|(leaf, _)| leaves.narrowest_selector_of(*leaf))
             .collect();
         let Some((_, doubt)) = readers.into_iter().next() else {
             return Ok(());

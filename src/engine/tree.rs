@@ -255,6 +255,11 @@ impl Tree {
         (blackboard.find(ScopeId::ROOT, key)).is_some_and(|key| blackboard.is_watched(key))
     }
 
+    /// A watched key whose count of writes is part of a snapshot, and is above `most`.
+    pub(crate) fn counted_beyond(&self, most: u32) -> Option<&str> {
+        self.cx.blackboard.counted_beyond(most)
+    }
+
     pub(crate) fn start_time_probe(&mut self) {
         self.cx.time_probe = Some(Box::default());
     }

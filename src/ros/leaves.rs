@@ -28,7 +28,7 @@ mod wait_message;
 pub(crate) use generic::register;
 #[cfg(feature = "ros")]
 pub(super) use kind::connector;
-pub(crate) use mapping::{Ending, Mapping, Setting};
+pub(crate) use mapping::{Effects, Ending, Mapping, Setting, Stage, Writing};
 #[cfg(feature = "ros")]
 pub use typed::RosAction;
 pub(crate) use {

@@ -2,6 +2,7 @@
 
 mod check;
 mod definition;
+mod effects;
 mod fields;
 mod format;
 mod installed;

@@ -1,8 +1,11 @@
 //! In place of a scenario's fixed runs: every run that a leaf could take, one after another.
 
-use foldhash::HashSet;
+use std::sync::Arc;
 
-use crate::engine::NodeId;
+use foldhash::{HashMap, HashSet};
+
+use super::{latitude::Latitude, scenario::Run};
+use crate::{engine::NodeId, ros::leaves::Stage, source::yaml::Entries, value::Value};
 
 /// The script of a leaf that no scenario names: SUCCESS.
 pub(crate) const UNNAMED: usize = 0;
@@ -10,6 +13,8 @@ pub(crate) const UNNAMED: usize = 0;
 pub(crate) const EITHER: usize = 1;
 /// A run that does not end by itself.
 pub(crate) const ENDLESS: usize = 2;
+/// [`Runs::unsent`](super::scenario::Runs::unsent).
+const UNSENT: usize = 3;
 
 /// The choices of one tick. Making the same tick again after each [`Self::advance`] makes them in
 /// every possible way.
@@ -22,10 +27,11 @@ pub(crate) struct Choices {
     pub instant: HashSet<NodeId>,
     /// The actions whose cancelled goals can take time to end.
     pub slow_to_cancel: HashSet<NodeId>,
+    pub latitudes: HashMap<NodeId, Arc<Latitude>>,
     pub log: Vec<Decision>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Decision {
     /// A leaf took this script and run, at a start or to take over from an endless one.
     Run {
@@ -35,6 +41,8 @@ pub(crate) enum Decision {
     },
     /// A leaf's goal was cancelled, and has not ended at once.
     SlowCancel(NodeId),
+    /// At that stage, a leaf wrote these in place of what its run gives.
+    Outputs(NodeId, Stage, Entries<Value>),
 }
 
 /// What a leaf can do when it is ticked.
@@ -80,19 +88,34 @@ impl Choices {
         self.advance();
     }
 
-    /// `script` has `count` runs.
+    /// The last of the script's `runs` are only for a goal that a Cancel leaf has called off.
     pub(super) fn run(
         &mut self,
         leaf: NodeId,
-        script: usize,
-        count: usize,
+        (script, runs): (usize, &[Run]),
+        is_called_off: bool,
         occasion: Occasion,
     ) -> (usize, usize) {
         const GOES_ON: (usize, usize) = (ENDLESS, 0);
+        let usual = runs.partition_point(|run| !run.is_own_cancel());
+        let count = if is_called_off { runs.len() } else { usual };
         let run = match occasion {
             Occasion::Start { may_run: false } => (script, self.pick(count)),
             Occasion::Start { .. } if !self.instant.contains(&leaf) => GOES_ON,
-            Occasion::Held => [GOES_ON, (EITHER, 1)][self.pick(2)],
+            Occasion::Held => {
+                let mut ways = vec![GOES_ON];
+                if runs[0].is_mapped() {
+                    ways.push((UNSENT, 0));
+                } else {
+                    let latitude = self.latitudes.get(&leaf);
+                    let is_forgiven = latitude.is_some_and(|it| it.may_succeed_unanswered);
+                    ways.push((EITHER, 1));
+                    ways.extend(is_forgiven.then_some((UNSENT, 1)));
+                    ways.extend(is_called_off.then_some((UNSENT, 2)));
+                }
+                ways.extend((usual..count).map(|run| (script, run)));
+                ways[self.pick(ways.len())]
+            }
             _ => (self.pick(count + 1).checked_sub(1)).map_or(GOES_ON, |run| (script, run)),
         };
         let is_start = matches!(occasion, Occasion::Start { .. });
@@ -102,6 +125,19 @@ impl Choices {
             is_start,
         });
         run
+    }
+
+    /// Whether the run that the leaf has taken last in this tick was a start.
+    pub(super) fn has_just_started(&self, leaf: NodeId) -> bool {
+        let latest = self.log.iter().rev().find_map(|it| match *it {
+            Decision::Run {
+                leaf: own,
+                is_start,
+                ..
+            } if own == leaf => Some(is_start),
+            _ => None,
+        });
+        latest == Some(true)
     }
 
     /// Whether the goal that is being cancelled takes time to end.

@@ -84,7 +84,7 @@ impl Mapping for OptionalMapping {
     ) -> Tick {
         match self.used() {
             Some(real) => real.finish(ending, received, reason, cx),
-            None if ending == Ending::Done => Ok(true.into()),
+            None if matches!(ending, Ending::Done | Ending::CanceledByTree) => Ok(true.into()),
             None => cx.fail(reason),
         }
     }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::Scenario;
 use crate::{
-    engine::{Bound, Build, Direction, Key, NodeView},
+    engine::{Access, Bound, Build, Direction, Key, NodeView, ScopeId},
     source::{Diagnostic, did_you_mean, yaml::Spanned},
     value::{FieldPath, Record, Type, Value},
 };
 
-/// An output port that is connected to a key.
+/// An output port that is connected to a key, or `@key` for one that a leaf's scripts write.
+#[derive(Clone)]
 pub struct Outlet {
     pub name: Box<str>,
     pub key: Key,
@@ -22,16 +23,34 @@ impl Outlet {
             .bindings
             .iter()
             .filter(|binding| binding.port.direction != Direction::Input);
-        outputs
-            .filter_map(|binding| match binding.bound {
-                Bound::Key(key) => Some(Self {
-                    name: binding.name().into(),
+        let ports = outputs.filter_map(|binding| match binding.bound {
+            Bound::Key(key) => Some(Self {
+                name: binding.name().into(),
+                key,
+                declared: binding.port.declared,
+            }),
+            Bound::Literal(_) => None,
+        });
+        let mut all: Vec<_> = ports.collect();
+        let (blackboard, uses) = (&build.workshop.blackboard, build.workshop.uses.iter());
+        for used in uses.rev().take_while(|it| it.node == build.node) {
+            let attribute =
+                (used.attribute).and_then(|it| build.element.attributes().nth(it.into()));
+            let name: Box<str> = format!("@{}", blackboard.name(used.key)).into();
+            if matches!(used.access, Access::Write | Access::Update)
+                && !attribute.is_some_and(|it| it.name().starts_with('_'))
+                && blackboard.find(ScopeId::ROOT, &name) == Some(used.key)
+                && all.iter().all(|known| known.name != name)
+            {
+                let (key, declared) = (used.key, Type::Untyped);
+                all.push(Self {
+                    name,
                     key,
-                    declared: binding.port.declared,
-                }),
-                Bound::Literal(_) => None,
-            })
-            .collect()
+                    declared,
+                });
+            }
+        }
+        all
     }
 
     /// Its value among `outputs`, which may name it, a message around it, or fields inside it.
@@ -50,7 +69,7 @@ impl Outlet {
 }
 
 /// The rest of `path`, if it is `outer` or leads into it.
-fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
+pub fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(outer)?;
     rest.strip_prefix('.').or(rest.is_empty().then_some(rest))
 }
@@ -87,6 +106,14 @@ pub fn check(
     }
     let mut known = Vec::new();
     for leaf in leaves {
+        let is_named = |key: Key| match &leaf.outline().keys[key.index()] {
+            (ScopeId::ROOT, Some(name)) => output.strip_prefix('@') == Some(&**name),
+            _ => false,
+        };
+        let mut uses = leaf.uses().iter();
+        if uses.any(|it| matches!(it.access, Access::Write | Access::Update) && is_named(it.key)) {
+            return Ok(());
+        }
         let manifest = leaf.manifest();
         let ports = manifest.ports.iter();
         for port in ports.filter(|port| port.direction != Direction::Input && !port.is_family) {

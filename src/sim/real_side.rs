@@ -5,9 +5,11 @@ use std::{
     sync::{Arc, atomic::AtomicBool},
 };
 
-use super::{optional_mapping::OptionalMapping, world::ScriptedWorld};
+use super::{
+    latitude::Profile, optional_mapping::OptionalMapping, outputs::Outlet, world::ScriptedWorld,
+};
 use crate::{
-    engine::{Behavior, NodeId, Saveable, StateVisitor},
+    engine::{Behavior, Build, NodeId, Saveable, StateVisitor},
     ros::leaves::{LeafKind, Mapping, Protocol, Setting, Unconnected, action_leaf},
     source::Diagnostic,
 };
@@ -24,6 +26,24 @@ pub(crate) enum RealSide {
 pub fn may_wait_for_cancels(real: &dyn Behavior) -> bool {
     let leaf = (real as &dyn Any).downcast_ref::<Unconnected>();
     leaf.is_some_and(|it| it.mapping.has(Setting::WaitForCancels))
+}
+
+/// Whether it has a topic, and so would hear something on a robot.
+pub fn has_endpoint(real: &dyn Behavior) -> bool {
+    let leaf = (real as &dyn Any).downcast_ref::<Unconnected>();
+    leaf.is_some_and(|it| it.kind.is_some())
+}
+
+pub fn profile(real: &dyn Behavior, build: &Build) -> Profile {
+    let leaf = (real as &dyn Any).downcast_ref::<Unconnected>();
+    let leaf = leaf.filter(|it| it.kind.is_some());
+    Profile {
+        kind: leaf.and_then(|it| it.kind),
+        name: leaf.and_then(|it| it.mapping.fixed_name()).map(Into::into),
+        is_typed: leaf.is_some_and(|it| it.protocol.is_some()),
+        outlets: Outlet::all_of(build),
+        effects: leaf.and_then(|it| it.mapping.effects()),
+    }
 }
 
 impl RealSide {

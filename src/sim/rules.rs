@@ -74,10 +74,21 @@ pub(crate) type History = Vec<bool>;
 #[derive(Clone, Default)]
 pub(crate) struct Transitions(Arc<Mutex<Vec<(NodeId, State)>>>);
 
+impl Transitions {
+    /// In order. That to IDLE is a halt.
+    pub fn take(&self) -> Vec<(NodeId, State)> {
+        lock(&self.0).drain(..).collect()
+    }
+}
+
 impl Observer for Transitions {
     fn ticked(&mut self, moment: &Moment) {
         lock(&self.0).extend(moment.events.iter().filter_map(|event| match event {
-            Event::Transition { node, to, .. } if *to != State::Idle => Some((*node, *to)),
+            Event::Transition { node, from, to, .. }
+                if *to != State::Idle || *from == State::Running =>
+            {
+                Some((*node, *to))
+            }
             _ => None,
         }));
     }
@@ -154,13 +165,17 @@ impl Rules {
     }
 
     /// What the leaves did in a tick, from its part of the journal and its transitions.
-    pub fn facts(&self, entries: &[Entry], transitions: &Transitions) -> Vec<(NodeId, Query)> {
+    pub fn facts(
+        &self,
+        entries: &[Entry],
+        transitions: &[(NodeId, State)],
+    ) -> Vec<(NodeId, Query)> {
         let starts = entries
             .iter()
             .filter_map(Entry::step)
             .filter(|(_, step)| *step == Step::Start);
         let mut facts: Vec<_> = starts.map(|(leaf, _)| (leaf, Query::Started)).collect();
-        for (node, to) in lock(&transitions.0).drain(..) {
+        for &(node, to) in transitions.iter().filter(|(_, to)| *to != State::Idle) {
             facts.extend((!self.is_journaled[node.index()]).then_some((node, Query::Started)));
             facts.extend((to == State::Success).then_some((node, Query::Succeeded)));
             facts.extend((to == State::Failure).then_some((node, Query::Failed)));
@@ -246,7 +261,7 @@ impl RuleWatch {
         }
         let entries = &world.journal.entries;
         let new = &entries[std::mem::replace(&mut self.entries_seen, entries.len())..];
-        let facts = self.rules.facts(new, &self.transitions);
+        let facts = self.rules.facts(new, &self.transitions.take());
         self.rules.note(&mut self.history, &facts);
         let truths = self
             .rules

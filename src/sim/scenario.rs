@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 pub(crate) use {
     expectations::{Expect, Happening, Step, Verdict, When},
-    leaves::{Outcome, Run, Runs, Stub, StubKind},
+    leaves::{GoalEnding, Outcome, Run, Runs, Stub, StubKind},
     quantity::{Count, Hertz, Seconds},
 };
 

@@ -3,6 +3,7 @@
 mod call;
 mod fields;
 mod goal;
+mod latitude;
 mod runs;
 mod values;
 
@@ -22,9 +23,9 @@ use crate::{
     },
     ros::{
         GoalId,
-        leaves::{LeafKind, Protocol},
+        leaves::{LeafKind, Protocol, Stage},
     },
-    source::{Diagnostic, Location},
+    source::{Diagnostic, Location, yaml::Entries},
     value::{Record, Value},
 };
 
@@ -129,12 +130,12 @@ impl ScriptedLeaf {
         self.world().lock().journal.note(what, values);
     }
 
-    fn note_halt(&mut self) {
+    fn note_halt(&mut self, written: Option<Arc<Record>>) {
         if self.fixed.may_run
             && !std::mem::replace(&mut self.is_paused, true)
             && !self.fixed.is_guard
         {
-            self.note(Step::Halted, None);
+            self.note(Step::Halted, written);
         }
     }
 }
@@ -181,23 +182,30 @@ impl Behavior for ScriptedLeaf {
         };
         if outcome.as_ref().is_ok_and(|status| status.is_done()) {
             self.forget_run();
+        } else if outcome.is_ok()
+            && let Some(outputs) = self.chosen_outputs(Stage::Feedback, &Entries::default(), cx)
+        {
+            self.note(Step::Feedback, self.write(&outputs, cx));
         }
         outcome
     }
 
     fn halt(&mut self, _: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
-        self.note_halt();
         let outcome = match &mut self.real {
             RealSide::Nothing => Ok(()),
             RealSide::Mapping(_, mapping) => mapping.halt(cx),
             RealSide::Action(leaf) => leaf.halt(&mut [], cx),
         };
+        let given = &self.fixed.scripts.run(self.run).halt_outputs;
+        let chosen = self.chosen_outputs(Stage::Halt, given, cx);
+        let written = self.write(chosen.as_ref().unwrap_or(given), cx);
+        self.note_halt(written);
         self.forget_run();
         outcome
     }
 
     fn pause(&mut self, cx: &mut Cx) {
-        self.note_halt();
+        self.note_halt(None);
         match &mut self.real {
             RealSide::Nothing => {}
             RealSide::Mapping(_, mapping) => mapping.pause(),

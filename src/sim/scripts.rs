@@ -9,8 +9,8 @@ use super::{
 
 /// What all the scripted leaves of a simulation share.
 pub struct Scripts {
-    /// The runs under each name in the scenario. The first three are [`UNNAMED`](super::choices::UNNAMED),
-    /// [`EITHER`](super::choices::EITHER) and [`ENDLESS`](super::choices::ENDLESS).
+    /// The runs under each name in the scenario. The first ones are those that
+    /// [`choices`](super::choices) has names for.
     pub runs: Vec<Runs>,
     /// The time between ticks.
     pub period: Duration,

@@ -51,6 +51,15 @@ impl<'a> Leaves<'a> {
         }
     }
 
+    /// The same, and no other selector is narrower.
+    pub fn narrowest_selector_of(&self, leaf: NodeId) -> String {
+        let selector = self.selector_of(leaf);
+        match selector == self.outline.node(leaf).name() {
+            true => selector + "#1",
+            false => selector,
+        }
+    }
+
     fn select_all(&self, selector: &str) -> Vec<(NodeView<'a>, Precision)> {
         let (above, word) = match selector.rsplit_once('/') {
             Some((above, word)) if !self.by_word.contains_key(selector) => {

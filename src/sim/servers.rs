@@ -38,6 +38,8 @@ struct Goal {
     progress: Progress,
     cancel_duration: Duration,
     user: Option<Arc<User>>,
+    /// Only in a proof: whether a Cancel leaf has asked for its end.
+    is_called_off: bool,
 }
 
 /// A goal as its server sees it.
@@ -122,6 +124,7 @@ impl Servers {
             progress: Progress::Unsent,
             cancel_duration: Duration::ZERO,
             user: None,
+            is_called_off: false,
         };
         self.goals.insert(id, goal);
         self.unread.insert(id, Unread::default());
@@ -199,6 +202,24 @@ impl Servers {
             unread.result = result.map(Exact);
         }
         self.with_tracker(id, |tracker| tracker.hear(id, Heard::Result(status)));
+    }
+
+    /// Has the leaf hear this, however its goal stands.
+    pub fn tell(&mut self, id: GoalId, verdict: Verdict, result: Option<Value>) {
+        if let Some(unread) = self.unread.get_mut(&id) {
+            (unread.verdict, unread.result) = (Some(verdict), result.map(Exact));
+        }
+    }
+
+    /// Marks the goal that the leaf waits for, if any.
+    pub fn call_off(&mut self, leaf: NodeId) {
+        if let Some(goal) = self.goal_of(leaf).and_then(|id| self.goals.get_mut(&id)) {
+            goal.is_called_off = true;
+        }
+    }
+
+    pub fn is_called_off(&self, id: GoalId) -> bool {
+        self.goals.get(&id).is_some_and(|goal| goal.is_called_off)
     }
 
     /// When the next cancelled goal ends.

@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::{
     Scenario,
     choices::{EITHER, UNNAMED},
+    latitude::Profile,
     logged::Logged,
     outputs, real_side,
     scenario::{Run, Runs},
@@ -91,6 +92,10 @@ pub struct Traits {
     pub instant: Vec<NodeId>,
     /// Whether any of them may hold its goal back until cancelled ones have ended.
     pub wait_for_cancels: bool,
+    /// Only for a proof.
+    pub profiles: BTreeMap<NodeId, Profile>,
+    /// The subscribers that run for real, and so get no message.
+    pub unheard: Vec<NodeId>,
 }
 
 impl Substitutions {
@@ -106,6 +111,7 @@ impl Substitutions {
                 Runs::default(),
                 Runs::either(),
                 Runs::of(&[Status::Running]),
+                Runs::unsent(),
             ],
         );
         let usual = if scenario.is_open { EITHER } else { UNNAMED };
@@ -187,6 +193,9 @@ impl Substitutions {
     ) -> Result<Box<dyn Behavior>, Diagnostic> {
         let Some(scripts) = self.leaves.get(&build.node) else {
             let (node, world) = (build.node, self.scripts.world.clone());
+            if real_side::has_endpoint(&*real) {
+                lock(&self.traits).unheard.push(node);
+            }
             return Ok(match (&*build.manifest.id, build.manifest.origin) {
                 ("Log", Origin::Extension) => Box::new(Logged { node, real, world }),
                 (_, Origin::Added) if self.expects_none && build.manifest.kind == Kind::Action => {
@@ -209,6 +218,7 @@ impl Substitutions {
             || runs().any(Run::takes_time)
             || (source.is_open && is_unknown);
         let waits_for_cancels = real_side::may_wait_for_cancels(&*real);
+        let profile = source.is_open.then(|| real_side::profile(&*real, build));
         let leaf = ScriptedLeaf::new(
             real,
             build,
@@ -216,7 +226,8 @@ impl Substitutions {
             may_run,
             runs().any(Run::is_mapped),
         )?;
-        runs().try_for_each(|run| check_messages(source, run, leaf.kind()))?;
+        let mut written = runs().filter(|run| is_as_written(source, run));
+        written.try_for_each(|run| check_messages(source, run, leaf.kind()))?;
         let always_waits = manifest.is_asynchronous
             && !manifest.guard.applies_to(build.element)
             && (is_unknown
@@ -225,6 +236,7 @@ impl Substitutions {
         traits
             .goal_senders
             .extend((leaf.kind() == Some(LeafKind::Action)).then_some(node));
+        traits.profiles.extend(profile.map(|it| (node, it)));
         traits.wait_for_cancels |= waits_for_cancels;
         traits.may_run.extend(may_run.then_some(node));
         traits
@@ -232,6 +244,11 @@ impl Substitutions {
             .extend((may_run && !always_waits).then_some(node));
         Ok(Box::new(leaf))
     }
+}
+
+/// A proof adds runs for a Cancel leaf to every listed leaf, and takes them only where they fit.
+fn is_as_written(scenario: &Scenario, run: &Run) -> bool {
+    !(scenario.is_open && run.is_own_cancel())
 }
 
 /// Refuses what only another kind of ROS leaf could be given.
@@ -242,6 +259,10 @@ fn check_messages(source: &Scenario, run: &Run, kind: Option<LeafKind>) -> Resul
             format!("write `{it}`")
         });
         return Err(source.problem(message, format!("this leaf receives no `{key}`"), help));
+    }
+    if let Some(ending) = (run.ending.as_ref()).filter(|_| kind != Some(LeafKind::Action)) {
+        let help = "only a ROS action has an `ending`";
+        return Err(source.problem(ending, "this leaf sends no goal", help));
     }
     let feedback = run.feedback.iter().find(|it| it.message.is_some());
     match run
@@ -282,7 +303,7 @@ fn assign(
             .map(|(leaf, _)| *leaf)
             .filter(|leaf| seen.insert((leaf.info().document, leaf.info().element)))
             .collect();
-        for run in runs.0.iter() {
+        for run in runs.0.iter().filter(|run| is_as_written(scenario, run)) {
             check(scenario, selector, run, &written_once, problems);
         }
         let script = scripts.len();

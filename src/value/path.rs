@@ -115,9 +115,12 @@ impl FieldPath {
 }
 
 impl Value {
+    /// The words by which [`Self::lacks_field`] can be told in a reason.
+    pub(crate) const NO_FIELD: &str = "has no field";
+
     /// Says that it has no field of that name, and what it does have.
     pub(crate) fn lacks_field(&self, name: &str) -> String {
-        let lack = format!("{} has no field `{name:.80}`", self.describe());
+        let lack = format!("{} {} `{name:.80}`", self.describe(), Self::NO_FIELD);
         match self {
             Self::Record(record) => {
                 format!("{lack}; {}", did_you_mean(name, record.layout().fields()))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{model::Model, rules_file::RulesFile, search::Search};
 use crate::{
-    engine::NodeView,
+    engine::{NodeId, NodeView},
     sim::{brief, scenario::Run},
     source::{Diagnostic, Diagnostics, yaml},
 };
@@ -42,6 +42,13 @@ pub(super) fn list(file: &RulesFile, model: &Model) -> Vec<String> {
             values.join(" or ")
         ));
     }
+    let named = |leaves: &[NodeId]| listed(leaves.iter().map(|&leaf| outline.node(leaf)));
+    lines.extend(named(&model.leaf_writes.free_writers).map(|names| {
+        format!("{names}: may also write those values in a tick, to the keys of their outputs")
+    }));
+    lines.extend(named(&model.leaf_writes.stoppable).map(|names| {
+        format!("{names}: after a Cancel leaf, also SUCCESS with empty values or none")
+    }));
     let mut endings: Vec<(String, Vec<NodeView>)> = Vec::new();
     for leaf in outline.iter().filter(|it| substitutions.replaces(it.id)) {
         let words = ways_to_end(substitutions.first_runs(leaf.id));
@@ -79,6 +86,7 @@ pub(super) fn list(file: &RulesFile, model: &Model) -> Vec<String> {
 }
 
 fn ways_to_end(runs: &[Run]) -> String {
+    let runs = &runs[..runs.partition_point(|run| !run.is_own_cancel())];
     let outcomes: BTreeSet<_> = runs.iter().map(|run| run.outcome.status.name()).collect();
     let outcomes: Vec<_> = outcomes.into_iter().rev().collect();
     let gives = match runs

@@ -13,10 +13,14 @@ use super::{
     zone::Origin,
 };
 use crate::{
-    engine::{Kind, NodeId, Status},
-    sim::{Decision, ENDLESS, Leaves, Query, brief, scenario::Step as LeafStep},
-    source::printable,
-    value::Value,
+    engine::{Kind, NodeId, State, Status},
+    ros::leaves::Stage,
+    sim::{
+        Decision, ENDLESS, Leaves, brief,
+        scenario::{GoalEnding, Step as LeafStep},
+    },
+    source::{printable, yaml::Entries},
+    value::{Record, Value},
 };
 
 /// A `cancel_duration` that only a change's `canceled` ends.
@@ -35,6 +39,17 @@ pub(super) struct Path<'a> {
     leaves: Leaves<'a>,
     steps: Vec<Step>,
     times: Vec<Duration>,
+}
+
+/// What one change of a scenario gives out.
+type RunsByLeaf = BTreeMap<NodeId, Vec<Map<String, Json>>>;
+
+/// Sets a key of the latest run of `leaf`.
+fn amend(changes: &mut [RunsByLeaf], leaf: NodeId, key: &str, value: Json) {
+    let mut latest = changes.iter_mut().rev();
+    if let Some(run) = latest.find_map(|it| it.get_mut(&leaf)?.last_mut()) {
+        run.insert(key.into(), value);
+    }
 }
 
 /// `times[later] >= times[earlier] + nanoseconds`
@@ -115,6 +130,54 @@ fn earliest(count: usize, gaps: &[Gap]) -> Option<Vec<Duration>> {
     None
 }
 
+enum Happening<'a> {
+    /// A leaf that runs for real has succeeded, or else failed.
+    Real(NodeId, bool),
+    /// With what it wrote, or for a start what it read.
+    Scripted(NodeId, LeafStep, Option<&'a Record>),
+}
+
+/// The journal knows only the scripted leaves, whose transitions show where its entries belong.
+fn in_order<'a>(tick: &'a Tick, model: &Model) -> Vec<Happening<'a>> {
+    let entries = tick.journal.iter();
+    let entries = entries.filter_map(|it| Some((it.step()?, it.values.as_deref())));
+    let (mut entries, mut all) = (Vec::from_iter(entries), Vec::new());
+    let scripted = |((leaf, what), values)| Happening::Scripted(leaf, what, values);
+    for &(node, to) in &tick.transitions {
+        let what = match to {
+            State::Success => LeafStep::Success,
+            State::Failure => LeafStep::Failure,
+            State::Running => LeafStep::Start,
+            _ => LeafStep::Halted,
+        };
+        if model.substitutions.replaces(node) {
+            let own = entries.iter().position(|(it, _)| *it == (node, what));
+            all.extend(entries.drain(..own.map_or(0, |it| it + 1)).map(scripted));
+        } else if matches!(to, State::Success | State::Failure)
+            && model.outline.node(node).children().next().is_none()
+        {
+            // Feedback has no transition, but a tick goes from left to right.
+            let steps = entries.iter().map(|(it, _)| *it);
+            let earlier = steps
+                .take_while(|it| it.1 == LeafStep::Feedback && it.0 < node)
+                .count();
+            all.extend(entries.drain(..earlier).map(scripted));
+            all.push(Happening::Real(node, to == State::Success));
+        }
+    }
+    all.extend(entries.into_iter().map(scripted));
+    all
+}
+
+fn as_map(outputs: &Entries<Value>) -> Json {
+    let outputs = outputs.0.iter();
+    Json::Object(
+        outputs
+            .map(|(port, it)| (port.value.clone(), json!(it)))
+            .collect(),
+    )
+}
+
 impl<'a> Path<'a> {
     pub fn new(model: &'a Model, path: Vec<Step>) -> Option<Self> {
         Some(Self {
@@ -182,39 +245,38 @@ impl<'a> Path<'a> {
                 .contains(&true)
                 .then(|| "a timer runs out".into()),
         );
-        for &(leaf, fact) in &step.tick.facts {
-            let (node, has_succeeded) = (outline.node(leaf), fact == Query::Succeeded);
-            let is_real_leaf =
-                node.children().next().is_none() && !self.model.substitutions.replaces(leaf);
-            if is_real_leaf && fact != Query::Started && is_news(leaf, has_succeeded) {
-                let verb = if has_succeeded { "succeeds" } else { "fails" };
-                events.push(format!("{node} {verb}"));
-            }
-        }
-        for entry in &step.tick.journal {
-            let Some((leaf, what)) = entry.step() else {
-                continue;
+        for happening in in_order(&step.tick, self.model) {
+            let (leaf, what, values) = match happening {
+                Happening::Scripted(leaf, what, values) => (leaf, what, values),
+                Happening::Real(leaf, has_succeeded) => {
+                    let verb = if has_succeeded { "succeeds" } else { "fails" };
+                    let event = || format!("{} {verb}", outline.node(leaf));
+                    events.extend(is_news(leaf, has_succeeded).then(event));
+                    continue;
+                }
             };
             let is_slow = |it: &Decision| matches!(it, Decision::SlowCancel(slow) if *slow == leaf);
             let verb = match what {
                 LeafStep::Start => "starts",
-                LeafStep::Halted if step.tick.decisions.iter().any(is_slow) => {
-                    "is halted, but its goal is still active"
-                }
+                LeafStep::Feedback => "goes on",
                 LeafStep::Halted => "is halted",
-                LeafStep::Success if is_news(leaf, true) || entry.values.is_some() => "succeeds",
-                LeafStep::Failure if is_news(leaf, false) || entry.values.is_some() => "fails",
+                LeafStep::Success if is_news(leaf, true) || values.is_some() => "succeeds",
+                LeafStep::Failure if is_news(leaf, false) || values.is_some() => "fails",
                 _ => continue,
             };
-            let written = entry
-                .values
-                .iter()
-                .filter(|_| what != LeafStep::Start)
-                .flat_map(|it| it.iter());
+            let written = values.filter(|_| what != LeafStep::Start).into_iter();
             let written: String = written
+                .flat_map(|it| it.iter())
                 .map(|(port, value)| format!(" with {port}={}", brief(value)))
                 .collect();
-            events.push(format!("`{}` {verb}{written}", self.selector(leaf)));
+            let remark = match what {
+                LeafStep::Halted if step.tick.decisions.iter().any(is_slow) => {
+                    ", but its goal is still active"
+                }
+                LeafStep::Success | LeafStep::Failure => self.ending(step, leaf),
+                _ => "",
+            };
+            events.push(format!("`{}` {verb}{written}{remark}", self.selector(leaf)));
         }
         match &step.tick.outcome {
             Ok(Status::Running) => {}
@@ -222,6 +284,22 @@ impl<'a> Path<'a> {
             Err(fault) => events.push(format!("there is a fault in {fault}")),
         }
         events
+    }
+
+    /// The words for a goal that has neither succeeded nor been aborted.
+    fn ending(&self, step: &Step, leaf: NodeId) -> &'static str {
+        let ending = step.tick.decisions.iter().find_map(|it| match *it {
+            Decision::Run { leaf: own, run, .. } if own == leaf => {
+                self.model.substitutions.run(run).ending.as_ref()
+            }
+            _ => None,
+        });
+        ending.map_or("", |ending| match ending.value {
+            GoalEnding::Reject => " after its goal was rejected",
+            GoalEnding::Timeout => " after a timeout",
+            GoalEnding::Cancel => " after someone else cancelled its goal",
+            GoalEnding::OwnCancel => " after the tree cancelled its goal",
+        })
     }
 
     /// The text of a scenario. It expects that `rule` is never true, or else that the tree ends.
@@ -274,7 +352,7 @@ impl<'a> Path<'a> {
     }
 
     fn changes(&self) -> Vec<Json> {
-        let mut runs: Vec<BTreeMap<NodeId, Vec<Map<String, Json>>>> = Vec::new();
+        let mut runs: Vec<RunsByLeaf> = Vec::new();
         for step in &self.steps {
             runs.push(BTreeMap::new());
             let tick = runs.len() - 1;
@@ -294,13 +372,16 @@ impl<'a> Path<'a> {
                         .or_default()
                         .push(self.run(leaf, run, is_start)),
                     Decision::SlowCancel(leaf) => {
-                        let latest = runs
-                            .iter_mut()
-                            .rev()
-                            .find_map(|it| it.get_mut(&leaf)?.last_mut());
-                        latest.into_iter().for_each(|run| {
-                            _ = run.insert("cancel_duration".into(), json!(UNTIL_TOLD))
-                        });
+                        amend(&mut runs, leaf, "cancel_duration", json!(UNTIL_TOLD))
+                    }
+                    Decision::Outputs(leaf, stage, ref outputs) => {
+                        let outputs = as_map(outputs);
+                        let (key, value) = match stage {
+                            Stage::Success | Stage::Failure => ("outputs", outputs),
+                            Stage::Halt => ("halt_outputs", outputs),
+                            _ => ("feedback", json!([{"after": 0, "outputs": outputs}])),
+                        };
+                        amend(&mut runs, leaf, key, value);
                     }
                 }
             }
@@ -337,9 +418,12 @@ impl<'a> Path<'a> {
         ticks.map(change).collect()
     }
 
-    /// Whether the leaf takes more than one run in this tick, so that even going on needs its place.
+    /// Whether the leaf writes or takes another run in this tick, so that even going on needs its place.
     fn decides_again(&self, step: &Step, leaf: NodeId) -> bool {
-        let is_own = |it: &&Decision| matches!(it, Decision::Run { leaf: own, .. } if *own == leaf);
+        let is_own = |it: &&Decision| match it {
+            Decision::Run { leaf: own, .. } | Decision::Outputs(own, ..) => *own == leaf,
+            Decision::SlowCancel(_) => false,
+        };
         step.tick.decisions.iter().filter(is_own).count() > 1
     }
 
@@ -354,18 +438,11 @@ impl<'a> Path<'a> {
         if is_start && run.outcome.status.is_done() {
             keys.insert("duration".into(), json!(0));
         }
-        if run.outcome.status == Status::Running
-            && self.model.substitutions.first_runs(leaf)[0].is_mapped()
-        {
+        if run.received().is_none() && self.model.substitutions.first_runs(leaf)[0].is_mapped() {
             keys.insert("mapped".into(), json!(true));
         }
-        let outputs: Map<_, _> = run
-            .outputs
-            .0
-            .iter()
-            .map(|(port, it)| (port.value.clone(), json!(it)))
-            .collect();
-        keys.extend((!outputs.is_empty()).then(|| ("outputs".into(), outputs.into())));
+        keys.extend((run.ending.as_ref()).map(|it| ("ending".into(), json!(it.value))));
+        keys.extend((!run.outputs.0.is_empty()).then(|| ("outputs".into(), as_map(&run.outputs))));
         keys.extend(
             run.received()
                 .map(|(key, it)| (key.into(), json!(it.value))),

@@ -34,7 +34,7 @@ type Writes = Rc<[(Option<usize>, SituationId)]>;
 pub(super) struct Intervals {
     /// By the timers that run out, and the groups whose goals end.
     endings: HashMap<(SituationId, Vec<bool>, Vec<usize>), SituationId>,
-    writes: HashMap<(SituationId, usize), Writes>,
+    writes: HashMap<(SituationId, usize, bool), Writes>,
     /// About how much memory it takes.
     pub bytes: usize,
 }
@@ -56,7 +56,7 @@ impl Intervals {
             leads_to = self.after_endings((leads_to, have_expired.clone(), stopped.clone()), model);
         }
         for key in 0..model.any_time.len() {
-            let options = self.writes_of(key, leads_to, model)?;
+            let options = self.writes_of(key, leads_to, state.situation == model.first, model)?;
             let value;
             (value, leads_to) = options[choices.pick(options.len())];
             writes.extend(value.map(|value| (key, value)));
@@ -94,15 +94,16 @@ impl Intervals {
         &mut self,
         key: usize,
         from: SituationId,
+        is_first: bool,
         model: &mut Model,
     ) -> Result<Writes, Doubt> {
         const OVERHEAD: usize = 96;
-        if let Some(known) = self.writes.get(&(from, key)) {
+        if let Some(known) = self.writes.get(&(from, key, is_first)) {
             return Ok(known.clone());
         }
-        let writes: Writes = model.writes_of(key, from)?.into();
+        let writes: Writes = model.writes_of(key, from, is_first)?.into();
         self.bytes += OVERHEAD + size_of_val(&*writes);
-        self.writes.insert((from, key), writes.clone());
+        self.writes.insert((from, key, is_first), writes.clone());
         Ok(writes)
     }
 }

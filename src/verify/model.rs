@@ -4,12 +4,13 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use super::{
     cancels::Groups,
+    leaf_writes::LeafWrites,
     rules_file::RulesFile,
     situation::{Situation, SituationId, Situations},
     timers::{NOW, Timers},
 };
 use crate::{
-    engine::{Cause, Fields, NodeId, Outline, SnapshotError, Status, Tree},
+    engine::{Cause, Fields, NodeId, Outline, SnapshotError, State, Status, Tree},
     runtime::{FirstTick, RunLoop, VirtualClock},
     sim::{
         Choices, Decision, Entry, Leaves, Query, Rules, ScriptedWorld, Servers, Simulation,
@@ -19,18 +20,25 @@ use crate::{
     value::{Exact, Value},
 };
 
+/// Of a watched key that may be removed. Each count is a state of its own.
+const MOST_COUNTED_WRITES: u32 = 32;
+
 pub(super) struct Tick {
     pub decisions: Vec<Decision>,
     pub journal: Vec<Entry>,
+    pub transitions: Vec<(NodeId, State)>,
     pub facts: Vec<(NodeId, Query)>,
     pub outcome: Result<Status, Cause>,
     /// By rule.
     pub truths: Vec<bool>,
     /// There is none once the run has ended.
     pub next: Option<(SituationId, Timers)>,
+    /// Why a run on a robot could go on all the same.
+    pub doubt: Option<Doubt>,
 }
 
 /// Why the ticks that follow a state are not known.
+#[derive(Clone)]
 pub(super) struct Doubt {
     pub cause: String,
     pub help: &'static str,
@@ -46,6 +54,7 @@ pub(super) struct Model {
     pub any_time: Vec<(String, Vec<Value>)>,
     pub outline: Arc<Outline>,
     pub substitutions: Substitutions,
+    pub leaf_writes: LeafWrites,
     pub groups: Groups,
     pub rules: Rules,
 }
@@ -88,6 +97,12 @@ impl Model {
                     .map(|(leaf, _)| leaf.id),
             );
         }
+        let any_time = keys.any_time.0.iter();
+        let any_time: Vec<_> = any_time
+            .map(|(key, it)| (key.value.clone(), it.clone()))
+            .collect();
+        let leaf_writes = LeafWrites::new(&outline, &substitutions, &any_time);
+        choices.latitudes = leaf_writes.latitudes.clone();
         let mut situations = Situations::new();
         let first = Situation {
             tree: match save(&mut tree, &Fields::default()) {
@@ -103,18 +118,14 @@ impl Model {
         run_loop.add_observer(Box::new(transitions.clone()));
         run_loop.start(tree, FirstTick::AtOnce);
         run_loop.clock.now = NOW;
-        let any_time = keys
-            .any_time
-            .0
-            .iter()
-            .map(|(key, it)| (key.value.clone(), it.clone()));
         Ok(Ok(Self {
             run_loop,
             transitions,
             choices,
             first: situations.id_of(first),
             situations,
-            any_time: any_time.collect(),
+            any_time,
+            leaf_writes,
             outline,
             substitutions,
             groups,
@@ -148,14 +159,17 @@ impl Model {
     }
 
     /// What comes of leaving the nth key of `any_time` alone, and of writing its nth value.
+    /// Only before the first tick does it have to get a value.
     pub fn writes_of(
         &mut self,
         key: usize,
         from: SituationId,
+        is_first: bool,
     ) -> Result<Vec<(Option<usize>, SituationId)>, Doubt> {
         let ((key, values), before) = (&self.any_time[key], self.situations[from].clone());
         let tree = restored(&mut self.run_loop, &before)?;
-        let mut writes = Vec::from_iter(tree.get(key).map(|_| (None, from)));
+        let may_stay = !is_first || tree.get(key).is_some();
+        let mut writes = Vec::from_iter(may_stay.then_some((None, from)));
         let present = tree.get(key).filter(|_| !tree.is_watched(key));
         let (present, mut is_written) = (present.cloned().map(Exact), false);
         for (nth, value) in values.iter().enumerate() {
@@ -225,8 +239,9 @@ impl Model {
                 help: "wait with `Sleep` or `Timeout`, or list that leaf under `leaves` to let it end either way",
             });
         }
+        let transitions = self.transitions.take();
         let (facts, mut history) = (
-            self.rules.facts(&journal, &self.transitions),
+            self.rules.facts(&journal, &transitions),
             before.history.clone(),
         );
         self.rules.note(&mut history, &facts);
@@ -235,8 +250,8 @@ impl Model {
             cause: format!("a rule goes wrong in some run: {why}"),
             help: "make the rule fit every value that its keys can have",
         })?;
-        let mut next = None;
-        if matches!(outcome, Ok(Status::Running)) {
+        let (mut next, doubt) = (None, cut_short(&outcome, tree));
+        if matches!(outcome, Ok(Status::Running)) && doubt.is_none() {
             let mut tree = save(tree, &before.tree)?;
             let timers = Timers::renumber(&mut tree.deadlines, &probe.wakes);
             let after = Situation {
@@ -251,11 +266,33 @@ impl Model {
         Ok(Tick {
             decisions,
             journal,
+            transitions,
             facts,
             outcome,
             truths,
             next,
+            doubt,
         })
+    }
+}
+
+/// Why the search stops at a tick at which a robot might not.
+fn cut_short(outcome: &Result<Status, Cause>, tree: &Tree) -> Option<Doubt> {
+    match outcome {
+        Err(fault) if fault.reason().contains(Value::NO_FIELD) => Some(Doubt {
+            cause: format!(
+                "a listed value may lack a field, as some run ends in a fault in {fault}"
+            ),
+            help: "give each listed message every field that the tree reads",
+        }),
+        Ok(Status::Running) => tree.counted_beyond(MOST_COUNTED_WRITES).map(|key| Doubt {
+            cause: format!(
+                "the writes to `{key}` are counted beyond the limit of {MOST_COUNTED_WRITES}, \
+                 as a node watches it and an `UnsetBlackboard` may remove a watched key"
+            ),
+            help: "write another value instead of removing the key",
+        }),
+        _ => None,
     }
 }
 

@@ -8,14 +8,14 @@ use crate::{
     engine::Status,
     sim::{
         Inputs,
-        scenario::{Count, Keys, Outcome, Run, Runs, Scenario},
+        scenario::{Count, GoalEnding, Keys, Outcome, Run, Runs, Scenario},
         with_inputs,
     },
     source::{
         Diagnostic, Source,
         yaml::{self, Entries, Spanned},
     },
-    value::Value,
+    value::{Record, Value},
 };
 
 const VERSION: u64 = 1;
@@ -45,7 +45,7 @@ with_inputs! {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct LeafAssumptions {
     outcomes: Option<Vec<Outcome>>,
-    pub outputs: Entries<Vec<Value>>,
+    outputs: Entries<Vec<Value>>,
     /// What a ROS leaf may receive, for its own mapping to make sense of.
     message: Vec<Spanned<Value>>,
     response: Vec<Spanned<Value>>,
@@ -131,7 +131,7 @@ impl RulesFile {
 }
 
 impl LeafAssumptions {
-    pub fn has_messages(&self) -> bool {
+    fn has_messages(&self) -> bool {
         [&self.message, &self.response, &self.result]
             .iter()
             .any(|it| !it.is_empty())
@@ -143,10 +143,6 @@ impl LeafAssumptions {
             Some(outcomes) => outcomes.iter().map(|&it| Run::ending_in(it)).collect(),
             None => Runs::either().0.to_vec(),
         };
-        // A goal that is rejected or lost brings no result, and leaves the old values in place.
-        let gives_values = !self.outputs.0.is_empty() || self.has_messages();
-        let is_failure = |run: &&Run| gives_values && run.outcome.status == Status::Failure;
-        let bare_failure = runs.iter().find(is_failure).cloned();
         for (port, values) in &self.outputs.0 {
             runs = each_with(&runs, values, |run, value| {
                 run.outputs.0.push((port.clone(), value))
@@ -161,14 +157,72 @@ impl LeafAssumptions {
         for (values, give) in messages.into_iter().filter(|(it, _)| !it.is_empty()) {
             runs = each_with(&runs, values, give)?;
         }
-        (!runs.is_empty()).then(|| {
-            Runs(
-                runs.into_iter()
-                    .chain(bare_failure)
-                    .collect::<Vec<_>>()
-                    .into(),
-            )
-        })
+        let (failures, cancels) = (self.other_failures(&runs), self.own_cancels(&runs));
+        (!runs.is_empty()).then(|| Runs([runs, failures, cancels].concat().into()))
+    }
+
+    /// A goal that is rejected or lost brings no result. A mapping tells all such endings apart.
+    fn other_failures(&self, listed: &[Run]) -> Vec<Run> {
+        let mut failures = listed
+            .iter()
+            .filter(|it| it.outcome.status == Status::Failure);
+        let Some(first) = failures.clone().next() else {
+            return Vec::new();
+        };
+        let mut bare = Run::ending_in(first.outcome);
+        bare.maps = self.has_messages();
+        if self.result.is_empty() {
+            return Vec::from_iter(failures.any(gives_values).then_some(bare));
+        }
+        let canceled = failures.map(|it| it.by(GoalEnding::Cancel));
+        let unanswered = [GoalEnding::Reject, GoalEnding::Timeout].map(|it| bare.by(it));
+        canceled.chain(unanswered).collect()
+    }
+
+    /// A goal that a Cancel leaf stops is a SUCCESS, and as a rule its result is empty.
+    fn own_cancels(&self, listed: &[Run]) -> Vec<Run> {
+        let succeeds = listed.iter().any(|it| it.outcome.status == Status::Success);
+        let mut bare = Run::default();
+        bare.maps = self.has_messages();
+        let mut runs = Vec::new();
+        if let Some(first) = listed.first().filter(|it| gives_values(it)) {
+            let mut empty = first.clone();
+            let outputs = empty.outputs.0.iter_mut().map(|(_, value)| value);
+            for value in outputs.chain(empty.result.iter_mut().map(|it| &mut it.value)) {
+                *value = emptied(value);
+            }
+            runs.extend([bare.clone(), empty]);
+        }
+        if bare.maps || !succeeds {
+            let first = listed.first().map(|it| it.outcome.status);
+            runs.extend(
+                listed
+                    .iter()
+                    .filter(|it| Some(it.outcome.status) == first)
+                    .cloned(),
+            );
+        }
+        runs.iter_mut().for_each(|run| run.outcome = bare.outcome);
+        runs.iter().map(|it| it.by(GoalEnding::OwnCancel)).collect()
+    }
+}
+
+fn gives_values(run: &Run) -> bool {
+    !run.outputs.0.is_empty() || run.is_mapped()
+}
+
+/// What a message has in its place when nothing is set.
+fn emptied(value: &Value) -> Value {
+    match value {
+        Value::Bool(_) => Value::Bool(false),
+        Value::Int(_) | Value::UInt(_) => Value::Int(0),
+        Value::Real(_) => Value::Real(0.0),
+        Value::Text(_) => "".into(),
+        Value::Record(record) => {
+            let fields = record.iter().map(|(name, it)| (name, emptied(it)));
+            Record::from_fields("", fields).into()
+        }
+        _ => Value::List(Arc::new([])),
     }
 }
 

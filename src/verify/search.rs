@@ -94,6 +94,8 @@ pub(super) struct Search {
     /// By node, whether it starts in some run.
     pub have_started: Vec<bool>,
     pub fault: Option<Cause>,
+    /// Why some run was not followed to its end.
+    doubt: Option<Doubt>,
 }
 
 impl Search {
@@ -109,6 +111,7 @@ impl Search {
             were_true: vec![false; goals.never + goals.possible],
             have_started: vec![false; model.outline.nodes.len()],
             fault: None,
+            doubt: None,
         };
         let end = search.visit_all(model, goals, limits);
         (search, end.unwrap_or_else(End::Undecided))
@@ -129,7 +132,8 @@ impl Search {
             }
         }
         let lasso = graph.endless_run(|state| self.path_to(state));
-        Ok(lasso.map_or(End::Complete, End::Endless))
+        let otherwise = self.doubt.take().map_or(End::Complete, End::Undecided);
+        Ok(lasso.map_or(otherwise, End::Endless))
     }
 
     /// Adds the states that are one tick away.
@@ -227,6 +231,7 @@ impl Search {
         if let (None, Err(fault)) = (&self.fault, &tick.outcome) {
             self.fault = Some(fault.clone());
         }
+        self.doubt = self.doubt.take().or_else(|| tick.doubt.clone());
         tick.truths[..goals.never].iter().position(|&it| it)
     }
 
@@ -326,6 +331,9 @@ impl Search {
     /// Names a key that seems to grow without end.
     fn too_large(&self, model: &mut Model, limits: Limits) -> Doubt {
         const SAMPLES: usize = 64;
+        if let Some(doubt) = &self.doubt {
+            return doubt.clone();
+        }
         let mut values: HashMap<String, Vec<f64>> = HashMap::default();
         for visited in self
             .visited

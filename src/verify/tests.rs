@@ -27,6 +27,16 @@ leaves:
     action: nowhere_msgs/action/Act
     name_port: server
     inputs: {server: string}
+  Tell:
+    action: nowhere_msgs/action/Act
+    name_port: server
+    inputs: {server: string}
+    outputs: {early: bool, late: bool}
+    on_start: early := true
+    on_feedback: early := feedback.flag
+    on_result: late := result.flag
+    on_abort: late := result.flag
+    on_halt: late := false
 ";
 /// Of Nav2's nodes, those that its trees with recoveries are made of.
 const NAV2_NODES: [&str; 5] = [
@@ -58,6 +68,10 @@ struct Random {
     may_wait_for_cancels: bool,
     /// Whether it also has nodes that remember what they saw, and Nav2's controls.
     has_memory: bool,
+    /// Whether some leaves write `stop`.
+    has_outputs: bool,
+    /// Those that do, each with its output.
+    writers: Vec<(usize, &'static str)>,
 }
 
 impl Random {
@@ -68,6 +82,8 @@ impl Random {
             has_timers,
             may_wait_for_cancels: seed.is_multiple_of(2),
             has_memory: seed.is_multiple_of(3),
+            has_outputs: has_timers && seed % 5 < 2,
+            writers: Vec::new(),
         }
     }
 
@@ -92,6 +108,11 @@ impl Random {
             false => ("Go", if more.contains("wait") { "" } else { more }),
         };
         self.leaves += 1;
+        if self.has_outputs && self.below(2) == 0 {
+            let (leaf, output) = (self.leaves - 1, self.one_of(&["early", "late"]));
+            self.writers.push((leaf, output));
+            return format!(r#"<Tell name="a{leaf}" server="a{leaf}" {output}="{{stop}}"/>"#);
+        }
         format!(
             r#"<{id} name="a{0}" server="a{0}" {more}/>"#,
             self.leaves - 1
@@ -198,7 +219,8 @@ impl Random {
             for _ in 0..2 {
                 let outcome = self.one_of(&["SUCCESS", "SUCCESS", "FAILURE", "RUNNING"]);
                 let (duration, cancel) = (1 + self.below(120), self.one_of(&[0, 0, 15, 90]));
-                writeln!(text, "    - {{outcome: {outcome}, duration: {duration}ms, cancel_duration: {cancel}ms}}").unwrap();
+                let writes = self.writes(leaf, duration);
+                writeln!(text, "    - {{outcome: {outcome}, duration: {duration}ms, cancel_duration: {cancel}ms, {writes}}}").unwrap();
             }
         }
         text.push_str("changes:\n");
@@ -207,6 +229,18 @@ impl Random {
             writeln!(text, "  - {{at: {at}ms, blackboard: {{stop: {stop}}}}}").unwrap();
         }
         text
+    }
+
+    /// The keys of a run that make the leaf write when the real one could.
+    fn writes(&mut self, leaf: usize, duration: usize) -> String {
+        let Some(&(_, output)) = self.writers.iter().find(|(it, _)| *it == leaf) else {
+            return String::new();
+        };
+        let [a, b] = [(); 2].map(|()| format!("{{{output}: {}}}", self.one_of(&[false, true])));
+        match (output, self.below(2) * self.below(duration)) {
+            ("early", after) => format!("feedback: [{{after: {after}ms, outputs: {a}}}]"),
+            _ => format!("outputs: {a}, halt_outputs: {b}"),
+        }
     }
 
     /// A run of just so many ticks, before each of which anything may happen.

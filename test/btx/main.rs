@@ -40,4 +40,5 @@ mod sim;
 mod sim_messages;
 mod test_command;
 mod verify;
+mod verify_writes;
 mod warehouse;

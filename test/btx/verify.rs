@@ -10,11 +10,11 @@ use crate::{
 const GUARD: &str = r#"<ScriptCondition code="!estop"/>"#;
 const ESTOP_RULE: &str = "any_time: {estop: [false, true]}\nnever: [running('drive') && estop]";
 
-fn action(name: &str, more: &str) -> String {
+pub fn action(name: &str, more: &str) -> String {
     format!(r#"<RosAction name="{name}" action_name="{name}" type="a/action/B" {more}/>"#)
 }
 
-fn verify_in(folder: &Folder, more: &[&str]) -> Run {
+pub fn verify_in(folder: &Folder, more: &[&str]) -> Run {
     let arguments = [
         "verify",
         "tree.xml",
@@ -30,7 +30,12 @@ fn verify(tree: &str, rules: &str) -> Run {
 
 #[track_caller]
 fn proved(tree: &str, rules: &str) -> Run {
-    let run = verify(tree, rules);
+    proved_in(&Folder::with_tree(tree).file("r.yaml", rules))
+}
+
+#[track_caller]
+pub fn proved_in(folder: &Folder) -> Run {
+    let run = verify_in(folder, &[]);
     assert!(
         run.code == 0 && run.stdout.starts_with("proved: "),
         "{run:#?}"
@@ -38,21 +43,26 @@ fn proved(tree: &str, rules: &str) -> Run {
     run
 }
 
-/// Also replays the counterexample. It gives the story.
 #[track_caller]
 fn broken(tree: &str, rules: &str) -> String {
-    let folder = Folder::with_tree(tree).file("r.yaml", rules);
-    let run = verify_in(&folder, &[]);
+    broken_in(&Folder::with_tree(tree).file("r.yaml", rules), &[])
+}
+
+/// Also replays the counterexample, with those arguments. It gives the story.
+#[track_caller]
+pub fn broken_in(folder: &Folder, more: &[&str]) -> String {
+    let run = verify_in(folder, &[]);
     assert!(
         run.code == 1 && run.stdout.starts_with("broken: "),
         "{run:#?}"
     );
-    let replay = folder.btx(&[
+    let replay = [
         "sim",
         "tree.xml",
         "--scenario=out.yaml",
         "--record=run.btlog",
-    ]);
+    ];
+    let replay = folder.btx(&[&replay, more].concat());
     assert!(
         replay.code == 1 && replay.stderr.contains("unmet"),
         "{replay:#?}"
@@ -65,8 +75,9 @@ fn broken(tree: &str, rules: &str) -> String {
 }
 
 #[track_caller]
-fn undecided(run: Run, cause: &str) {
+pub fn undecided(run: Run, cause: &str) {
     assert!(run.code == 4 && run.stdout.contains(cause), "{run:#?}");
+    assert!(!run.stderr.contains("vacuous-rule"), "{run:#?}");
 }
 
 #[test]
@@ -333,7 +344,62 @@ fn writes_to_a_watched_key_are_not_counted() {
     proved(&tree(r#"<UnsetBlackboard key="other"/>"#), rules);
     let folder =
         Folder::with_tree(&tree(r#"<UnsetBlackboard key="order"/>"#)).file("r.yaml", rules);
-    undecided(verify_in(&folder, &["--max-states=200"]), "limit");
+    undecided(
+        verify_in(&folder, &["--max-states=20000"]),
+        "the writes to `order` are counted",
+    );
+}
+
+#[test]
+fn the_world_need_not_write_a_key_again_that_the_tree_has_removed() {
+    let tree = |rest: &str| {
+        format!(r#"<Sequence><UnsetBlackboard key="k"/><Sleep msec="100"/>{rest}</Sequence>"#)
+    };
+    let rules = "any_time: {k: [1]}\nnever: [started('drive')]";
+    for test in [
+        r#"<ScriptCondition code="has(k)"/>"#,
+        r#"<WasEntryUpdated entry="k"/>"#,
+    ] {
+        broken(
+            &tree(&format!(
+                "<Fallback>{test}{}</Fallback>",
+                action("drive", "")
+            )),
+            rules,
+        );
+    }
+    let reader = r#"<ScriptCondition code="k == 1"/>"#;
+    let rules = "any_time: {k: [1]}\nalways_ends: true";
+    assert!(
+        proved(&tree(reader), rules)
+            .stderr
+            .contains("possible-fault")
+    );
+    assert!(!proved(reader, rules).stderr.contains("possible-fault"));
+}
+
+#[test]
+fn a_story_tells_a_cause_before_its_effect() {
+    let (first, drive) = (action("first", r#"result.code="{c}""#), action("drive", ""));
+    let tree = format!(
+        r#"<Sequence>{first}<ScriptCondition name="three" code="c == 3"/>
+        <Fallback><Timeout msec="5">{drive}</Timeout><Script name="late" code="x := 1"/></Fallback></Sequence>"#
+    );
+    let story = broken(
+        &tree,
+        "leaves: {first: {outputs: {result.code: [3]}}, drive: {outcomes: [SUCCESS]}}\nnever: [x == 1]",
+    );
+    let places = [
+        "`first` succeeds",
+        "\"three\"",
+        "`drive` starts",
+        "`drive` is halted",
+        "\"late\"",
+    ];
+    assert!(
+        places.map(|it| story.find(it).unwrap()).is_sorted(),
+        "{story}"
+    );
 }
 
 #[test]

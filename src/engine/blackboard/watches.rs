@@ -75,13 +75,23 @@ impl Blackboard {
     }
 
     /// A removed entry counts from 0 again, as in BehaviorTree.CPP, and can then meet an old count.
-    /// After a restart, a host may remove any.
-    pub(super) fn must_save_writes(&self, visitor: &StateVisitor) -> bool {
+    fn counts_matter(&self) -> bool {
         let Watches { keys, removable } = &self.watches;
         let mut watched = keys.iter().flat_map(|&key| self.meanings(key));
-        visitor.is_for_restart()
-            || removable.contains(&None)
+        removable.contains(&None)
             || watched.any(|key| removable.contains(&self.entries[key.index()].name))
+    }
+
+    /// A watched key whose count of writes is part of a snapshot, and is above `most`.
+    pub fn counted_beyond(&self, most: u32) -> Option<&str> {
+        let mut keys = self.watches.keys.iter();
+        let key = keys.find(|&&key| self.entry(key).writes > most)?;
+        self.counts_matter().then(|| self.name(*key))
+    }
+
+    /// After a restart, a host may remove any.
+    pub(super) fn must_save_writes(&self, visitor: &StateVisitor) -> bool {
+        visitor.is_for_restart() || self.counts_matter()
     }
 
     /// For each watch, the count that it compares its own with.

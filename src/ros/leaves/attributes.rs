@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Ending, LeafKind, Mapping, Outgoing, Protocol, Setting};
+use super::{Effects, Ending, LeafKind, Mapping, Outgoing, Protocol, Setting, Stage, Writing};
 use crate::ros::MessageType;
 use crate::ros::types::typed_path::{self, TypedPath};
 use crate::source::Diagnostic;
@@ -27,6 +27,7 @@ struct Connected<Place> {
 }
 
 pub(super) struct Attributes {
+    role: LeafKind,
     fixed_name: Option<Arc<str>>,
     settings: Vec<(Setting, Key)>,
     outgoing: Outgoing,
@@ -59,6 +60,7 @@ impl Attributes {
             .map(|&setting| (setting, setting.port()));
         let ports = ports.chain([(Setting::Name, name_port)]);
         Self {
+            role,
             settings: ports
                 .map(|(setting, port)| (setting, bind_setting(build, setting, port)))
                 .collect(),
@@ -119,7 +121,7 @@ fn write(cx: &mut Cx, key: Key, value: &Value, only_if_changed: bool) {
 impl Saveable for Attributes {
     state! {
         saved: outgoing;
-        settings: fixed_name, settings, inputs, feedback, received, error, only_writes_changes;
+        settings: role, fixed_name, settings, inputs, feedback, received, error, only_writes_changes;
         caches: reason;
     }
 }
@@ -197,6 +199,30 @@ impl Mapping for Attributes {
         };
         self.write_error(reason, cx);
         cx.fail(reason)
+    }
+
+    fn effects(&self) -> Option<Effects> {
+        let mut effects = Effects::default();
+        let mut add = |output: &str, stage, is_reason| {
+            effects.writings.push(Writing {
+                output: output.into(),
+                stage,
+                is_sure: true,
+                is_reason,
+            })
+        };
+        for link in &self.feedback {
+            add(&link.attribute, Stage::Feedback, false);
+        }
+        for link in &self.received {
+            add(&link.attribute, Stage::Success, false);
+            if self.role == LeafKind::Action {
+                add(&link.attribute, Stage::Failure, false);
+            }
+        }
+        add("error", Stage::Success, false);
+        add("error", Stage::Failure, true);
+        Some(effects)
     }
 
     fn fixed_name(&self) -> Option<&str> {

@@ -75,6 +75,37 @@ pub(crate) enum Ending {
     Silent,
 }
 
+/// When in a run a leaf writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Start,
+    Feedback,
+    Success,
+    Failure,
+    Halt,
+}
+
+/// One way in which a leaf can write an output.
+#[derive(Clone)]
+pub(crate) struct Writing {
+    /// A port, or `@key`.
+    pub output: Box<str>,
+    pub stage: Stage,
+    /// Whether no run with a message passes that stage without it.
+    pub is_sure: bool,
+    /// Whether the value comes from the reason for a FAILURE, which no message tells.
+    pub is_reason: bool,
+}
+
+/// What a proof has to know of a mapping, even one that it does not run.
+#[derive(Clone, Default)]
+pub(crate) struct Effects {
+    pub writings: Vec<Writing>,
+    /// Whether what feedback has left behind can change how a run goes on.
+    pub heeds_feedback: bool,
+    pub may_succeed_unanswered: bool,
+}
+
 /// A run is [`Self::start`], then [`Self::finish`] or [`Self::halt`]. An error is a fault.
 /// No method allocates while the values that it handles stay the same.
 pub(crate) trait Mapping: Saveable + Send + 'static {
@@ -117,6 +148,11 @@ pub(crate) trait Mapping: Saveable + Send + 'static {
     }
 
     fn pause(&mut self) {}
+
+    /// None if only its own code knows.
+    fn effects(&self) -> Option<Effects> {
+        None
+    }
 
     /// The endpoint's name if it is known at load, so that discovery can begin then.
     fn fixed_name(&self) -> Option<&str>;

@@ -8,7 +8,7 @@ use super::definition::{Code, Definition, EXECUTOR, FieldSource, Holds, Hook, Po
 use super::installed::Installed;
 use super::scope::Scope;
 use crate::engine::{Cx, Direction, Key, Saveable, StateVisitor, Status, Stop, Tick};
-use crate::ros::leaves::{Ending, LeafKind, Mapping, Outgoing, Setting};
+use crate::ros::leaves::{Effects, Ending, LeafKind, Mapping, Outgoing, Setting};
 use crate::ros::{MessageType, Timeouts};
 use crate::script::Environment;
 use crate::value::{Record, Value};
@@ -369,6 +369,10 @@ impl Mapping for Scripted {
 
     fn pause(&mut self) {
         self.is_paused = true;
+    }
+
+    fn effects(&self) -> Option<Effects> {
+        Some(self.definition.effects())
     }
 
     fn fixed_name(&self) -> Option<&str> {

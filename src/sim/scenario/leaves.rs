@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::{
-    Deserialize,
+    Deserialize, Serialize,
     de::{
         Error, MapAccess, SeqAccess,
         value::{MapAccessDeserializer, SeqAccessDeserializer},
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     engine::Status,
-    source::yaml::{Entries, Spanned},
+    source::yaml::{Entries, Spanned, unplaced},
     value::Value,
 };
 
@@ -34,6 +34,8 @@ pub struct Run {
     reason: Option<String>,
     /// Written when it ends.
     pub outputs: Entries<Value>,
+    /// Written if it is halted.
+    pub halt_outputs: Entries<Value>,
     /// In the order in which it is written to the ports.
     pub feedback: Vec<Feedback>,
     /// What a ROS leaf receives, for its own mapping and scripts to make sense of.
@@ -42,9 +44,22 @@ pub struct Run {
     pub result: Option<Spanned<Value>>,
     /// Whether the mapping runs although this run gives no message, since a later change will.
     #[serde(rename = "mapped")]
-    maps: bool,
+    pub maps: bool,
+    /// How its goal ends, if it neither succeeds nor is aborted.
+    pub ending: Option<Spanned<GoalEnding>>,
     /// How long its goal stays active after a halt.
     pub cancel_duration: Option<Spanned<Seconds>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GoalEnding {
+    Reject,
+    Timeout,
+    /// By another client, or by the server.
+    Cancel,
+    /// By one of the tree's Cancel leaves.
+    OwnCancel,
 }
 
 /// Outputs that a leaf writes while it runs.
@@ -92,6 +107,15 @@ impl Runs {
         Self(statuses.iter().map(run).collect())
     }
 
+    /// How a goal can end that was never sent: too late for a mapping, too late but with SUCCESS,
+    /// and cancelled by the tree.
+    pub fn unsent() -> Self {
+        let (success, mut failure) = (Run::default(), Run::default());
+        (failure.outcome.status, failure.maps) = (Status::Failure, true);
+        let [late, forgiven] = [&failure, &success].map(|it| it.by(GoalEnding::Timeout));
+        Self([late, forgiven, success.by(GoalEnding::OwnCancel)].into())
+    }
+
     pub fn either() -> Self {
         Self::of(&[Status::Success, Status::Failure])
     }
@@ -108,7 +132,19 @@ impl Run {
     /// Every output that it gives, feedback included.
     pub fn all_outputs(&self) -> impl Iterator<Item = &(Spanned<String>, Value)> {
         let feedback = self.feedback.iter().flat_map(|given| &given.outputs.0);
-        feedback.chain(&self.outputs.0)
+        feedback.chain(&self.outputs.0).chain(&self.halt_outputs.0)
+    }
+
+    /// The same, with its goal ending in that way.
+    pub fn by(&self, ending: GoalEnding) -> Self {
+        Self {
+            ending: Some(unplaced(ending)),
+            ..self.clone()
+        }
+    }
+
+    pub fn is_own_cancel(&self) -> bool {
+        (self.ending.as_ref()).is_some_and(|it| it.value == GoalEnding::OwnCancel)
     }
 
     /// Each message that it gives at its end, with its key.

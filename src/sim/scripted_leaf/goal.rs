@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{ScriptedLeaf, runs::Due};
 use crate::{
     engine::{Cx, State, Status, Stop, Tick},
-    ros::action::goal::GoalStatus,
+    ros::action::goal::{GoalStatus, Verdict},
     sim::{
         choices::Occasion,
         real_side::RealSide,
-        scenario::{Run, Step},
+        scenario::{GoalEnding, Run, Step},
         servers::Progress,
     },
 };
@@ -24,19 +24,28 @@ impl ScriptedLeaf {
         } else {
             Occasion::Running
         };
+        let mut has_ended = false;
         if was == State::Idle {
             self.start(cx);
         } else if !self.is_paused && self.take_over_if_endless(cx, occasion) && is_held {
             let run = scripts.run(self.run);
-            // It stands for a goal that has waited too long for cancels to end.
-            if let (Status::Failure, RealSide::Action(leaf)) = (run.outcome.status, &mut self.real)
+            if let Some(verdict) = verdict_of(run) {
+                let result = self.received(run)?;
+                scripts
+                    .world
+                    .lock()
+                    .servers
+                    .tell(self.goal, verdict, result);
+                has_ended = true;
+            } else if let (Status::Failure, RealSide::Action(leaf)) =
+                (run.outcome.status, &mut self.real)
             {
+                // It stands for a goal that has waited too long for cancels to end.
                 self.fixed.is_mapped.store(false, Relaxed);
                 leaf.halt(&mut [], cx)?;
                 return self.finish(run, None, cx);
             }
         }
-        let mut has_ended = false;
         while let RealSide::Action(leaf) = &mut self.real {
             let status = leaf.tick(was, &mut [], cx)?;
             let run = scripts.run(self.run);
@@ -99,8 +108,23 @@ impl ScriptedLeaf {
                 _ => GoalStatus::Aborted,
             };
             let result = self.received(run)?;
-            scripts.world.lock().servers.end(self.goal, status, result);
+            let servers = &mut scripts.world.lock().servers;
+            servers.end(self.goal, status, result.clone());
+            if let Some(verdict) = verdict_of(run) {
+                servers.tell(self.goal, verdict, result);
+            }
         }
         Ok(due)
     }
+}
+
+/// That of a run with an `ending`.
+fn verdict_of(run: &Run) -> Option<Verdict> {
+    let ending = (run.ending.as_ref()).filter(|_| run.outcome.status.is_done())?;
+    Some(match ending.value {
+        GoalEnding::Reject => Verdict::Rejected,
+        GoalEnding::Timeout => Verdict::NoServer,
+        GoalEnding::Cancel => Verdict::Canceled,
+        GoalEnding::OwnCancel => Verdict::CanceledByTree,
+    })
 }

@@ -27,6 +27,7 @@ impl ScriptedLeaf {
             self.note(Step::Start, inputs);
         }
         self.is_paused = false;
+        self.call_off_goals();
         let may_run = self.fixed.may_run && !self.has_reply;
         self.take_next_run(cx, Occasion::Start { may_run });
         if self.has_reply {
@@ -45,13 +46,14 @@ impl ScriptedLeaf {
 
     fn take_next_run(&mut self, cx: &Cx, occasion: Occasion) {
         let (script, scripts) = (self.present_script(), self.fixed.scripts.clone());
-        let (world, count) = (&mut *scripts.world.lock(), scripts.runs[script].0.len());
+        let (world, runs) = (&mut *scripts.world.lock(), &*scripts.runs[script].0);
         let mut usual_duration = Duration::ZERO;
         if let Some(choices) = &mut world.choices {
-            self.run = choices.run(self.fixed.node, script, count, occasion);
+            let is_called_off = world.servers.is_called_off(self.goal);
+            self.run = choices.run(self.fixed.node, (script, runs), is_called_off, occasion);
         } else {
             let taken = world.runs_taken.entry(script).or_default();
-            self.run = (script, (*taken).min(count - 1));
+            self.run = (script, (*taken).min(runs.len() - 1));
             *taken += 1;
             if let Occasion::Start { .. } = occasion {
                 usual_duration = self.fixed.usual_duration;
@@ -63,7 +65,7 @@ impl ScriptedLeaf {
         (self.started, self.feedback_given) = (cx.now_unprobed(), 0);
         // A proof gives a run its messages only when it ends, but the mapping has to start with it.
         let is_mapped = match world.choices {
-            Some(_) => scripts.runs[script].0[0].is_mapped(),
+            Some(_) => runs[0].is_mapped(),
             None => run.is_mapped(),
         };
         self.fixed.is_mapped.store(is_mapped, Relaxed);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::ScriptedLeaf;
 use crate::{
     engine::{Cx, Status, Stop, Tick},
+    ros::leaves::Stage,
     sim::scenario::{Run, Step},
     source::yaml::Entries,
     value::{Record, Type, Value},
@@ -89,7 +90,13 @@ impl ScriptedLeaf {
                 .map(|(part, it)| (part, &it.value))
                 .into_iter()
         };
-        let written = (self.write(&run.outputs, cx)).or_else(|| self.shared_record(received));
+        let stage = match status {
+            Status::Success => Stage::Success,
+            _ => Stage::Failure,
+        };
+        let chosen = self.chosen_outputs(stage, &run.outputs, cx);
+        let written = self.write(chosen.as_ref().unwrap_or(&run.outputs), cx);
+        let written = written.or_else(|| self.shared_record(received));
         let answer = (Some(status), written.clone().map(Value::Record));
         if let Some(step) = Step::ending(status)
             && (!self.fixed.is_condition || self.answer != answer)
