@@ -198,7 +198,8 @@ fn a_mapping_that_reads_an_unknown_value_proves_nothing() {
         )
     };
     let tree = |leaves: &str| format!(r#"<Sequence name="top">{leaves}<drive/></Sequence>"#);
-    open(&tree("<Mindful/>"), &rules("Mindful"), "`on_feedback`");
+    let mindful = r#"<Mindful _skipIf="c == 0"/>"#;
+    open(&tree(mindful), &rules("Mindful"), "`on_feedback`");
     let above = r#"<Above limit="{c}"/>"#;
     proved(&tree(above), &rules("Above"));
     let first = action("first", r#"result.code="{c}""#);
@@ -269,7 +270,7 @@ fn one_listed_field_does_not_stand_for_a_whole_message() {
         action("first", r#"result="{r}""#),
         action("first", r#"result.code="{c}""#),
     );
-    let rules = |listed| format!("blackboard: {{}}\nleaves: {{first: {{{listed}}}}}\n{NO_DRIVE}");
+    let rules = |listed| format!("leaves: {{first: {{{listed}}}}}\n{NO_DRIVE}");
     let (by_field, by_message) = (
         "outputs: {result.text: [a]}",
         "outputs: {result: [{text: a}]}",
@@ -278,7 +279,7 @@ fn one_listed_field_does_not_stand_for_a_whole_message() {
         open(
             &drive_if(&whole, "r.code == 3"),
             &rules(listed),
-            "reads `r`",
+            "has no field `code`",
         );
         open(
             &drive_if(&whole, "has(r.code)"),
