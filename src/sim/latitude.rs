@@ -15,6 +15,8 @@ pub(crate) struct Profile {
     pub name: Option<String>,
     /// Whether the messages that it is given are filled up to their installed type.
     pub is_typed: bool,
+    /// Whether it works something out from TF or odometry, and so has an answer or fails.
+    pub is_query: bool,
     pub outlets: Vec<Outlet>,
     /// None if only its own code knows.
     pub effects: Option<Effects>,

@@ -41,6 +41,7 @@ pub fn profile(real: &dyn Behavior, build: &Build) -> Profile {
         kind: leaf.and_then(|it| it.kind),
         name: leaf.and_then(|it| it.mapping.fixed_name()).map(Into::into),
         is_typed: leaf.is_some_and(|it| it.protocol.is_some()),
+        is_query: leaf.is_none() && build.manifest.senses_robot && build.manifest.is_external,
         outlets: Outlet::all_of(build),
         effects: leaf.and_then(|it| it.mapping.effects()),
     }

@@ -169,14 +169,17 @@ impl<'a> Output<'a> {
                 own.cloned().collect()
             }
             None if is_alias => Vec::new(),
-            None => Vec::from(
-                [Start, Feedback, Success, Failure, Halt].map(|stage| Writing {
+            None => {
+                let stages = [Start, Feedback, Success, Failure, Halt].into_iter();
+                let stages = stages.filter(|it| *it == Success || !profile.is_query);
+                let writing = |stage| Writing {
                     output: outlet.name.clone(),
                     stage,
                     is_sure: false,
                     is_reason: false,
-                }),
-            ),
+                };
+                stages.map(writing).collect()
+            }
         };
         let given = runs.iter().filter(|run| !run.outputs.0.is_empty());
         let given: Option<Vec<_>> = given.map(|run| outlet.value(&run.outputs.0)).collect();

@@ -327,3 +327,19 @@ fn a_scenario_cannot_give_an_ending_to_a_leaf_without_goals() {
         "{run:#?}"
     );
 }
+
+#[test]
+fn a_leaf_that_needs_tf_writes_only_when_it_succeeds() {
+    let tree = r#"<ReactiveSequence><Script code="left := []"/>
+        <RemovePassedGoals name="drop" input_goals="{left}" output_goals="{left}"/></ReactiveSequence>"#;
+    let rules = |ending| {
+        let world = "node_sets: [nav2]\nany_time: {left: [[{pose: {}}]]}";
+        format!("{world}\nnever: [{ending}('drop') && len(left) == 1]")
+    };
+    proved(tree, &rules("failed"));
+    let run = verify_in(&case(tree, &rules("succeeded")), &[]);
+    assert!(
+        run.code == 1 && run.stdout.contains("with output_goals="),
+        "{run:#?}"
+    );
+}

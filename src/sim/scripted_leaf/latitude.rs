@@ -11,7 +11,7 @@ use crate::{
         world::WorldState,
     },
     source::yaml::{Entries, unplaced},
-    value::Value,
+    value::{Exact, Value},
 };
 
 impl ScriptedLeaf {
@@ -55,13 +55,21 @@ impl ScriptedLeaf {
         });
         let mut differs = outputs.0.len() != given.0.len();
         for (output, stages, values) in &latitude.free {
-            if passed.iter().flatten().any(|it| stages.contains(it))
-                && let Some(nth) = choices.pick(values.len() + 1).checked_sub(1)
-            {
+            if !passed.iter().flatten().any(|it| stages.contains(it)) {
+                continue;
+            }
+            // To write what the key holds already is the same as to leave it alone.
+            let outlet = self.fixed.outlets.iter().find(|it| it.name == *output);
+            let outlet =
+                outlet.filter(|it| outputs.0.is_empty() && !cx.blackboard().is_watched(it.key));
+            let held = outlet.and_then(|it| cx.value(it.key)).cloned().map(Exact);
+            let mut news = values.iter().filter(|&it| held != Some(Exact(it.clone())));
+            let nth = choices.pick(news.clone().count() + 1).checked_sub(1);
+            if let Some(value) = nth.and_then(|nth| news.nth(nth)) {
                 outputs.0.retain(|(name, _)| *name.value != **output);
                 outputs
                     .0
-                    .push((unplaced(output.to_string()), values[nth].clone()));
+                    .push((unplaced(output.to_string()), value.clone()));
                 differs = true;
             }
         }
