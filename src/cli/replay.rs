@@ -17,7 +17,7 @@ use crate::{
     replay::{self, Report},
     ros,
     sim::Inputs,
-    source::{Diagnostic, Diagnostics, printable},
+    source::{Diagnostic, Diagnostics, Source, printable},
 };
 
 /// Run a recording again, on the real engine and without ROS
@@ -110,7 +110,11 @@ impl Replay {
         let head = self.head(path, setup, &id)?;
         let ending = replay.report.ending.as_ref();
         let (text, problems) = incident.scenario(&head, ending, (&project, &id), &registry);
+        check_unedited(path, &text)?;
         output::write_file(path, &text)?;
+        for file in setup.files.iter().chain(&setup.leaf_files) {
+            note_change(file, &file.path);
+        }
         if let Some(problems) = &problems {
             let message = format!(
                 "{} is written, but `btx sim` does not get the recorded run from it",
@@ -191,7 +195,28 @@ fn at_hand(file: &RecordedFile, scenario: &Path) -> Result<PathBuf, Diagnostic> 
             printable(&copy.to_string_lossy())
         ));
     }
+    note_change(file, &copy);
     Ok(copy)
+}
+
+/// A scenario is there to be edited, and no recording can give the edits again.
+fn check_unedited(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    let is_kept = |old: Vec<u8>| old.is_empty() || old == text.as_bytes();
+    if !path.is_file() || std::fs::read(path).is_ok_and(is_kept) {
+        return Ok(());
+    }
+    let message = format!("{} exists, and is not this run's scenario", path.display());
+    Err(Diagnostic::error("unwritable-output", message).help("choose another name, or delete it"))
+}
+
+/// The scenario is tried on the recorded files, and `btx sim` will load the one at `path`.
+fn note_change(file: &RecordedFile, path: &Path) {
+    if path.is_file() && !Source::read(path).is_ok_and(|now| now.text() == file.source.text()) {
+        output::note(format_args!(
+            "{} has changed since the recording, so the scenario may give another run",
+            printable(&path.to_string_lossy())
+        ));
+    }
 }
 
 /// Gives the exit status.

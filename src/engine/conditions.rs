@@ -31,6 +31,11 @@ impl Conditions {
         "_post",
     ];
 
+    /// Whether the attribute is a script that runs after its node has answered.
+    pub(super) fn runs_afterwards(attribute: &str) -> bool {
+        Self::NAMES[Condition::OnSuccess as usize..].contains(&attribute)
+    }
+
     /// The result that replaces the node's own, if any does.
     pub(super) fn decide(&self, state: State, cx: &mut Cx) -> Result<Option<Status>, Stop> {
         const TESTS: [(Condition, bool, Status); 4] = [

@@ -8,7 +8,7 @@ mod variables;
 
 use std::{fmt::Display, sync::Arc, task::Waker, time::Duration};
 
-pub(super) use blame::{Blame, Mark};
+pub(super) use blame::{Blame, Mark, in_full};
 pub(crate) use time_probe::TimeProbe;
 
 use super::{
@@ -41,7 +41,7 @@ pub struct Cx {
     log: LogLines,
     pub(super) resources: Resources,
     pub(super) time_probe: Option<Box<TimeProbe>>,
-    outline: Arc<Outline>,
+    pub(super) outline: Arc<Outline>,
 }
 
 impl Cx {
@@ -194,6 +194,7 @@ impl Cx {
     #[inline]
     pub(crate) fn write_as(&mut self, key: Key, value: Value, origin: Type) {
         if key != Key::UNBOUND {
+            self.before_write(key);
             self.blackboard.overwrite(key, value, origin);
             self.note_write(key);
         }
@@ -207,6 +208,7 @@ impl Cx {
         setter: Setter,
     ) -> Result<(), Stop> {
         if key != Key::UNBOUND {
+            self.before_write(key);
             self.blackboard
                 .set(key, value, setter)
                 .map_err(Stop::fault)?;
@@ -222,6 +224,9 @@ impl Cx {
 
     /// Removes an entry of this very scope.
     pub(crate) fn unset(&mut self, scope: ScopeId, name: &str) {
+        if let Some(key) = self.blackboard.find(scope, name) {
+            self.before_write(key);
+        }
         if let Some(key) = self.blackboard.remove(scope, name)
             && self.is_observed()
         {
@@ -248,6 +253,13 @@ impl Cx {
                 Blackboard::LIMIT
             ))),
             false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn before_write(&mut self, key: Key) {
+        if self.is_observed() {
+            self.keep_for_guards(key);
         }
     }
 

@@ -199,11 +199,13 @@ pub(super) struct Journal {
     /// Within a tick: the node that a halt would now be put down to.
     pub decider: Option<NodeId>,
     pub stopping: Vec<StoppingGoal>,
+    /// What each write replaced, after how many of the events. A guard may have read that.
+    pub replaced: Vec<(usize, Key, Option<Value>)>,
 }
 
 impl Journal {
     /// Room for every node of the largest tree to start, end and be reset in one tick.
-    const LIMIT: usize = 600_000;
+    pub const LIMIT: usize = 600_000;
 
     #[inline]
     pub fn push(&mut self, event: Event) {

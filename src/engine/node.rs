@@ -4,7 +4,9 @@ use std::{any::Any, mem::replace};
 
 use super::{
     Conditions, Cx, Effect, Event, Kind, Method, NodeId, State, StateVisitor, Status, Stop, Tick,
-    conditions::Condition, context::Mark, inputs,
+    conditions::Condition,
+    context::{Mark, in_full},
+    inputs,
 };
 
 /// What one kind of node does. The other node traits are simpler forms of it.
@@ -349,7 +351,7 @@ impl Node {
             (_, State::Failure) => match (cx.blame.cause_of(node), cx.blame.reason_of(node)) {
                 (below, _) if below != node => cause = Some(below),
                 (_, "") => {}
-                (_, said) => reason = Some(said.into()),
+                (_, said) => reason = Some(in_full(said, node, &cx.outline).into()),
             },
             (State::Running, State::Idle) => guard = cx.guard_of(node),
             _ => {}

@@ -18,7 +18,7 @@ use std::{
 
 use super::{
     ActiveGoals, Blackboard, Cx, Event, Node, NodeId, Outline, Resources, Restart, ScopeId, State,
-    Status, Stop, TimeProbe, panic_message,
+    Status, Stop, TimeProbe, context::in_full, panic_message,
 };
 use crate::{
     source::{Diagnostics, Location, printable},
@@ -173,7 +173,8 @@ impl Tree {
     /// The node that decided the latest failure, and its reason.
     pub fn last_failure(&self) -> Option<Cause> {
         let (node, reason) = self.cx.blame.latest()?;
-        Some(Cause::new(&self.outline, node, reason))
+        let reason = in_full(reason, node, &self.outline);
+        Some(Cause::new(&self.outline, node, &reason))
     }
 
     /// The lines that `Log` nodes have written since the last call. At most 2,000 are kept.
@@ -276,6 +277,7 @@ impl Tree {
     /// Swaps the collected events into `events`, and tells how many did not fit.
     pub(crate) fn take_events(&mut self, events: &mut Vec<Event>) -> u64 {
         events.clear();
+        self.cx.journal.replaced.clear();
         std::mem::swap(events, &mut self.cx.journal.events);
         std::mem::take(&mut self.cx.journal.lost)
     }

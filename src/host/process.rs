@@ -162,6 +162,11 @@ impl Process {
         self.is_spoiled.store(true, Relaxed);
     }
 
+    /// Whether it has been found dead, or has been killed.
+    pub fn has_ended(&self) -> bool {
+        lock(&self.channel).end.is_some()
+    }
+
     pub fn is_fit_for_a_run(&self) -> bool {
         !self.is_spoiled.load(Relaxed) && matches!(lock(&self.channel).child.try_wait(), Ok(None))
     }

@@ -156,7 +156,8 @@ impl Behavior for Proxy {
         if let Some(halted) = self.pause.take() {
             return halted;
         }
-        if std::mem::replace(&mut self.is_halted, true) {
+        // The loss of a host is one fault, and not another for each node that it ran.
+        if std::mem::replace(&mut self.is_halted, true) || self.session.is_lost() {
             return Ok(());
         }
         self.call(kind::HALT, State::Running, children, cx)

@@ -14,8 +14,8 @@ macro_rules! modules {
 
 /// The source goes in the environment, which needs no writable folder and does not show in `ps`.
 const MODULES: &[(&str, &str)] = &modules! {
-    "__init__" "_annotations" "_api" "_background" "_files" "_functions" "_host" "_nodes" "_ports"
-    "_process" "_py_trees" "_records" "_ros" "_types" "_wire"
+    "__init__" "_annotations" "_api" "_background" "_console" "_files" "_functions" "_host"
+    "_nodes" "_ports" "_process" "_py_trees" "_records" "_ros" "_types" "_wire"
 };
 const START: (&str, &str) = ("BT_EXECUTOR_START", include_str!("python/start"));
 

@@ -86,6 +86,11 @@ impl Session {
         self.connect_unless(|link| !link.has_faulted, cx)
     }
 
+    /// Whether the run has had a fault, and its host is gone.
+    pub fn is_lost(&self) -> bool {
+        (lock(&self.link).as_ref()).is_some_and(|link| link.has_faulted && link.process.has_ended())
+    }
+
     fn connect_unless(&self, is_usable: fn(&Link) -> bool, cx: &mut Cx) -> Result<(), Stop> {
         let mut link = lock(&self.link);
         if !link.as_ref().is_some_and(is_usable) {

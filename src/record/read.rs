@@ -4,7 +4,6 @@ use std::{
     collections::VecDeque,
     fs::File,
     io::{BufRead, BufReader, Read},
-    iter::Peekable,
     path::{Path, PathBuf},
 };
 
@@ -23,6 +22,8 @@ pub(crate) struct Recording {
     pub replay: Json,
     /// The tree's time at the first line. It is not zero in the later parts of a long run.
     pub from: f64,
+    /// Whether it begins with a saved state, so that what came before is another recording.
+    pub is_restored: bool,
     /// Whether some of it comes from a `.btlog` alone.
     pub has_only_transitions: bool,
     /// What the reader should know about what is missing. It is complete after the last line.
@@ -38,8 +39,9 @@ struct Part {
     start_unix_us: Option<u64>,
     replay: Json,
     from: f64,
+    is_restored: bool,
     is_btlog: bool,
-    lines: Peekable<Box<dyn Iterator<Item = Option<Line>>>>,
+    lines: Box<dyn Iterator<Item = Option<Line>>>,
 }
 
 impl Recording {
@@ -55,7 +57,12 @@ impl Recording {
                     || first.shape.scopes.len() != part.shape.scopes.len())
             {
                 let message = format!("{} and {} are not parts of one run", first.name, part.name);
-                let help = "give one run at a time";
+                let help = match first.is_restored || part.is_restored {
+                    true => {
+                        "a run that goes on from a saved state is a recording of its own; give one at a time"
+                    }
+                    false => "give one run at a time",
+                };
                 return Err(Diagnostic::error("unreadable-recording", message).help(help));
             }
             // A pattern may name both files of a part.
@@ -76,6 +83,7 @@ impl Recording {
             replay: first.replay.clone(),
             from: first.from,
             time: first.from,
+            is_restored: first.is_restored,
             has_only_transitions: parts.iter().any(|part| part.is_btlog),
             warnings,
             parts: parts.into(),
@@ -154,18 +162,18 @@ impl Part {
                 _ => (None, Json::Null),
             };
         // A first tick can come late, so only a full state tells where a recording begins.
-        let from = match lines.peek() {
-            Some(Some(Line::Sync { time, .. })) => *time,
-            _ => 0.0,
-        };
+        let sync = lines.next_if(|line| matches!(line, Some(Line::Sync { .. })));
+        let from = sync.iter().flatten().next().map_or(0.0, Line::time);
+        let is_restored = matches!(lines.peek(), Some(Some(Line::Restored { .. })));
         Ok(Self {
             name,
             shape,
             start_unix_us,
             replay,
             from,
+            is_restored,
             is_btlog,
-            lines,
+            lines: Box::new(sync.into_iter().chain(lines)),
         })
     }
 }

@@ -164,6 +164,19 @@ impl Health {
         lock(&self.reporter.run).ticking_since = Some(Instant::now());
     }
 
+    /// For a halt or a pause, which a node can block as it can a tick.
+    pub fn watch(&self, step: impl FnOnce()) {
+        self.begin_tick();
+        step();
+        lock(&self.reporter.run).ticking_since = None;
+    }
+
+    /// Tells any thread why the run stands still, if it does.
+    pub fn standstill(&self) -> impl Fn() -> Option<String> + Send + Sync + use<> {
+        let reporter = Arc::downgrade(&self.reporter);
+        move || reporter.upgrade()?.standstill()
+    }
+
     pub fn end_tick(&self, period: Duration) {
         let mut run = lock(&self.reporter.run);
         let took = (run.ticking_since.take()).map_or(Duration::ZERO, |since| since.elapsed());
@@ -208,6 +221,18 @@ fn report_periodically(reporter: &Weak<Reporter>) -> Option<Instant> {
 }
 
 impl Reporter {
+    fn standstill(&self) -> Option<String> {
+        let (phase, since) = {
+            let run = lock(&self.run);
+            (run.phase, run.ticking_since)
+        };
+        match since.map(|since| since.elapsed().as_secs()) {
+            Some(seconds @ 2..) => Some(format!("a tick has been running for {seconds} s")),
+            _ if phase == Phase::Running => lock(&self.last).clock_problem.map(Into::into),
+            _ => None,
+        }
+    }
+
     fn check_clock(&self, phase: Phase) {
         let clock = self.ros.clock();
         let (time, mut last) = (clock.now().nsec, lock(&self.last));

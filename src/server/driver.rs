@@ -207,12 +207,17 @@ impl<H: Program> Driver<H> {
     /// Halts the running tree, and forgets one that waits to run.
     pub fn halt(&mut self) {
         discard(self.next.take());
-        self.run_loop.halt();
+        self.health.watch(|| self.run_loop.halt());
+    }
+
+    /// Tells any thread why the run stands still, if it does.
+    pub fn standstill(&self) -> Box<dyn Fn() -> Option<String> + Send + Sync> {
+        Box::new(self.health.standstill())
     }
 
     /// Pausing cancels the running goals and freezes the tree's time. Resuming sends them again.
     pub fn set_paused(&mut self, is_paused: bool) {
-        self.run_loop.set_paused(is_paused);
+        self.health.watch(|| self.run_loop.set_paused(is_paused));
         self.save_pause(is_paused);
     }
 

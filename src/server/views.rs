@@ -60,7 +60,7 @@ fn open_viewer<H: Program>(runs: &mut Driver<H>, address: SocketAddr) -> Option<
     if address.port() == 0 {
         return None;
     }
-    match Viewer::listen(address) {
+    match Viewer::listen(address, runs.standstill()) {
         Ok((viewer, observer)) => {
             runs.add_observer(observer);
             log_info!(runs.logger(), "the viewer is at http://{address}/");

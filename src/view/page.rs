@@ -70,8 +70,9 @@ impl SavedPage {
     /// `recording` has been read to its end.
     pub fn to_html(&self, recording: &Recording, summary: &Summary) -> String {
         let data = format!(
-            r#"{{"notices":{},"only_transitions":{},"news":{}}}"#,
+            r#"{{"notices":{},"broken":{},"only_transitions":{},"news":{}}}"#,
             json!([unmet(summary), lacks(recording, summary)].concat()),
+            json!(first_broken_rule(summary)),
             recording.has_only_transitions,
             self.0.news(&mut None),
         );
@@ -89,11 +90,29 @@ fn unmet(summary: &Summary) -> Vec<String> {
     unmet.map(|it| format!("Not as expected: {it}.")).collect()
 }
 
+/// When, and in the simulator's words.
+fn first_broken_rule(summary: &Summary) -> Option<(f64, &String)> {
+    let time_in = |words: &str| {
+        let (_, rest) =
+            (words.rsplit_once("` is true at ")).or(words.split_once("` goes wrong at "))?;
+        rest.split_once(" s")?.0.parse::<f64>().ok()
+    };
+    let unmet = summary.ending.iter().flat_map(|end| &end.unmet);
+    let broken =
+        unmet.filter_map(|words| Some((time_in(words).filter(|it| it.is_finite())?, words)));
+    broken.min_by(|a, b| a.0.total_cmp(&b.0))
+}
+
 /// A sentence for each way in which a recording is less than the whole run.
 fn lacks(recording: &Recording, summary: &Summary) -> Vec<String> {
     let warnings = recording.warnings.iter();
     let mut lacks = Vec::from_iter(warnings.map(|it| format!("Incomplete: {}.", it.message())));
-    if recording.from > 0.0 {
+    if recording.is_restored {
+        lacks.push(format!(
+            "This run went on from a saved state at {:.3} s. What happened before the restart is not in this recording.",
+            recording.from
+        ));
+    } else if recording.from > 0.0 {
         lacks.push(format!(
             "This is a later part of the run. What happened before {:.3} s is in earlier parts.",
             recording.from

@@ -34,6 +34,9 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the program's exit waits for pages to receive the end of the run.
 const FAREWELL: Duration = Duration::from_millis(250);
 
+/// Tells why the run stands still, which no event can.
+type Standstill = Box<dyn Fn() -> Option<String> + Send + Sync>;
+
 /// Serves the viewer until it is dropped.
 pub(crate) struct Viewer {
     _service: Service,
@@ -41,11 +44,12 @@ pub(crate) struct Viewer {
 
 impl Viewer {
     /// Listens on `address`, and shows what the returned observer sees.
-    pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
+    pub fn listen(address: SocketAddr, standstill: Standstill) -> io::Result<(Self, Tap)> {
         let runtime = Service::runtime()?;
         let listener = runtime.block_on(TcpListener::bind(address))?;
         let site = Arc::new(Site {
             history: Mutex::new(History::new(TIMELINE_BYTES)),
+            standstill,
             is_closing: watch::Sender::new(false),
             pages: Arc::new(Semaphore::new(MAX_PAGES)),
             session: uuid::Uuid::new_v4().to_string(),

@@ -305,3 +305,30 @@ fn a_run_of_counted_ticks_replays() {
     btx(&folder, "sim tree.xml --scenario s.yaml --record run.btlog");
     assert_says(&btx(&folder, "replay run.btlog"), 0, "in 6 ticks");
 }
+
+#[test]
+fn a_scenario_replaces_no_other_and_tells_of_files_that_have_changed() {
+    let command = "replay run.btlog --scenario s.yaml";
+    let folder = incident()
+        .file("tree.xml", TREE)
+        .file("parts/visit.xml", VISIT);
+    for _ in 0..2 {
+        let run = btx(&folder, command);
+        assert!(run.code == 0 && !run.stderr.contains("changed"), "{run:#?}");
+    }
+    let folder = folder.file("s.yaml", "# edited");
+    assert_says(&btx(&folder, command), 2, "s.yaml exists");
+    assert_eq!(
+        fs::read_to_string(folder.path("s.yaml")).unwrap(),
+        "# edited"
+    );
+
+    let folder = folder
+        .file("tree.xml", TREE.replace("300", "400"))
+        .file("parts/visit.xml", VISIT.replace("2000", "800"))
+        .file("leaves.yaml", LEAVES.replace("name: drive", "name: go"));
+    let run = btx(&folder, "replay run.btlog --scenario new.yaml");
+    for file in ["tree.xml", "visit.xml", "leaves.yaml"] {
+        assert_says(&run, 0, &format!("{file} has changed since the recording"));
+    }
+}

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from . import _api, _files
+from . import _api, _console, _files
 from ._background import Background, VirtualBackground
 from ._functions import FunctionLeaf
 from ._nodes import (
@@ -153,6 +153,7 @@ class Host:
             raise Problem(f"it speaks version {PROTOCOL} of the protocol, not {hello['protocol']}")
         if "ros" in hello:
             self._ros_settings = hello["ros"].fields()
+            _console.stop_waiting()
         else:
             self._background = VirtualBackground()
 

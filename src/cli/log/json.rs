@@ -49,6 +49,7 @@ pub(super) fn closing(
         "lost": summary.lost,
         "ending": summary.ending,
         "unfinished": summary.unfinished,
+        "stopping": summary.stopping,
         "nodes": Vec::from_iter(nodes),
     });
     let joint = if has_timeline { "\n  ]," } else { "" };

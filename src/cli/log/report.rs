@@ -28,7 +28,13 @@ pub(super) fn heading(f: &mut Formatter, recording: &Recording) -> fmt::Result {
         let start = UNIX_EPOCH + Duration::from_micros(start);
         write!(f, ", started {}", humantime::format_rfc3339_millis(start))?;
     }
-    if recording.from > 0.0 {
+    if recording.is_restored {
+        write!(
+            f,
+            ". It went on from a saved state at {:.3} s",
+            recording.from
+        )?;
+    } else if recording.from > 0.0 {
         write!(
             f,
             ". This part of the run begins at {:.3} s",
@@ -56,7 +62,11 @@ impl<'a> Report<'a> {
 
     pub fn write(&self, f: &mut Formatter) -> fmt::Result {
         self.table(f)?;
-        self.ending(f)
+        self.ending(f)?;
+        self.summary.stopping.iter().try_for_each(|goal| {
+            let (id, node) = (printable(&goal.id), &self.labels.nodes[goal.node]);
+            writeln!(f, "  May still be running: the goal {id} of {node}. It was told to stop, and no end is recorded.")
+        })
     }
 
     fn table(&self, f: &mut Formatter) -> fmt::Result {
@@ -117,6 +127,13 @@ impl<'a> Report<'a> {
             if let Some(reason) = &end.reason {
                 let lines = Vec::from_iter(reason.lines().map(printable));
                 writeln!(f, "  Reason: {}", lines.join("\n    "))?;
+            }
+            let values = self.summary.values_of(node);
+            let values = Vec::from_iter(
+                values.map(|(name, value)| clipped(&format!("{name} = {value}"), 160)),
+            );
+            if !values.is_empty() {
+                writeln!(f, "  Values: {}", values.join(", "))?;
             }
             let nodes = &self.shape.nodes;
             let upwards = std::iter::successors(Some(node), |&node| nodes[node].parent);

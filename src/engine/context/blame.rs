@@ -8,7 +8,26 @@ use std::{
     fmt::{Display, Write},
 };
 
-use crate::engine::{Kind, NodeId, Saveable, StateVisitor};
+use crate::engine::{Kind, NodeId, Outline, Saveable, StateVisitor};
+
+/// Names the child in a decorator's reason that is only about that child's result. Doing so in the
+/// tick would slow down every guard under an `Inverter`.
+pub(in crate::engine) fn in_full<'a>(
+    reason: &'a str,
+    node: NodeId,
+    outline: &Outline,
+) -> Cow<'a, str> {
+    let (view, child) = (outline.node(node), NodeId(node.0 + 1));
+    if view.manifest().kind == Kind::Decorator
+        && child < view.info().end
+        && let Some((before, after @ ("succeeded" | "failed when it ran"))) =
+            reason.split_once("its child ")
+    {
+        let name = outline.node(child).name();
+        return format!("{before}its child \"{name}\" {after}").into();
+    }
+    reason.into()
+}
 
 /// When a node last started or failed, counted in failures of any node. A failure's mark is odd.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

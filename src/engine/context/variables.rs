@@ -68,6 +68,7 @@ impl Environment for Cx {
         let origin = copied_from.map_or(Type::of(&value), |source| {
             self.blackboard.origin(source.into())
         });
+        self.before_write(key);
         self.blackboard.assign(key, value, origin)?;
         self.note_write(key);
         Ok(())
@@ -75,6 +76,7 @@ impl Environment for Cx {
 
     #[inline]
     fn replace_number(&mut self, variable: Variable, number: f64) -> bool {
+        self.before_write(variable.into());
         let replaced = self.blackboard.replace_number(variable.into(), number);
         if replaced {
             self.note_write(variable.into());

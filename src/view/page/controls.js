@@ -3,7 +3,9 @@
 function selectMatch(step) {
   const { found, selected } = page;
   const at = found.indexOf(selected);
-  if (found.length) select(found.at((at < 0 ? Math.min(step, 0) : at + step) % found.length), true);
+  if (!found.length) return;
+  select(found.at((at < 0 ? Math.min(step, 0) : at + step) % found.length), true);
+  bringUpNodePanel();
 }
 
 /** Goes to the failure or halt that `pick` finds, given all of them and the place in the timeline. */

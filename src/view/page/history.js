@@ -1,11 +1,12 @@
 // What has happened to one tree, and its state at any point of that.
 
 /** Changes of these kinds are rows of the timeline. The others only give values. */
-const ROW_KINDS = new Set(["start", "status", "sent", "goal", "restored", "pause", "gap", "omitted", "restart", "end"]);
+const ROW_KINDS = new Set(["start", "status", "sent", "goal", "restored", "pause", "gap", "omitted", "restart", "broken", "end"]);
 /** Going back in time replays at most this many rows. */
 const ROWS_PER_CHECKPOINT = 2000;
 
 const isFailure = (change) => change.status === "FAILURE" || change.status === "FAULT";
+const isStopping = (goal) => goal?.state === "canceling" || goal?.state === "replaced";
 
 /** The latest change of each sort, by node or by key. */
 class State {
@@ -16,15 +17,18 @@ class State {
   restored = null;
   awaitsResume = false;
   time = 0;
-  /** It outlasts its run, or a tree that repeats would hide it. */
-  lastFailure = null;
+  /** The last ending that had a cause. It outlasts its run, or a tree that repeats would hide it. */
+  badEnding = null;
   statuses = new Map();
   starts = new Map();
+  successes = new Map();
   failures = new Map();
   repeats = new Map();
   sent = new Map();
   goals = new Map();
   entries = new Map();
+  /** The goals that have been told to stop and have not ended, by their IDs. */
+  stopping = new Map();
 
   copy() {
     const fields = Object.entries(this);
@@ -36,16 +40,16 @@ class State {
     switch (change.is) {
       case "start":
       case "restart":
-        Object.assign(this, new State(), { run: change.is === "start" ? change : null, lastFailure: this.lastFailure });
+        Object.assign(this, new State(), { run: change.is === "start" ? change : null, badEnding: this.badEnding });
         break;
       case "status":
         this.statuses.set(change.node, change);
         if (change.status === "RUNNING") this.starts.set(change.node, change);
+        if (change.status === "SUCCESS") this.successes.set(change.node, change);
         if (isFailure(change)) {
           this.failures.set(change.node, change);
           this.repeats.delete(change.node);
         }
-        if (isFailure(change) && (change.incident || change.cause !== change.node)) this.lastFailure = change;
         break;
       case "again":
         this.repeats.set(change.node, change);
@@ -56,6 +60,8 @@ class State {
         break;
       case "goal":
       case "progress":
+        if (isStopping(change)) this.stopping.set(change.id, change);
+        else if (change.is === "goal") this.stopping.delete(change.id);
         // A goal that is still stopping may end after its leaf has sent the next.
         if (change.id === (this.sent.get(change.node) ?? change).id) this.goals.set(change.node, change);
         break;
@@ -70,9 +76,13 @@ class State {
       case "restored":
         Object.assign(this, { restored: change, awaitsResume: change.waits });
         break;
+      case "omitted":
+        // Only the news of each leaf's last goal outlasts the rows that are left out.
+        for (const [id, goal] of this.stopping) if (this.goals.get(goal.node)?.id !== id) this.stopping.delete(id);
+        break;
       case "end":
         this.ending = change;
-        if (change.cause != null) this.lastFailure = change;
+        if (change.cause != null) this.badEnding = change;
         break;
     }
     this.time = change.time;
@@ -164,9 +174,35 @@ class History {
       change.origin = change.cause === change.node ? change : latest.failures.get(change.cause) ?? change;
     }
     if (change.is === "status" && change.status !== "RUNNING" && isRow) {
-      const { keys } = this.#nodes[change.node];
-      if (keys.length) change.entries = latest.entriesOf(keys);
+      let node = this.#nodes[change.node];
+      if (node.keys.length) change.entries = latest.entriesOf(node.keys);
+      if (change.origin !== change) return;
+      // What explains the failure of an Inverter is what its child read.
+      while (!node.keys.length && node.kind === "Decorator" && node.children.length) [node] = node.children;
+      const result = latest.statuses.get(node.id);
+      change.read = (node.id !== change.node && result?.time === change.time && result.entries) || latest.entriesOf(node.keys);
     }
+  }
+
+  /** The latest failure at the cursor that the tree has not got over, or else that of an earlier run. */
+  get lastFailure() {
+    const { state } = this;
+    if (state.ending?.cause != null) return state.ending;
+    const isShown = (failure) => (failure.incident || failure.cause !== failure.node) && !this.#isAbsorbed(failure, state);
+    return [...state.failures.values()].sort((a, b) => b.serial - a.serial).find(isShown) ?? state.badEnding;
+  }
+
+  #isAbsorbed(failure, state) {
+    const cause = this.#nodes[failure.cause];
+    const isLater = (change) => change?.serial > failure.serial;
+    // A node that succeeds in every tick has no row for each time.
+    const stillSucceeds = (node) => state.statusOf(node) === "SUCCESS" && failure !== this.rows[this.cursor];
+    // A condition that only chose a later branch has stopped nothing.
+    const wasPassedOver = (node) => cause.kind === "Condition" && !state.starts.has(node.id)
+      && node.parent?.children.findLast((next) => next === node || isLater(state.starts.get(next.id))).id > node.id;
+    return failure.status !== "FAULT"
+      && (pathTo(this.#nodes[failure.node]).some((node) => isLater(state.successes.get(node.id)) || stillSucceeds(node))
+        || pathTo(cause).some(wasPassedOver));
   }
 
   get position() {

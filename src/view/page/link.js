@@ -11,6 +11,8 @@ const RETRY_MS = 1000;
 class Link {
   #heard = null;
   #trouble = "Connecting";
+  /** Why the run stands still, though the node answers. */
+  #standstill = null;
 
   /** `question` gives the query for the next request, and `onNews` takes the answer and its size. */
   async follow(question, onNews) {
@@ -19,7 +21,7 @@ class Link {
         const { isOk, text } = await this.#ask(question());
         if (!isOk) throw new Error(text, { cause: "refused" });
         const news = JSON.parse(text);
-        [this.#heard, this.#trouble] = [Date.now(), null];
+        [this.#heard, this.#trouble, this.#standstill] = [Date.now(), null, news.standstill];
         onNews(news, text.length);
         if (!news.closing) continue;
         this.#trouble = "Reconnecting";
@@ -54,7 +56,10 @@ class Link {
   get report() {
     if (this.#heard === null) return { status: "IDLE", words: this.#trouble };
     const silence = Date.now() - this.#heard;
-    if (!this.#trouble && silence < STALE_MS) return { status: "SUCCESS", words: "Live" };
+    if (!this.#trouble && silence < STALE_MS) {
+      if (!this.#standstill) return { status: "SUCCESS", words: "Live" };
+      return { status: "FAILURE", words: "Stuck", warning: `The tree stands still: ${this.#standstill}.` };
+    }
     const since = new Date(this.#heard).toLocaleTimeString();
     return {
       status: "FAILURE",

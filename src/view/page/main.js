@@ -13,6 +13,7 @@ const page = {
   bytes: 0,
   place: null,
   hasOnlyTransitions: Boolean(recording?.only_transitions),
+  lastFailure: null,
   selected: null,
   query: "",
   found: [],
@@ -20,7 +21,7 @@ const page = {
 };
 const stage = new Stage($("tree"), {
   onChange: repaint,
-  onSelect: (node) => select(node, false),
+  onSelect: (node) => (select(node, false), node && bringUpNodePanel()),
   onPan: () => follow(false),
 });
 
@@ -43,7 +44,7 @@ function draw() {
     if (leaf) stage.reveal(leaf);
     showPanels(state);
   }
-  const failure = state.lastFailure?.run === state.run?.run ? state.lastFailure : null;
+  const failure = page.lastFailure?.run === state.run?.run ? page.lastFailure : null;
   const blamed = new Set(pathTo(tree.nodes[failure?.cause]));
   paint($("tree"), stage.layout, stage.camera, { state, selected, blamed, found: new Set(page.found) });
   [nextFrame, arePanelsStale] = [null, false];
@@ -64,7 +65,8 @@ function showPanels(state) {
   render($("matches"), query && `${match}${found.length}`);
   $("empty").hidden = tree.nodes.length > 0;
   showLink();
-  render($("failure"), failurePanel(tree, state));
+  page.lastFailure = history.lastFailure;
+  render($("failure"), failurePanel(tree, state, page.lastFailure));
   render($("node"), nodePanel(tree, history, selected ?? runningLeaf(tree, state)));
   render($("blackboard"), blackboardPanel(tree, state, query));
   showTimeline(history, tree.nodes, query);
@@ -82,8 +84,21 @@ function showLink() {
   $("link").className = status;
   document.body.classList.toggle("stale", Boolean(warning));
   render($("link"), words);
-  const notices = [warning, keptNotice(page.tree, page.history.state), ...(recording?.notices ?? []), ...gapNotices(page.history)];
+  const { tree, history } = page;
+  const notices = [
+    warning, stoppingNotice(tree, history), keptNotice(tree, history.state), ...(recording?.notices ?? []), ...gapNotices(history),
+  ];
   render($("notices"), notices.filter(Boolean).map((notice) => h("p", {}, notice)));
+}
+
+/** The end of a run is not always the end of the robot's motion. */
+function stoppingNotice({ nodes }, { state, latest, goalEnds }) {
+  const { ending, stopping } = state.run === latest.run ? latest : state;
+  const goals = ending ? [...stopping.values()].filter(({ id }) => isStopping(goalEnds.get(id))) : [];
+  if (!goals.length) return null;
+  const leaves = [...new Set(goals.map((goal) => oneLine(nodes[goal.node].title)))];
+  return `May still be running: ${count(goals.length, "goal")} of ${leaves.slice(0, 5).join(", ")}${leaves.length > 5 ? " and others" : ""}. `
+    + `${goals.length > 1 ? "They were" : "It was"} told to stop, and no end has been heard of.`;
 }
 
 /** Where a run from before a restart stands and how old it is, for whoever decides on resuming it. */
@@ -130,7 +145,7 @@ function adopt(tree) {
 /** A phone cannot show much of a tree legibly, so it begins at the failure or the running leaf. */
 function showWhatMatters() {
   const { tree, history: { state } } = page;
-  const node = runningLeaf(tree, state) ?? tree.nodes[state.lastFailure?.cause];
+  const node = runningLeaf(tree, state) ?? tree.nodes[page.history.lastFailure?.cause];
   if (node && innerWidth < 600 && stage.camera.scale < NAME_SCALE) stage.reveal(node);
 }
 
@@ -152,11 +167,33 @@ function receiveLive({ news, session, serial }, bytes) {
 
 function select(node, reveals) {
   page.selected = node;
+  if (!node) document.body.classList.remove("inspecting");
   if (node && reveals) {
     follow(false);
     stage.reveal(node);
   }
   refresh();
+}
+
+/** In one column, the node's panel is far below the tree until someone asks for a node. */
+function bringUpNodePanel() {
+  document.body.classList.add("inspecting");
+  if (getComputedStyle(document.body).display === "flex") $("node").scrollIntoView({ block: "nearest" });
+}
+
+/** Opens a recording, at the tick that broke a rule if one did. That gets a row of its own. */
+function openRecording({ news, broken }) {
+  const [time, words] = broken ?? [];
+  // The time is rounded, and the simulator's own halt may come at the same one.
+  const isAfter = (change) => change.time > time + 0.0005
+    || (change.time >= time - 0.0005 && change.node === 0 && change.status === "HALTED");
+  const after = news.changes.findIndex(isAfter);
+  const at = after < 0 ? news.changes.length : after;
+  const row = broken && at > 0 && { is: "broken", time, words, serial: news.changes[at - 1].serial + 0.5 };
+  if (row) news.changes.splice(at, 0, row);
+  receive(news);
+  if (row) seek(row.at);
+  if (row) showWhatMatters();
 }
 
 /** Selects a node, at the moment of a row if one is given. */
@@ -191,7 +228,7 @@ matchMedia("(prefers-color-scheme: dark)").onchange = refresh;
 addEventListener("resize", refresh);
 render($("legend"), ["RUNNING", "SUCCESS", "FAILURE", "HALTED", "SKIPPED"].map(badge));
 if (recording) {
-  receive(recording.news);
+  openRecording(recording);
 } else {
   link.follow(() => (isFull() || !page.place ? "after=0" : page.place), receiveLive);
   setInterval(showLink, 500);

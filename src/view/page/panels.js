@@ -4,7 +4,7 @@ const ENTRIES_SHOWN = 200;
 
 /** A node's name, which leads to the node and, if `row` is one, back to that moment. */
 const toNode = (node, row = null) =>
-  h("button", { class: "to-node", onclick: () => visit(node, row) }, node.title);
+  h("button", { class: "to-node", onclick: () => (visit(node, row), bringUpNodePanel()) }, node.title);
 const callsAbove = (node) =>
   pathTo(node).filter((step) => step.kind === "SubTree").map((step) => step.title).join(" › ");
 const placeOf = ({ file, line }) =>
@@ -13,8 +13,7 @@ const reasonOf = (failure) => failure.reason
   ?? (page.hasOnlyTransitions ? "The reason is not in this recording." : "It returned FAILURE and gave no reason.");
 const faint = (...words) => h("p", { class: "faint" }, words);
 
-function failurePanel({ nodes }, state) {
-  const failure = state.lastFailure;
+function failurePanel({ nodes }, state, failure) {
   if (!failure) return [];
   const [node, { origin }] = [nodes[failure.cause], failure];
   const isOfThisRun = failure.run === state.run?.run && failure.session === state.run?.session;
@@ -25,7 +24,7 @@ function failurePanel({ nodes }, state) {
     h("h3", {}, toNode(node, origin)),
     h("p", { class: "reason" }, reasonOf(failure)),
     isOfThisRun && repeatView(state.repeats.get(node.id), failure),
-    origin.entries?.size > 0 && origin.node === node.id && h("p", { class: "read" }, inBrief(pairsOf(origin.entries))),
+    origin.read?.size > 0 && origin.node === node.id && h("p", { class: "read" }, inBrief(pairsOf(origin.read))),
     h("p", { class: "path" }, pathTo(node).flatMap((step) => [step.parent && " › ", toNode(step)])),
   ];
 }
@@ -78,12 +77,12 @@ function goalView(node, { state, goalEnds }) {
     return state.statusOf(node) === "RUNNING" ? [h("h2", {}, "Waiting"), h("p", { class: "reason halt" }, goal.feedback)] : [];
   }
   const last = goalEnds.get(goal.id);
-  const isStopping = last && (goal.state === "canceling" || (state.statusOf(node) === "HALTED" && last !== goal));
+  const hasSequel = last && (goal.state === "canceling" || (state.statusOf(node) === "HALTED" && last !== goal));
   return [
     h("h2", {}, "Goal"),
     h("div", {},
       field("state", goal.state),
-      isStopping && field("then", last.state === "canceling" ? "no end has been heard of" : `${last.state} at ${seconds(last.time)}`),
+      hasSequel && field("then", last.state === "canceling" ? "no end has been heard of" : `${last.state} at ${seconds(last.time)}`),
       field("id", goal.id),
       ["goal", "feedback", "result"].map((part) => {
         const message = (part === "goal" ? sent : goal)?.[part];

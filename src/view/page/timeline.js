@@ -56,6 +56,8 @@ function describe(row, nodes) {
       return ["GAP", "Events were lost", `${count(row.lost, "event")} came too fast to keep. The state is right again from here.`];
     case "omitted":
       return ["GAP", "Rows were left out", `${row.isPartlyKnown ? "Some of " : ""}${omission([row])}.`];
+    case "broken":
+      return ["RULE", "A rule is broken", row.words];
     case "end":
       return [row.status, "The run ended", why];
     case "sent":

@@ -39,6 +39,7 @@ const PIECE_BYTES: usize = 16 << 10;
 /// What the connections share.
 pub(super) struct Site {
     pub history: Mutex<History>,
+    pub standstill: super::Standstill,
     pub is_closing: watch::Sender<bool>,
     pub pages: Arc<Semaphore>,
     /// Tells this process from the one that had the port before.
@@ -149,7 +150,9 @@ async fn answer(site: &Site, mut place: Option<u64>, out: &Outlet) -> Option<()>
     let news = lock(&site.history).news(&mut place);
     let (session, serial, news) = (&site.session, place?, news.trim_end());
     let fields = format!(r#""session":"{session}","serial":{serial},"closing":{closing}"#);
-    out.send(format!("{{{fields},\"news\":{news}}}\n")).await
+    let standstill = serde_json::json!((site.standstill)());
+    let text = format!(r#"{{{fields},"standstill":{standstill},"news":{news}}}"#);
+    out.send(text + "\n").await
 }
 
 /// It tells whether the server is closing. A reader that has a place waits at least one period.

@@ -92,3 +92,25 @@ fn five_thousand_nodes_can_be_searched_and_lead_to_their_failure() {
     browser.enter("#search", "stop 77.");
     browser.wait_for_text("#node", "stop 77. SUCCESS");
 }
+
+#[test]
+fn on_a_phone_a_tapped_node_has_its_panel_on_the_screen() {
+    let Some(mut browser) = page_of(Folder::with_tree(FIVE_FAILURES)) else {
+        return;
+    };
+    let is_on_screen = "{ const box = document.querySelector('#node h3').getBoundingClientRect();
+        box.top >= 0 && box.bottom <= innerHeight }";
+    for (width, height) in [(390, 844), (740, 360)] {
+        browser.press("Escape");
+        browser.set_screen(width, height, true);
+        browser.tap("#fit");
+        browser.middle_of("#tree");
+        let place = browser.evaluate(
+            "{ const node = page.tree.nodes.find((node) => node.name === 'rest'), { x, y, scale } = stage.camera;
+               [x + (node.x + node.width / 2) * scale, y + node.y * scale + $('tree').getBoundingClientRect().y] }",
+        );
+        browser.touch(&[&[serde_json::from_value(place).unwrap()]]);
+        browser.wait_for_text("#node", "rest SUCCESS");
+        assert_eq!(browser.evaluate(is_on_screen), true);
+    }
+}

@@ -1,6 +1,6 @@
 //! Failures and halts: each is there, with the values of its moment.
 
-use super::{FIVE_FAILURES, page_of, saved};
+use super::{FIVE_FAILURES, page_of, recorded, saved};
 use crate::{folder::Folder, support::Browser};
 
 #[test]
@@ -136,4 +136,95 @@ fn things_that_look_alike_are_told_apart() {
     browser.wait_for_text("#transitions", "SKIPPED rest");
     let shown = browser.evaluate("$('blackboard').innerText");
     assert!(shown.as_str().unwrap().contains("x   y"), "{shown}");
+}
+
+/// `x` is 0, and 1 from half a second on.
+fn with_change(tree: &str) -> Folder {
+    let scenario = "{time_limit: 2, blackboard: {x: 0}, changes: [{at: 0.5, blackboard: {x: 1}}]}";
+    recorded(Folder::with_tree(tree).file("scenario.yaml", scenario))
+}
+
+const DRIVE: &str = r#"<Sleep name="drive" msec="9000"/>"#;
+
+#[test]
+fn a_halt_shows_what_its_guard_read_whatever_was_written_since() {
+    let guarded = |guard: &str| format!("<ReactiveSequence>{guard}{DRIVE}</ReactiveSequence>");
+    let chosen = |then: &str| {
+        format!(
+            r#"<ReactiveFallback><Sequence><ScriptCondition code="x == 1"/>{then}</Sequence>{DRIVE}</ReactiveFallback>"#
+        )
+    };
+    let resets = r#"<Sleep msec="9000" _onHalted="x := 0"/>"#;
+    for tree in [
+        guarded(r#"<ScriptCondition code="x == 0" _onFailure="x := 0"/>"#),
+        format!(
+            r#"<Sequence><Script code="n := 0"/>{}</Sequence>"#,
+            guarded(r#"<ScriptCondition code="x == 0" _post="x := n"/>"#)
+        ),
+        guarded(r#"<Sequence _onFailure="x := 0"><ScriptCondition code="x == 0"/></Sequence>"#),
+        guarded(r#"<AlwaysSuccess _failureIf="x == 1" _onFailure="x := 0"/>"#),
+        chosen(r#"<Script code="x := 0"/>"#),
+        chosen(r#"<SetBlackboard output_key="x" value="0"/>"#),
+        chosen(r#"<UnsetBlackboard key="x"/>"#),
+        format!(r#"<Parallel _while="x == 0">{resets}{DRIVE}</Parallel>"#),
+    ] {
+        let log = with_change(&tree).btx(&["log", "run.btlog"]).stdout;
+        let halt = log
+            .lines()
+            .find(|it| it.contains(r#"halted   Sleep "drive""#));
+        assert!(
+            halt.is_some_and(|it| it.ends_with(" with x = 1")),
+            "{tree}\n{log}"
+        );
+    }
+}
+
+#[test]
+fn a_failure_that_was_absorbed_is_counted_but_is_not_the_last_failure() {
+    let danger =
+        |value: u8| format!(r#"<Sequence><ScriptCondition code="x == {value}"/></Sequence>"#);
+    let mut browser = None::<Browser>;
+    for tree in [
+        format!("<ReactiveFallback>{}{DRIVE}</ReactiveFallback>", danger(1)),
+        format!("<ReactiveFallback>{}{DRIVE}</ReactiveFallback>", danger(2)),
+        format!(
+            r#"<Fallback><Timeout msec="100">{DRIVE}</Timeout><Script code="x := 2"/></Fallback>"#
+        ),
+        format!(
+            "<ReactiveSequence><ForceSuccess>{}</ForceSuccess>{DRIVE}</ReactiveSequence>",
+            danger(0)
+        ),
+    ] {
+        let folder = with_change(&tree);
+        let url = saved(&folder, &["run.btlog"]);
+        match &mut browser {
+            Some(browser) => browser.load(&url),
+            None => browser = Browser::open(&url),
+        }
+        let Some(browser) = &mut browser else { return };
+        assert_eq!(browser.text("#failure"), "", "{tree}");
+        browser.press("p");
+        assert_eq!(browser.text("#count"), "1 of 1", "{tree}");
+        browser.wait_for_text("#failure", "LAST FAILURE");
+    }
+}
+
+#[test]
+fn an_inverter_names_its_child_and_the_ending_has_the_values_of_the_failure() {
+    let guard =
+        r#"<Inverter><ScriptCondition name="estop" code="x == 1" _post="x := 0"/></Inverter>"#;
+    let plain = guard.replace(r#" _post="x := 0""#, "");
+    for guard in [guard, &plain] {
+        let folder = with_change(&format!(
+            "<ReactiveSequence>{guard}{DRIVE}</ReactiveSequence>"
+        ));
+        let log = folder.btx(&["log", "run.btlog"]).stdout;
+        assert!(
+            log.contains("Reason: its child \"estop\" succeeded\n  Values: x = 1\n"),
+            "{log}"
+        );
+        if let Some(mut browser) = Browser::open(&saved(&folder, &["run.btlog"])) {
+            browser.wait_for_text("#failure", r#"its child "estop" succeeded x = 1"#);
+        }
+    }
 }

@@ -81,3 +81,42 @@ fn a_cut_value_says_how_much_is_missing() {
         assert_eq!(browser.text("#blackboard mark"), "… 6 more bytes not kept");
     }
 }
+
+#[test]
+fn a_goal_that_has_not_ended_with_its_run_is_named() {
+    let tree = r#"<Timeout msec="1000"><RosAction name="drive" action_name="drive" type="a/action/B"/></Timeout>"#;
+    for (seconds, is_left) in [(2, false), (900, true)] {
+        let scenario = format!("leaves: {{drive: {{duration: 9000, cancel_duration: {seconds}}}}}");
+        let folder = recorded(Folder::with_tree(tree).file("scenario.yaml", scenario));
+        let log = folder.btx(&["log", "run.btlog"]).stdout;
+        let last = log.lines().last().unwrap();
+        let is_named = last.contains("May still be running") && last.contains(r#""drive""#);
+        assert_eq!(is_named, is_left, "{log}");
+        let report = folder.btx(&["log", "run.btlog", "--format=json"]).json();
+        assert_eq!(report["stopping"][0]["node"] == 1, is_left);
+        if let Some(mut browser) = Browser::open(&saved(&folder, &["run.btlog"])) {
+            let notices = browser.text("#notices");
+            assert_eq!(
+                notices.contains("May still be running: 1 goal of drive"),
+                is_left,
+                "{notices}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_restored_run_is_not_called_a_later_part() {
+    let folder = recorded(Folder::with_tree(FIVE_FAILURES));
+    let lines = lines_of(&folder);
+    let sync = lines[2].replace(r#""time":0.0"#, r#""time":60.0"#);
+    let restored = json!({"type": "restored", "time": 60.0, "saved_unix_us": 1, "waits": false});
+    let folder = folder.file("kept", format!("{}{sync}{restored}\n", lines[..2].concat()));
+    let words = "went on from a saved state at 60.000 s";
+    let log = folder.btx(&["log", "kept"]).stdout;
+    assert!(log.contains(words), "{log}");
+    if let Some(mut browser) = Browser::open(&saved(&folder, &["kept"])) {
+        browser.wait_for_text("#notices", words);
+        assert!(!browser.text("#notices").contains("earlier parts"));
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{page_of, recorded, saved};
+use super::{FIVE_FAILURES, page_of, recorded, saved};
 use crate::{folder::Folder, support::Browser};
 
 fn drive_then_arm(uses: &str) -> String {
@@ -76,6 +76,21 @@ fn a_counterexample_names_the_rule_that_it_breaks() {
     assert!(log.contains(&expected), "{log}");
     if let Some(mut browser) = Browser::open(&saved(&folder, &["run.btlog"])) {
         browser.wait_for_text("#notices", &expected);
+        browser.wait_for_text("#heading", "looking back at 1.000");
+        browser.wait_for_text("#node", "arm RUNNING");
+        browser.wait_for_text(".row.current", rule);
+    }
+}
+
+#[test]
+fn a_page_opens_at_a_broken_rule_though_the_run_went_on() {
+    let folder =
+        Folder::with_tree(FIVE_FAILURES).file("scenario.yaml", "expect: {never: ['n == 2']}");
+    if let Some(mut browser) = page_of(folder) {
+        browser.wait_for_text("#heading", "looking back at 2.000");
+        assert_eq!(browser.text("#blackboard .value"), "n2");
+        browser.press("l");
+        assert_eq!(browser.text("#blackboard .value"), "n5");
     }
 }
 

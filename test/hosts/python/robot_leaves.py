@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import os
+import sys
 import time
 
 import bt_executor as bt
@@ -97,3 +98,10 @@ def NodeName(node: Node) -> str:
 def Halfway(goal: PoseStamped) -> Path:
     goal.pose.position.x /= 2
     return Path(header=goal.header, poses=[goal])
+
+
+@bt.function
+def Chatter() -> None:
+    for _ in range(300):
+        print("chatter " * 1000, file=sys.stderr)
+    print("last words", file=sys.stderr)

@@ -176,3 +176,17 @@ def test_a_simulation_does_not_run_what_needs_the_robot_or_is_scripted(btx):
     body = '<Speak/><Open/><Weigh result="{kg}"/><Note result="{alone}"/>'
     report = btx.sim(body, leaves={"Weigh": {"outputs": {"result": 2.5}}})
     assert report["blackboard"] == {"kg": 2.5, "alone": True} and report["console"] == ""
+
+
+def test_the_loss_of_the_host_is_one_fault(btx):
+    btx.leaves("""
+        import os
+        @bt.action
+        async def Stay(): await asyncio.Event().wait()
+        @bt.function
+        def Leave(): os._exit(1)
+    """)
+    btx.tree("<Parallel><Stay/><Leave/></Parallel>")
+    btx.run("sim", "tree.xml", "--python=leaves.py", "--record=run.btlog", code=3)
+    assert btx.run("log", "run.btlog").stdout.count("  fault  ") == 1
+    btx.run("replay", "run.btlog")

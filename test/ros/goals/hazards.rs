@@ -32,7 +32,7 @@ fn guarded(work: &str) -> String {
 }
 
 /// Starts `command` with a full pipe for its standard error. Reading the file unblocks it.
-fn spawn_with_blocked_log(graph: &Graph, command: &Command) -> (Process, PathBuf) {
+pub fn spawn_with_blocked_log(graph: &Graph, command: &Command) -> (Process, PathBuf) {
     let pipe = graph.folder().join("stderr");
     let script = r#"mkfifo "$0" && exec 2<>"$0" &&
         { yes | dd of="$0" bs=2 oflag=nonblock 2>/dev/null; exec "$@"; }"#;

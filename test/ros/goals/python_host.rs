@@ -1,5 +1,7 @@
 //! Python leaves in the executor. Their source is `test/hosts/python/robot_leaves.py`.
 
+use std::io::{BufRead, BufReader};
+
 use super::*;
 use crate::support::{has_py_trees, project};
 
@@ -122,4 +124,52 @@ fn a_behaviour_is_set_up_with_the_node_and_loses_its_subscription_with_its_tree(
     // The next tree may be created before the last one is dropped.
     assert!(executor.output().contains("subscriptions: 1"));
     assert!(!executor.output().contains("subscriptions: 3"));
+}
+
+/// Runs `leaf` beside a goal once that has started, with standard error a full pipe.
+fn with_blocked_console(graph: &Graph, mock: &Mock, leaf: &str) -> (Process, std::path::PathBuf) {
+    let later = sequence(&[&until("go", IDLE), leaf]);
+    let body = format!(
+        r#"<Parallel success_count="1">{}{later}</Parallel>"#,
+        work(1, "")
+    );
+    let parameters = patient(json!({
+        "tree_file": graph.tree_file(&body),
+        "python_files": [project("test/hosts/python/robot_leaves.py")],
+        "host_timeout": 3600,
+        "on_finish": "stay",
+    }));
+    let started =
+        hazards::spawn_with_blocked_log(graph, &graph.node_command("bt_executor", &parameters));
+    mock.wait_for("started", 1);
+    set(&graph.probe(), "go", true);
+    started
+}
+
+#[test]
+fn no_traceback_waits_for_the_console() {
+    for leaf in [
+        "<RaiseInTask/>",
+        "<RaiseInCallback/>",
+        r#"<Misbehave how="crash"/>"#,
+    ] {
+        let graph = Graph::new();
+        let mock = Mock::stock(&graph, json!([{"work": "never"}]));
+        let _executor = with_blocked_console(&graph, &mock, leaf);
+        mock.wait_for("canceled", 1);
+    }
+}
+
+#[test]
+fn a_leaf_prints_to_a_blocked_console_without_waiting_and_the_newest_lines_come_later() {
+    let graph = Graph::new();
+    let mock = Mock::stock(&graph, json!([{"work": "never"}]));
+    let (_executor, pipe) = with_blocked_console(&graph, &mock, "<Chatter/>");
+    mock.wait_for("canceled", 1);
+    let lines = BufReader::new(std::fs::File::open(pipe).unwrap()).lines();
+    let lines = lines
+        .map(Result::unwrap)
+        .take_while(|line| !line.contains("last words"));
+    let notes = lines.filter(|line| line.contains("bytes from Python were dropped"));
+    assert_ne!(notes.count(), 0);
 }

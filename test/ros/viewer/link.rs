@@ -111,3 +111,55 @@ fn ten_tabs_of_one_browser_all_follow_the_run() {
         browser.wait_for_text("#heading", "HALTED");
     }
 }
+
+#[test]
+fn a_tick_or_a_halt_that_is_stuck_is_not_called_live() {
+    let leaves = r#"
+import asyncio, os, time
+import bt_executor as bt
+
+@bt.action
+async def Hold(gate: str) -> None:
+    def hold():
+        while not os.path.exists(gate):
+            time.sleep(0.01)
+        os.remove(gate)
+    hold()
+    try:
+        await asyncio.Event().wait()
+    finally:
+        hold()
+"#;
+    let graph = Graph::new();
+    let (file, gate) = (graph.folder().join("hold.py"), graph.folder().join("gate"));
+    std::fs::write(&file, leaves).unwrap();
+    let body = format!(r#"<Hold gate="{}"/>"#, gate.display());
+    let parameters = json!({"python_files": [file], "host_timeout": 3600});
+    let (_executor, address) = watched(&graph, &body, parameters);
+    let Some(mut browser) = Browser::open(&format!("http://{address}/")) else {
+        return;
+    };
+    let mut see_it_through = || {
+        browser.wait_for_text("#notices", "a tick has been running for");
+        assert_eq!(browser.text("#link"), "Stuck");
+        std::fs::write(&gate, "").unwrap();
+        browser.wait_for_text("#link", "Live");
+    };
+    see_it_through();
+    let client = graph.probe();
+    std::thread::scope(|scope| {
+        scope.spawn(|| client.trigger("/bt_executor/halt"));
+        see_it_through();
+    });
+}
+
+#[test]
+fn a_run_without_its_clock_is_not_called_live() {
+    let graph = Graph::new();
+    let mut parameters = guarded(true);
+    parameters["use_sim_time"] = true.into();
+    let (_executor, address) = watched(&graph, GUARDED, parameters);
+    if let Some(mut browser) = Browser::open(&format!("http://{address}/")) {
+        browser.wait_for_text("#notices", "The tree stands still: use_sim_time is on");
+    }
+}
