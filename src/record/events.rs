@@ -11,7 +11,7 @@ pub(crate) struct Events {
 }
 
 /// The node and the states mean something only for a transition.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Brief {
     pub node: NodeId,
     pub from: State,
@@ -60,5 +60,25 @@ impl Events {
     #[cfg(feature = "viewer")]
     pub fn drop_resets(&mut self) {
         (self.order).retain(|it| it.has_details || it.to != State::Idle || !it.from.is_done());
+    }
+
+    /// Whether it has nothing but bare transitions and writes.
+    #[cfg(feature = "viewer")]
+    pub fn is_plain(&self) -> bool {
+        (self.details.iter()).all(|event| matches!(event, Event::Write { .. }))
+    }
+
+    /// Leaves only the last write of each key.
+    #[cfg(feature = "viewer")]
+    pub fn keep_last_writes(&mut self) {
+        let (mut keys, mut writes) = (foldhash::HashSet::default(), Vec::new());
+        while let Some(event) = self.details.pop() {
+            if matches!(event, Event::Write { key, .. } if keys.insert(key)) {
+                writes.push(event);
+            }
+        }
+        writes.reverse();
+        self.order.clear();
+        self.extend(&writes);
     }
 }

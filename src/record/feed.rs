@@ -325,7 +325,7 @@ pub(crate) struct Feed {
 
 impl Feed {
     /// How often a reader should call [`Self::take`]. Waking costs more than a tick's events do.
-    #[cfg(any(feature = "groot2", feature = "viewer"))]
+    #[cfg(feature = "groot2")]
     pub const PERIOD: Duration = Duration::from_millis(50);
 
     /// What has happened since the last call, or `None` once the tap is gone and all is read.

@@ -74,10 +74,12 @@ impl Chunk {
     fn add_transitions(&mut self, update: &Update, before: &[State]) {
         if let Update::Tick { time, .. } | Update::Sync { time, .. } = update {
             let mut record = groot::transition(*time, NodeId::ROOT, State::Idle);
+            let mut records = Vec::with_capacity(4 * before.len().min(1000));
             transitions(update, before, &mut |node, state| {
                 groot::set_change(&mut record, node, state);
-                self.btlog.extend_from_slice(&record);
+                records.push(record);
             });
+            self.btlog.extend_from_slice(records.as_flattened());
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::{
-    Change, Events,
+    Brief, Change, Events,
     bounded_json::{bounded_json, bounded_text},
     line::log_lines,
 };
@@ -28,6 +28,16 @@ pub(crate) struct TickJson {
     states: [[Vec<u8>; 4]; 4],
     /// By key: what comes before the value.
     keys: Vec<Vec<u8>>,
+    bare: Bare,
+}
+
+/// The text of the latest tick's bare transitions. In a steady tree, the next tick has the same.
+#[derive(Default)]
+struct Bare {
+    order: Vec<Brief>,
+    text: Vec<u8>,
+    /// Where in it each of the other events belongs.
+    gaps: Vec<usize>,
 }
 
 impl TickJson {
@@ -41,48 +51,67 @@ impl TickJson {
             nodes: vec![Default::default(); outline.nodes.len()],
             states: STATES.map(states),
             keys: Vec::new(),
+            bare: Bare::default(),
         }
     }
 
     /// Writes the field `events`, and `log` if there is any.
     pub fn write(&mut self, events: &Events, out: &mut Vec<u8>) {
         out.extend_from_slice(b"\"events\":[");
-        let (mut details, mut has_log) = (events.details.iter(), false);
-        for brief in &events.order {
-            if !brief.has_details {
-                let node = brief.node.index();
-                if self.nodes[node][0].is_empty() {
-                    self.describe(node);
-                }
-                let [head, tail] = &self.nodes[node];
-                out.extend_from_slice(head);
-                out.extend_from_slice(&self.states[brief.from as usize][brief.to as usize]);
-                out.extend_from_slice(tail);
-                continue;
-            }
-            match details.next() {
-                Some(Event::Write {
+        let mut bare = std::mem::take(&mut self.bare);
+        if bare.order != events.order {
+            self.write_bare(&events.order, &mut bare);
+        }
+        let (mut written, mut has_log) = (0, false);
+        for (event, &gap) in events.details.iter().zip(&bare.gaps) {
+            out.extend_from_slice(&bare.text[written..gap]);
+            written = gap;
+            match event {
+                Event::Write {
                     key,
                     scope,
                     name,
                     value,
-                }) => {
+                } => {
                     let head = self.key_head(key.index(), scope.index(), name);
                     out.extend_from_slice(head);
                     write_value(value.as_ref(), out);
                     out.extend_from_slice(b"},");
                 }
-                other => match other.and_then(Change::of) {
+                other => match Change::of(other) {
                     Some(change) => self.write_change(&change, out),
                     None => has_log = true,
                 },
             }
         }
+        out.extend_from_slice(&bare.text[written..]);
+        self.bare = bare;
         out.pop_if(|last| *last == b',');
         out.push(b']');
         if has_log {
             out.extend_from_slice(b",\"log\":");
             write_json(&log_lines(events).into(), out);
+        }
+    }
+
+    fn write_bare(&mut self, order: &[Brief], bare: &mut Bare) {
+        order.clone_into(&mut bare.order);
+        bare.text.clear();
+        bare.gaps.clear();
+        for brief in order {
+            if brief.has_details {
+                bare.gaps.push(bare.text.len());
+                continue;
+            }
+            let node = brief.node.index();
+            if self.nodes[node][0].is_empty() {
+                self.describe(node);
+            }
+            let [head, tail] = &self.nodes[node];
+            let states = &self.states[brief.from as usize][brief.to as usize];
+            for piece in [head, states, tail] {
+                bare.text.extend_from_slice(piece);
+            }
         }
     }
 
@@ -168,7 +197,7 @@ mod tests {
             <Sequence _skipIf="n != 1"><Script code="big := pow(2, 60); t := '&quot;'; l := [n]"/>
               <Log message="n is {n}"/><UnsetBlackboard key="t"/><AlwaysFailure _skipIf="true"/>
             </Sequence>
-            <ScriptCondition code="n &lt; 3"/><Sleep msec="1000"/>
+            <ScriptCondition code="n &lt; 4"/><Sleep msec="1000"/>
             </ReactiveSequence></BehaviorTree></root>"#;
         let project = Project::parse("tree.xml", xml).unwrap();
         let mut tree = project.build(&Registry::new(), None).unwrap();
@@ -178,7 +207,7 @@ mod tests {
         let mut runner = RunLoop::new(VirtualClock::new(Duration::ZERO), ());
         runner.add_observer(Box::new(tap));
         runner.start(tree, FirstTick::AtOnce);
-        (0..3).for_each(|_| runner.tick());
+        (0..4).for_each(|_| runner.tick());
         let mut allocations = Vec::new();
         for update in feed.take().unwrap() {
             let Update::Tick { events, .. } = &update else {
@@ -193,6 +222,6 @@ mod tests {
                 serde_json::to_string(&Line::from(&update)).unwrap()
             );
         }
-        assert_eq!((allocations.len(), allocations[1]), (3, 0));
+        assert_eq!((allocations.len(), allocations[1]), (4, 0));
     }
 }

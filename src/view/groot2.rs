@@ -12,7 +12,7 @@ use std::{
 
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::oneshot,
+    sync::{Notify, oneshot},
     task::JoinSet,
     time::{sleep, timeout},
 };
@@ -29,7 +29,7 @@ const MAX_CLIENTS: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A client that has vanished must not keep its place. One that is only quiet reconnects.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
-/// Each request catches up too, so this only keeps the feed from filling.
+/// Each request catches up, so this only keeps the feed from filling while none comes.
 const CATCH_UP_PERIOD: Duration = Duration::from_millis(100);
 
 /// Answers Groot2 until it is dropped.
@@ -64,10 +64,11 @@ async fn serve(
     stop: oneshot::Receiver<()>,
 ) {
     let answers = Arc::new(Mutex::new(Answers::new(feed)));
+    let asked = Arc::new(Notify::new());
     let follow = async {
         loop {
             lock(&answers).catch_up();
-            sleep(CATCH_UP_PERIOD).await;
+            while timeout(CATCH_UP_PERIOD, asked.notified()).await.is_ok() {}
         }
     };
     if let Some(notices) = notices {
@@ -76,7 +77,7 @@ async fn serve(
     tokio::select! {
         _ = stop => {}
         () = follow => {}
-        () = accept(requests, |stream| answer(stream, answers.clone())) => {}
+        () = accept(requests, |stream| answer(stream, answers.clone(), asked.clone())) => {}
     }
 }
 
@@ -99,11 +100,16 @@ where
     }
 }
 
-async fn answer(stream: TcpStream, answers: Arc<Mutex<Answers>>) -> io::Result<()> {
+async fn answer(
+    stream: TcpStream,
+    answers: Arc<Mutex<Answers>>,
+    asked: Arc<Notify>,
+) -> io::Result<()> {
     let mut connection = timeout(PATIENCE, Connection::greet(stream, "REP")).await??;
     loop {
         let request = timeout(LONGEST_SILENCE, connection.receive()).await??;
         let reply = lock(&answers).reply_to(request.frames.as_deref());
+        asked.notify_one();
         timeout(PATIENCE, connection.reply(&request, &reply)).await??;
     }
 }

@@ -52,7 +52,8 @@ impl History {
         }
     }
 
-    pub fn add(&mut self, line: &Line) {
+    /// Tells whether the line changed anything but values.
+    pub fn add(&mut self, line: &Line) -> bool {
         match line {
             // The runs of one tree share a timeline, so that a repeat does not hide a failure.
             Line::Tree { shape, .. } if self.shape.as_ref() == Some(shape) => {}
@@ -68,9 +69,10 @@ impl History {
             }
             _ => self.now.time = line.time(),
         }
-        for note in self.filter.read(line) {
-            self.keep(note);
-        }
+        let notes = self.filter.read(line);
+        let has_changed = notes.iter().any(|it| !matches!(it, Note::Write { .. }));
+        notes.into_iter().for_each(|note| self.keep(note));
+        has_changed
     }
 
     /// A line of JSON that brings a reader from its place, if it has one, to the present.

@@ -1,6 +1,7 @@
 //! The live viewer's server. It has a thread of its own, and meets the tick only through a feed.
 
 mod routes;
+mod steady;
 
 use std::{
     io,
@@ -19,13 +20,18 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use self::routes::{MAX_PAGES, Site};
+use self::{
+    routes::{MAX_PAGES, Site},
+    steady::Steady,
+};
 use super::{history::History, service::Service};
 use crate::{
-    record::{Feed, Line, Tap, Update, feed},
+    record::{Feed, Tap, feed},
     runtime::lock,
 };
 
+/// How often the history takes what has happened, and the pages are sent that.
+const UPDATE_PERIOD: Duration = Duration::from_millis(100);
 const TIMELINE_BYTES: usize = 8 << 20;
 const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_BYTES: usize = 32 << 10;
@@ -69,20 +75,17 @@ async fn serve(
     mut stop: oneshot::Receiver<()>,
 ) {
     let follow = async {
-        let mut is_last = false;
+        let (mut is_last, mut steady) = (false, Steady::default());
         while !is_last {
-            is_last = timeout(Feed::PERIOD, &mut stop).await.is_ok();
-            for (count, mut update) in (1..).zip(feed.take().into_iter().flatten()) {
-                // A node keeps showing its last result.
-                if let Update::Tick { events, .. } = &mut update {
-                    events.drop_resets();
-                }
-                lock(&site.history).add(&Line::from(&update));
+            is_last = timeout(UPDATE_PERIOD, &mut stop).await.is_ok();
+            for (count, update) in (1..).zip(feed.take().into_iter().flatten()) {
+                steady.add(update, &mut lock(&site.history));
                 // A long backlog must not starve the pages.
                 if count % 8_u64 == 0 {
                     yield_now().await;
                 }
             }
+            site.is_closing.send_replace(false);
         }
     };
     let mut connections = JoinSet::new();

@@ -28,7 +28,6 @@ use crate::{
 };
 
 pub(super) const MAX_PAGES: usize = 16;
-const UPDATE_PERIOD: Duration = Duration::from_millis(50);
 /// An empty update after this long lets both ends notice a dead link.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A browser shares six connections among its tabs, so none may be held for long.
@@ -40,6 +39,7 @@ const PIECE_BYTES: usize = 16 << 10;
 pub(super) struct Site {
     pub history: Mutex<History>,
     pub standstill: super::Standstill,
+    /// It is sent after each update of the history, too.
     pub is_closing: watch::Sender<bool>,
     pub pages: Arc<Semaphore>,
     /// Tells this process from the one that had the port before.
@@ -155,11 +155,11 @@ async fn answer(site: &Site, mut place: Option<u64>, out: &Outlet) -> Option<()>
     out.send(text + "\n").await
 }
 
-/// It tells whether the server is closing. A reader that has a place waits at least one period.
+/// It tells whether the server is closing. A reader that has a place waits for the next update.
 async fn wait_for_news(site: &Site, place: Option<u64>, longest: Duration) -> bool {
     let (mut closing, began) = (site.is_closing.subscribe(), Instant::now());
     while place.is_some() && !*closing.borrow_and_update() {
-        let _ = timeout(UPDATE_PERIOD, closing.changed()).await;
+        let _ = timeout(longest, closing.changed()).await;
         if lock(&site.history).has_news(place) || began.elapsed() >= longest {
             break;
         }
