@@ -14,6 +14,8 @@ use crate::{
     support::{Graph, Probe, Process, free_port_pair},
 };
 
+/// The median counts, since so small a load is measured differently from one time to the next.
+const ROUNDS: usize = 5;
 const STEPS: usize = 33;
 /// How many reports on `/diagnostics`, which come once a second, a measurement spans.
 const REPORTS: usize = 8;
@@ -25,13 +27,17 @@ pub struct Cost {
 }
 
 pub fn run() {
-    let (off, on) = (unwatched(), watched());
+    let mut rounds = [(); ROUNDS].map(|()| (unwatched(), watched()));
+    let ratio = |(off, on): &(Cost, Cost)| on.cpu_percent / off.cpu_percent;
+    rounds.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+    let [least, most] = [0, ROUNDS - 1].map(|round| ratio(&rounds[round]));
+    let (off, on) = &rounds[ROUNDS / 2];
     Row {
         what: "A tick of 101 busy nodes at 100 Hz, all views on".into(),
-        ours: describe(&on),
-        reference: format!("all off: {}", describe(&off)),
+        ours: describe(on),
+        reference: format!("all off: {}", describe(off)),
         ratio: format!(
-            "{:.1}x, {:.1}x",
+            "{:.1}x, {:.1}x (rounds: {least:.1}x to {most:.1}x)",
             on.tick_us / off.tick_us,
             on.cpu_percent / off.cpu_percent
         ),

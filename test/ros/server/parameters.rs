@@ -30,7 +30,7 @@ fn a_parameter_of_behaviortree_ros2_gets_a_warning_with_its_replacement() {
     let graph = Graph::new();
     let old = json!({"tick_frequency": 10, "behavior_trees": ["my_pkg/trees"]});
     let executor = start(&graph, old);
-    executor.wait_for_line("ready");
+    executor.wait_for_line("tick_frequency is ignored");
     let log = executor.output();
     assert_has(&log, &["tick_frequency is ignored; set tick_rate"]);
     assert_has(&log, &["behavior_trees is ignored; set tree_dirs"]);
