@@ -204,7 +204,8 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
 def on_ros(bench: str, sections: list[str]) -> Rows:
     try:
         lines = output(WITH_OVERLAY, bench, *sections).splitlines()
-    except subprocess.CalledProcessError:
+    except subprocess.CalledProcessError as failure:
+        print(failure.stdout, end="")
         sys.exit(f"The sections on ROS failed. Those without it are {', '.join(SECTIONS)}.")
     rows = [json.loads(line) for line in lines if line.startswith("{")]
     columns = ("what", "ours", "reference", "ratio", "target")

@@ -20,6 +20,7 @@ const GOALS: usize = 50_000;
 const BATCH: usize = 200;
 /// After this long with no result, a goal is taken to have none.
 const GIVE_UP: Duration = Duration::from_secs(30);
+const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 const BUSY_THREADS_PER_CORE: usize = 8;
 
 /// Ours, then Nav2's. Without a Nav2 it prints that `what` is skipped.
@@ -141,7 +142,12 @@ pub fn outages() {
     let Some(both) = start_both(what) else { return };
     let seconds = at_once(&both, |nav2| {
         let interrupted = signal_while_driving(nav2, &nav2.navigator, Signal::Int)?;
-        nav2.navigator.wait();
+        while nav2.navigator.is_running() {
+            if interrupted.elapsed() > EXIT_PATIENCE {
+                return Err("no exit within 10 s");
+            }
+            sleep(Duration::from_millis(2));
+        }
         Ok(interrupted.elapsed().as_secs_f64())
     });
     let met = seconds[0].is_ok_and(|seconds| seconds <= 0.3);
