@@ -22,6 +22,8 @@ STRIDES_PER_STEP = 6
 
 
 class UnreliablePicker(Picker):
+    charge: float
+
     def __init__(self, seed: int) -> None:
         super().__init__()
         self.random = random.Random(seed)
