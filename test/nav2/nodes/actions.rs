@@ -3,7 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{MEETING, OTHER_POSE, POSE, check, meeting, path, pose, until};
-use crate::stack::goals;
+use crate::stack::{goals, is_kilted};
+
+/// As a port's text. Kilted's list has a header of its own.
+fn two_goals() -> String {
+    let header = if is_kilted() { "0;map;" } else { "" };
+    format!("{header}{POSE};{OTHER_POSE}")
+}
 
 /// One use of a leaf: what the server gets and answers, and what the tree then holds.
 struct Case {
@@ -113,7 +119,7 @@ fn compute_path_to_pose() {
 
 #[test]
 fn compute_path_through_poses() {
-    let ports = format!(r#"goals="{POSE};{OTHER_POSE}" path="{{path}}""#);
+    let ports = format!(r#"goals="{}" path="{{path}}""#, two_goals());
     run(
         "ComputePathThroughPoses",
         "compute_path_through_poses",
@@ -363,7 +369,7 @@ fn navigate_to_pose() {
 
 #[test]
 fn navigate_through_poses() {
-    let ports = format!(r#"goals="{POSE};{OTHER_POSE}""#);
+    let ports = format!(r#"goals="{}""#, two_goals());
     let goal = || json!({"poses": goals(vec![pose(1, 2), pose(3, 4)]), "behavior_tree": ""});
     run(
         "NavigateThroughPoses",

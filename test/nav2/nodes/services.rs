@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{POSE, check, pose};
+use crate::{stack::is_kilted, support::skip};
 
 #[track_caller]
 fn calls(id: &str, type_name: &str, ports: &str, request: Value, recoveries: u8) {
@@ -43,6 +44,9 @@ fn clear_costmap_around_robot() {
 
 #[test]
 fn clear_costmap_around_pose() {
+    if is_kilted() {
+        return skip("Kilted has no such node");
+    }
     let request = json!({"pose": pose(1, 2), "reset_distance": 1});
     clears(
         "ClearCostmapAroundPose",
