@@ -69,6 +69,8 @@ def build(folder: Path, prefix: Path) -> None:
             "CMAKE_INSTALL_PREFIX": prefix,
             "CMAKE_PREFIX_PATH": prefix,
             "Python3_EXECUTABLE": sys.executable,
+            # The name that Humble knows.
+            "PYTHON_EXECUTABLE": sys.executable,
             "PYTHON_INSTALL_DIR": f"lib/python{sysconfig.get_python_version()}/site-packages",
         }
         options = [f"-D{name}={value}" for name, value in settings.items()]
