@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::blocked_ticks::{Gate, be_gated_executor};
 use super::*;
-use crate::support::{Signal, wait_until};
+use crate::support::{Middleware, Signal, wait_until};
 
 const SCRIPT: &str = "test/ros/goals/hazards.py";
 
@@ -124,7 +124,7 @@ fn a_panic_cancels_the_goals_though_its_message_cannot_be_printed() {
     assert_eq!((executor.wait(), mock.active()), (3, vec![]));
 }
 
-/// Each such reply blocks for 0.1 s, so together they would outlast the test's patience.
+/// Fast DDS blocks each such reply for 0.1 s, so together they would outlast the test's patience.
 #[test]
 fn clients_that_left_without_their_replies_hold_up_no_tick_and_no_other_client() {
     be_gated_executor();
@@ -139,7 +139,9 @@ fn clients_that_left_without_their_replies_hold_up_no_tick_and_no_other_client()
         probe.endpoints("/hazards")["clients"] == json!([])
     });
     gate.open();
-    executor.wait_for_line("Error while sending service response");
+    if Middleware::chosen() == Middleware::FastDds {
+        executor.wait_for_line("Error while sending service response");
+    }
 
     probe.set_parameter(NODE, "tick_rate", 1000.into()).unwrap();
     health.wait_for("ticks", |it| number(it, "ticks") > 1000);

@@ -195,7 +195,7 @@ fn the_round_trip_is_clean_under_valgrind() {
         let mut command = graph.command(valgrind);
         command.arg(format!(
             "--suppressions={}",
-            project("test/ros/leaves/loader.supp").display()
+            project("test/ros/leaves/libraries.supp").display()
         ));
         command.args([
             "--error-exitcode=99",

@@ -58,9 +58,14 @@ fn an_earlier_message_is_only_heard_with_transient_local() {
     let graph = Graph::new();
     let probe = graph.probe();
     latched(&probe, "/level", INT).publish(json!({"data": 7}));
+    // A process of its own: Cyclone gives what one subscription asks for to the others beside it.
+    let asking = graph.executor(
+        &until(&watch(r#"qos.durability="transient_local""#)),
+        json!({}),
+    );
+    assert_eq!(asking.wait(), 0);
     let body = format!(
-        r#"<Sequence>{}<Repeat num_cycles="-1"><Sequence><Inverter>{}</Inverter>{}<Sleep msec="50"/></Sequence></Repeat></Sequence>"#,
-        until(&watch(r#"qos.durability="transient_local""#)),
+        r#"<Repeat num_cycles="-1"><Sequence><Inverter>{}</Inverter>{}<Sleep msec="50"/></Sequence></Repeat>"#,
         watch(r#"error="{why}""#),
         report("{why}"),
     );
