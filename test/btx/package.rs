@@ -109,3 +109,27 @@ fn package_xml_names_every_interface_package_that_is_used() {
     // The first has no release to depend on, and the second is a word in a message to users.
     assert_eq!(Vec::from_iter(used), ["btcpp_ros2_interfaces", "package"]);
 }
+
+/// rclrs needs in Rust each interface package that `package.xml` has as a `depend`.
+#[test]
+fn the_readmes_recipe_gets_what_a_stock_ros_may_lack() {
+    let [readme, manifest] =
+        ["README.md", "package.xml"].map(|name| fs::read_to_string(project(name)).unwrap());
+    let (_, recipe) = readme.split_once("## In a ROS workspace").unwrap();
+    let (recipe, _) = recipe.split_once("\n## ").unwrap();
+    let (generator, _) = manifest.split_once(r#"">rosidl_generator_rs<"#).unwrap();
+    let least_version = generator.rsplit('"').next().unwrap();
+    for words in ["rustup", least_version, "--packages-up-to bt_executor"] {
+        assert!(recipe.contains(words), "{words}");
+    }
+    let packages = manifest.split("<depend>").skip(1);
+    for package in packages.map(|rest| rest.split('<').next().unwrap()) {
+        let repository = match package {
+            "action_msgs" | "builtin_interfaces" | "rosgraph_msgs" => "rcl_interfaces",
+            _ if package.ends_with("_msgs") || package.ends_with("_interfaces") => package,
+            _ => continue,
+        };
+        let clone = format!("/{repository} src/{repository}\n");
+        assert!(recipe.contains(&clone), "{package}");
+    }
+}
