@@ -117,6 +117,15 @@ impl Process {
     pub fn signal(&self, signal: Signal) {
         assert!(self.is_running(), "{} ended before {signal:?}", self.name);
         send_signal(signal, self.pid);
+        if matches!(signal, Signal::Stop) {
+            // Its threads go on until one of them has been scheduled to stop the rest.
+            wait_within(PATIENCE, "every thread to stop", || {
+                let threads = fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap();
+                let stat = |thread: fs::DirEntry| fs::read_to_string(thread.path().join("stat"));
+                let mut stats = threads.flatten().flat_map(stat);
+                stats.all(|stat| stat.contains(") T ")).then_some(())
+            });
+        }
     }
 
     /// Waits for the end, and for all the output. Death by signal N gives -N.
