@@ -16,6 +16,10 @@ use crate::value::Value;
 type Values = BTreeMap<String, Value>;
 
 #[derive(Default)]
+#[cfg_attr(
+    not(feature = "ros"),
+    allow(dead_code, reason = "only a node warns of what it passes over")
+)]
 pub(crate) struct Overrides {
     pub values: Values,
     /// The names that were given with `-p` or under the node's own name, and not to any node.
