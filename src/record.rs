@@ -35,7 +35,7 @@ pub(crate) use {
 };
 pub(crate) use {
     bounded_json::{RUST_VALUE, bounded_json},
-    events::{Brief, Events},
+    events::Events,
     feed::{Feed, Tap, Update, feed},
     inputs::{Call, InputReader, LeftOut, RecordedFile, Setup, Turn},
     line::{Change, GoalChange, Guard, Line, StatusChange, VERSION, Verdict},

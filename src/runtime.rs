@@ -1,6 +1,7 @@
 //! What surrounds a tick: the tree's clock, its observers, and actions that work in the background.
 
 mod background;
+mod brief;
 mod clock;
 mod job;
 mod job_leaf;
@@ -18,6 +19,7 @@ pub use job::{Job, Outcome};
 pub use observer::{Ending, Moment, Observer};
 pub(crate) use {
     background::background,
+    brief::Brief,
     clock::{Clock, FirstTick},
     run_loop::{Phase, RunLoop, World},
     virtual_clock::VirtualClock,

@@ -13,8 +13,8 @@ use crate::{
 };
 
 const KILLS: usize = 100;
-/// For the goal to be sent, and the guardian to find the server.
-const SETTLING: Duration = Duration::from_millis(700);
+/// For the goal to be sent, and the guardian to find the server, which can take two announcements.
+const SETTLING: Duration = Duration::from_millis(1500);
 
 pub fn run() {
     let graph = Graph::with_lease(Duration::from_secs(5));

@@ -1,6 +1,6 @@
 //! A tick's events, packed. Most are bare transitions, which take 8 bytes here.
 
-use crate::engine::{Event, NodeId, State};
+use crate::{engine::Event, runtime::Brief};
 
 #[derive(Clone, Default)]
 pub(crate) struct Events {
@@ -10,46 +10,10 @@ pub(crate) struct Events {
     pub details: Vec<Event>,
 }
 
-/// The node and the states mean something only for a transition.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Brief {
-    pub node: NodeId,
-    pub from: State,
-    pub to: State,
-    pub is_transition: bool,
-    /// Whether the next of the details is the event itself.
-    pub has_details: bool,
-}
-
 impl Events {
-    pub fn extend(&mut self, events: &[Event]) {
-        self.order.reserve(events.len());
-        for event in events {
-            let brief = match event {
-                Event::Transition {
-                    node,
-                    from,
-                    to,
-                    skipped,
-                    reason,
-                    cause,
-                    guard,
-                } => Brief {
-                    node: *node,
-                    from: *from,
-                    to: *to,
-                    is_transition: true,
-                    has_details: *skipped || reason.is_some() || cause.is_some() || guard.is_some(),
-                },
-                _ => Brief {
-                    node: NodeId::ROOT,
-                    from: State::Idle,
-                    to: State::Idle,
-                    is_transition: false,
-                    has_details: true,
-                },
-            };
-            self.order.push(brief);
+    pub fn extend(&mut self, events: &[Event], briefs: &[Brief]) {
+        self.order.extend_from_slice(briefs);
+        for (event, brief) in events.iter().zip(briefs) {
             if brief.has_details {
                 self.details.push(event.clone());
             }
@@ -59,7 +23,8 @@ impl Events {
     /// Leaves out the resets of nodes that had ended.
     #[cfg(feature = "viewer")]
     pub fn drop_resets(&mut self) {
-        (self.order).retain(|it| it.has_details || it.to != State::Idle || !it.from.is_done());
+        (self.order)
+            .retain(|it| it.has_details || it.to != crate::State::Idle || !it.from.is_done());
     }
 
     /// Whether it has nothing but bare transitions and writes.
@@ -78,7 +43,7 @@ impl Events {
             }
         }
         writes.reverse();
-        self.order.clear();
-        self.extend(&writes);
+        self.order = writes.iter().map(Brief::of).collect();
+        self.details = writes;
     }
 }

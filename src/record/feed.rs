@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     engine::{Event, Key, NodeId, Outline, Restart, RunInput, State, Tree},
-    runtime::{Ending, Moment, Observer, lock},
+    runtime::{Brief, Ending, Moment, Observer, lock},
     value::Value,
 };
 
@@ -100,12 +100,12 @@ impl Queue {
     fn push_tick(
         &mut self,
         time: Duration,
-        events: &[Event],
+        (events, briefs): (&[Event], &[Brief]),
         inputs: &[RunInput],
         scales: &mut Scales,
     ) {
         let earlier = self.events.details.len();
-        self.events.extend(events);
+        self.events.extend(events, briefs);
         self.inputs.extend_from_slice(inputs);
         let details = &self.events.details[earlier..];
         let tick = Update::Tick {
@@ -274,8 +274,14 @@ impl Observer for Tap {
         if !has_room || self.lost > 0 {
             self.lost += events.len().max(inputs.len().min(1)) as u64;
         } else if !events.is_empty() || !inputs.is_empty() {
-            self.unsent
-                .push_tick(time, events, inputs, &mut self.scales);
+            let events = (events, moment.briefs);
+            match self.shared.try_lock() {
+                Ok(mut shared) if self.unsent.updates.is_empty() => {
+                    shared.push_tick(time, events, inputs, &mut self.scales);
+                    self.waiting = shared.weight;
+                }
+                _ => (self.unsent).push_tick(time, events, inputs, &mut self.scales),
+            }
         }
         self.lost += moment.lost;
         // A run's final state is sent even if there is no room, since no later tick could.
@@ -300,7 +306,7 @@ impl Observer for Tap {
     }
 
     fn goal_ended(&mut self, time: Duration, event: &Event) {
-        let events = std::slice::from_ref(event);
+        let events = (std::slice::from_ref(event), &[Brief::of(event)][..]);
         self.unsent.push_tick(time, events, &[], &mut self.scales);
         self.send();
     }

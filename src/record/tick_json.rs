@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::{
-    Brief, Change, Events,
+    Change, Events,
     bounded_json::{bounded_json, bounded_text},
     line::log_lines,
 };
 use crate::{
     engine::{Event, NodeId, Outline, State},
+    runtime::Brief,
     value::{LARGEST_EXACT, Value},
 };
 

@@ -98,6 +98,8 @@ pub struct Moment<'a> {
     pub events: &'a [Event],
     /// How many more events there were than could be kept.
     pub lost: u64,
+    /// One for each of the events.
+    pub(crate) briefs: &'a [super::Brief],
     /// What came in from outside, if an observer needs that.
     pub(crate) inputs: &'a [RunInput],
 }

@@ -1,7 +1,8 @@
 //! Adds a live run to its history. Most ticks of a running tree only repeat the one before.
 
 use crate::{
-    record::{Brief, Line, Update},
+    record::{Line, Update},
+    runtime::Brief,
     view::history::History,
 };
 
