@@ -42,7 +42,10 @@ pub(crate) use {
     node::{NodeClock, NodeProcess, dropped_log_lines, is_log_blocked},
     service::pending_call::{CallTimeouts, PendingCall, SharedClient},
     topic::polled::PolledSubscription,
-    wire::{built_for::check_distribution, erased::Received, redeclare::redeclare_flag},
+    wire::{
+        built_for::check_distribution, erased::Received, redeclare::redeclare_flag,
+        scheduling::ask_for_short_slices,
+    },
     write_ahead::{Release, WriteAhead},
 };
 #[cfg(feature = "ros")]

@@ -21,6 +21,8 @@ pub(super) mod rcl;
 pub(super) mod redeclare;
 #[cfg(feature = "ros")]
 mod responses;
+#[cfg(feature = "ros")]
+pub(super) mod scheduling;
 mod types;
 #[cfg(feature = "ros")]
 pub(super) mod wait;

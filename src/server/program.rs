@@ -19,8 +19,8 @@ use super::{
 };
 use crate::{
     ros::{
-        Guardian, NodeProcess, Ros, RosError, arguments::CommandLine, check_distribution,
-        guard_if_asked,
+        Guardian, NodeProcess, Ros, RosError, arguments::CommandLine, ask_for_short_slices,
+        check_distribution, guard_if_asked,
     },
     runtime::background,
 };
@@ -51,6 +51,8 @@ fn run<H: Program>(
     // Caught from here on, so that an early Ctrl-C is an orderly exit too.
     let signals = catch_signals()?;
     background()?;
+    // The background's threads keep the usual ones, and the middleware's get these too.
+    ask_for_short_slices();
     crate::nav2::enable_connections();
     let words = std::env::args_os().skip(1).map(|word| word.into_string());
     let words: Vec<_> =

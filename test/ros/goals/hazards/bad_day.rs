@@ -96,6 +96,33 @@ fn crowded_tree() -> String {
 }
 
 #[test]
+fn the_tick_thread_has_short_time_slices_and_the_background_has_not() {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let version: Vec<u32> = release.split('.').take(2).flat_map(str::parse).collect();
+    let slice_in = |figures: String| {
+        let line = figures.lines().find(|line| line.starts_with("se.slice"))?;
+        line.rsplit(' ').next()?.parse::<u64>().ok()
+    };
+    let own = std::fs::read_to_string("/proc/self/sched").ok();
+    let Some(usual) = own.and_then(slice_in).filter(|_| version >= vec![6, 12]) else {
+        return crate::support::skip("this Linux does not let a thread choose and show its slice");
+    };
+    let graph = Graph::new();
+    let executor = run(&graph, IDLE);
+    executor.wait_for_line("started");
+    let slice_of = |name: &str| {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", executor.pid())).unwrap();
+        let figures = threads.flat_map(|it| std::fs::read_to_string(it?.path().join("sched")));
+        figures
+            .filter(|it| it.starts_with(name))
+            .flat_map(slice_in)
+            .max()
+    };
+    assert_eq!(slice_of("bt-tick"), Some(100_000));
+    assert_eq!(slice_of("bt-background"), Some(usual));
+}
+
+#[test]
 fn no_trip_is_missed_and_no_goal_is_left_while_every_hazard_is_at_work() {
     let quiet = quiet_day();
 
