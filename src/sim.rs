@@ -31,7 +31,7 @@ pub(crate) use {
     inputs::{Inputs, with_inputs},
     journal::Entry,
     latitude::{Latitude, Profile},
-    outputs::{Outlet, below},
+    outputs::{Outlet, REASON_PORT, below},
     report::Report,
     rules::{History, Query, Rules, Transitions},
     scenario::Scenario,

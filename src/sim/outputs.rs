@@ -9,6 +9,9 @@ use crate::{
     value::{FieldPath, Record, Type, Value},
 };
 
+/// The port that receives the reason for a FAILURE.
+pub const REASON_PORT: &str = "error";
+
 /// An output port that is connected to a key, or `@key` for one that a leaf's scripts write.
 #[derive(Clone)]
 pub struct Outlet {

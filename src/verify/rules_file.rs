@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     engine::Status,
     sim::{
-        Inputs,
+        Inputs, REASON_PORT,
         scenario::{Count, GoalEnding, Keys, Outcome, Run, Runs, Scenario},
         with_inputs,
     },
@@ -144,9 +144,14 @@ impl LeafAssumptions {
             None => Runs::either().0.to_vec(),
         };
         for (port, values) in &self.outputs.0 {
+            // A SUCCESS empties the reason, whichever are listed.
+            let clears =
+                |run: &&Run| port.value == REASON_PORT && run.outcome.status == Status::Success;
+            let clearing = Vec::from_iter(runs.iter().filter(clears).cloned());
             runs = each_with(&runs, values, |run, value| {
                 run.outputs.0.push((port.clone(), value))
             })?;
+            runs.extend(clearing);
         }
         type Give = fn(&mut Run, Spanned<Value>);
         let messages: [(_, Give); 3] = [

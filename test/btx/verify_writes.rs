@@ -221,6 +221,15 @@ fn a_listed_message_does_not_tell_the_reason_for_a_failure() {
 }
 
 #[test]
+fn a_success_empties_the_reason_whichever_are_listed() {
+    let tree = drive_if(&action("first", r#"error="{why}""#), "why == ''");
+    for result in ["", "result: [{code: 1}], "] {
+        let leaves = format!("leaves: {{first: {{{result}outputs: {{error: [boom]}}}}}}");
+        broken(&tree, &format!("{leaves}\n{NO_DRIVE}"), "`drive` starts");
+    }
+}
+
+#[test]
 fn a_goal_that_a_cancel_leaf_stops_succeeds_with_an_empty_result_or_none() {
     let tree = |server, code| {
         let first = action(server, r#"result.code="{c}""#).replacen(server, "first", 1);

@@ -6,13 +6,13 @@ use super::ScriptedLeaf;
 use crate::{
     engine::{Cx, Status, Stop, Tick},
     ros::leaves::Stage,
-    sim::scenario::{Run, Step},
+    sim::{
+        REASON_PORT,
+        scenario::{Run, Step},
+    },
     source::yaml::Entries,
     value::{Record, Type, Value},
 };
-
-/// The port that receives the reason for a FAILURE.
-const REASON_PORT: &str = "error";
 
 impl ScriptedLeaf {
     pub(super) fn read_inputs(&mut self, cx: &Cx) -> Option<Arc<Record>> {
