@@ -47,7 +47,7 @@ mod tests {
         let xml = r#"<root BTCPP_format="4"><BehaviorTree ID="Main">
             <KeepRunningUntilFailure><ForceSuccess><ReactiveSequence>
               <Script code="n += 1; half := n / 2; n += 1"/>
-              <ScriptCondition code="n % 40 != 0"/><AlwaysSuccess _skipIf="n > 100"/>
+              <ScriptCondition code="mod(n, 40) != 0"/><AlwaysSuccess _skipIf="n > 100"/>
               <Sleep msec="70"/>
             </ReactiveSequence></ForceSuccess></KeepRunningUntilFailure></BehaviorTree></root>"#;
         let project = Project::parse("tree.xml", xml).unwrap();

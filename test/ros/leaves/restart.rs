@@ -109,6 +109,7 @@ fn guards_hear_from_the_robot_before_the_first_tick_so_that_their_work_keeps_its
     assert!(!executor.output().contains("the first step"));
 }
 
+/// The `Sleep` takes a tick. A subscriber that had the last one would be waited for as a guard.
 #[test]
 fn queued_messages_are_kept_and_each_counts_once() {
     let graph = Graph::new();
@@ -116,7 +117,7 @@ fn queued_messages_are_kept_and_each_counts_once() {
         r#"<Sequence><Script code="count := 0"/><Repeat num_cycles="4"><Sequence>
              <RosWaitMessage topic_name="press" type="{INT}" queued="true" message.data="{{got}}"/>
              <Script code="count += 1"/><ScriptCondition code="got == count"/>
-             <Sequence _skipIf="count != 1">{}<Log message="three have come"/>{}</Sequence>
+             <Sequence _skipIf="count != 1">{}<Sleep msec="1"/><Log message="three have come"/>{}</Sequence>
              <Log message="counted {{count}}"/>
            </Sequence></Repeat></Sequence>"#,
         until(&format!(
