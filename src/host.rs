@@ -10,7 +10,9 @@ mod proxy;
 mod python;
 mod session;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
+
+use indexmap::IndexMap;
 
 use crate::{
     engine::{NodeType, Registry},
@@ -60,7 +62,7 @@ impl Settings {
 /// The nodes of some [`Code`]. Its hosts live until this and all trees built from it are dropped.
 #[derive(Clone, Default)]
 pub(crate) struct HostedNodes {
-    types: BTreeMap<String, NodeType>,
+    types: IndexMap<String, NodeType>,
     enums: Vec<(String, i32)>,
 }
 

@@ -7,6 +7,8 @@ pub(crate) mod action;
 pub(crate) mod arguments;
 mod error;
 pub(crate) mod leaves;
+#[cfg(feature = "ros")]
+pub(crate) mod log;
 mod named;
 #[cfg(feature = "ros")]
 mod node;
@@ -31,7 +33,7 @@ pub(crate) use leaves::register;
 pub(crate) use named::{LeafFile, Served, add_leaf_file, add_leaves, served_in};
 pub(crate) use types::{index::is_sourced, literal};
 #[cfg(feature = "ros")]
-pub(crate) use wire::logging::logs_debug;
+pub(crate) use wire::logging::{log_from, logs_debug};
 pub use wire::{ActionType, MessageType, ServiceType};
 #[cfg(feature = "ros")]
 pub(crate) use {

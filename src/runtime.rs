@@ -15,6 +15,8 @@ mod virtual_clock;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[cfg(feature = "ros")]
+pub(crate) use background::in_background;
 pub use job::{Job, Outcome};
 pub use observer::{Ending, Moment, Observer};
 pub(crate) use {

@@ -127,7 +127,19 @@ impl Node {
     /// Resets each of `nodes`, from left to right.
     #[inline]
     pub fn reset_all(nodes: &mut [Node], cx: &mut Cx) -> Result<(), Stop> {
-        nodes.iter_mut().try_for_each(|node| node.reset(cx))
+        let is_observed = cx.is_observed();
+        for node in nodes {
+            match is_observed | (node.state == State::Running) {
+                true => node.reset_in_full(cx)?,
+                false => node.state = State::Idle,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn reset_in_full(&mut self, cx: &mut Cx) -> Result<(), Stop> {
+        self.reset(cx)
     }
 
     #[inline(always)]

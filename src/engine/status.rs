@@ -10,6 +10,8 @@ use crate::value::{Mismatch, PortValue, Value};
 /// The result of ticking a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
+// As wide as a `Stop`, so that a `Tick` is returned in registers.
+#[repr(usize)]
 pub enum Status {
     /// It needs another tick.
     Running = 1,
@@ -120,12 +122,11 @@ impl State {
 
     #[inline]
     pub(super) fn after(self, status: Status) -> Self {
+        // A table, since a `match` becomes an indirect jump in a build for size.
+        let skipped = if self.is_done() { self } else { Self::Idle };
         match status {
-            Status::Running => Self::Running,
-            Status::Success => Self::Success,
-            Status::Failure => Self::Failure,
-            Status::Skipped if self.is_done() => self,
-            Status::Skipped => Self::Idle,
+            Status::Skipped => skipped,
+            _ => [Self::Idle, Self::Running, Self::Success, Self::Failure][status as usize],
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a host says of its nodes, as manifests.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
 
@@ -11,7 +11,7 @@ use crate::{
 
 pub struct Description {
     pub manifests: Vec<Manifest>,
-    pub enums: BTreeMap<String, i32>,
+    pub enums: HashMap<String, i32>,
     /// Whether its nodes can reach keys other than through their ports.
     pub mirrors_all_keys: bool,
     pub checks_literals: bool,
@@ -21,7 +21,7 @@ pub struct Description {
 struct DescribedHost {
     nodes: Vec<DescribedNode>,
     #[serde(default)]
-    enums: BTreeMap<String, i32>,
+    enums: HashMap<String, i32>,
     #[serde(default)]
     all_keys: bool,
     #[serde(default)]

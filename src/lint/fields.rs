@@ -1,8 +1,9 @@
 //! Scripts and inputs that read a field which the key's message does not have, or seems not to.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
 use super::place_of;
 use crate::{
@@ -75,7 +76,7 @@ struct Spelling<'a> {
 fn check_spellings(outline: &Outline, reads: &[(&KeyUse, &str)], problems: &mut Diagnostics) {
     /// Each is compared with each.
     const MOST_FIELDS: usize = 64;
-    let mut messages: BTreeMap<(Key, &str), Vec<Spelling>> = BTreeMap::new();
+    let mut messages: IndexMap<(Key, &str), Vec<Spelling>> = IndexMap::new();
     for &(used, path) in reads {
         let (info, mut start) = (outline.node(used.node).info(), 0);
         for part in path.split('.') {

@@ -1,8 +1,9 @@
 //! Nodes that are known without an implementation: from a `TreeNodesModel`, or taken on trust.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use super::{Meaning, Project, format::new_name, meaning, own_nodes};
 use crate::{
@@ -104,8 +105,8 @@ impl Project {
     }
 
     /// The elements that use each unknown ID.
-    fn unknown_nodes(&self, registry: &Registry) -> BTreeMap<String, Vec<Element<'_>>> {
-        let mut unknown: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    fn unknown_nodes(&self, registry: &Registry) -> IndexMap<String, Vec<Element<'_>>> {
+        let mut unknown: IndexMap<_, Vec<_>> = IndexMap::new();
         for tree in &self.trees {
             for element in self.element_of(tree).descendants() {
                 if let Meaning::Unknown(id) = meaning(element, self.format_of(tree), self, registry)

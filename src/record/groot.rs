@@ -1,8 +1,9 @@
 //! A tree as Groot2 knows it. The live protocol and `.btlog` files share these forms.
 
-use std::{collections::BTreeMap, fmt::Write, time::Duration};
+use std::{fmt::Write, time::Duration};
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 
 use crate::{
     engine::{Kind, NodeId, NodeView, Outline, State},
@@ -29,13 +30,13 @@ impl Instance<'_> {
 }
 
 /// The main tree and then every call, by their top nodes.
-pub(crate) fn instances(outline: &Outline) -> BTreeMap<NodeId, Instance<'_>> {
+pub(crate) fn instances(outline: &Outline) -> IndexMap<NodeId, Instance<'_>> {
     let main = Instance {
         tree_id: outline.tree_id(),
         path: String::new(),
         top: outline.node(NodeId::ROOT),
     };
-    let mut found = BTreeMap::from([(NodeId::ROOT, main)]);
+    let mut found = IndexMap::from([(NodeId::ROOT, main)]);
     let (mut open, mut taken) = (Vec::<NodeId>::new(), HashSet::default());
     for call in outline.iter().filter(|node| is_call(*node)) {
         let Some(top) = call.children().next() else {
@@ -118,8 +119,11 @@ pub(crate) fn tree_xml(outline: &Outline) -> Result<String, String> {
     }
     let used = outline
         .iter()
-        .map(|node| (&node.manifest().id, node.manifest()));
-    let used = Vec::from_iter(BTreeMap::from_iter(used).into_values());
+        .map(|node| (&*node.manifest().id, node.manifest()));
+    let used: IndexMap<&str, _> = used.collect();
+    let mut ids = Vec::from_iter(used.keys().copied());
+    ids.sort_unstable();
+    let used = Vec::from_iter(ids.into_iter().map(|id| used[id]));
     xml.text += &ModelXml(&used).to_string();
     xml.close();
     Ok(xml.text)

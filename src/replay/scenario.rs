@@ -2,7 +2,6 @@
 //! leaves their next runs.
 
 use std::{
-    collections::BTreeMap,
     fmt::Write,
     mem::take,
     sync::{Arc, atomic::AtomicBool},
@@ -10,6 +9,7 @@ use std::{
 };
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 use serde_json::json;
 
 use super::{compare::is_leaf, run::Run};
@@ -34,7 +34,7 @@ const GOES_ON: &str = "RUNNING";
 pub(crate) struct Incident {
     outline: Arc<Outline>,
     /// The scripted leaves.
-    leaves: BTreeMap<NodeId, Leaf>,
+    leaves: IndexMap<NodeId, Leaf>,
     /// The keys of the main tree that it mentions.
     keys: HashSet<Arc<str>>,
     blackboard: String,
@@ -66,7 +66,7 @@ struct Tick {
 impl Incident {
     pub(super) fn new(run: &Run) -> Self {
         let (outline, names) = (&run.outline, Leaves::of(&run.outline));
-        let mut leaves = BTreeMap::new();
+        let mut leaves = IndexMap::new();
         for node in outline
             .iter()
             .filter(|it| is_leaf(*it) && run.ports.contains_key(&it.id))
@@ -139,7 +139,7 @@ impl Incident {
     /// The leaves that need new runs in this turn.
     fn runs(&mut self, turn: &Turn, run: &Run) -> Vec<(String, String)> {
         // Each with whether the leaf was RUNNING.
-        let mut by_leaf = BTreeMap::<NodeId, Vec<(String, bool)>>::new();
+        let mut by_leaf = IndexMap::<NodeId, Vec<(String, bool)>>::new();
         for made in run.calls.made.iter().filter(|it| it.method == Method::Tick) {
             let (Some(leaf), Ok(position)) = (self.leaves.get(&made.node), made.call) else {
                 continue;

@@ -15,3 +15,11 @@ pub(crate) fn background() -> Result<&'static Runtime, &'static io::Error> {
     });
     RUNTIME.as_ref()
 }
+
+/// Runs `job` on the runtime's pool. Start-up has failed already if there is no runtime.
+#[cfg(feature = "ros")]
+pub(crate) fn in_background(job: Box<dyn FnOnce() + Send>) {
+    if let Ok(runtime) = background() {
+        runtime.spawn_blocking(job);
+    }
+}

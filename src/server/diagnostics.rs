@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rclrs::{ClockType, QoSProfile, ToLogParams, log_error, log_warn};
+use rclrs::{ClockType, QoSProfile, ToLogParams};
 
 use super::driver::unix_time;
 use crate::{
@@ -243,7 +243,7 @@ impl Reporter {
             _ => None,
         };
         if let (Some(problem), Phase::Running) = (last.clock_problem, phase) {
-            log_warn!(self.ros.node().logger().throttle(PERIOD * 10), "{problem}");
+            rclrs::log_warn!(self.ros.node().logger().throttle(PERIOD * 10), "{problem}");
         }
     }
 
@@ -259,7 +259,7 @@ impl Reporter {
         last.dropped_lines = dropped_lines;
         if let Err(error) = self.publish(summary, values(run, &goals, dropped_lines)) {
             let logger = self.ros.node().logger();
-            log_error!(logger.once(), "cannot publish diagnostics: {error}");
+            rclrs::log_error!(logger.once(), "cannot publish diagnostics: {error}");
         }
     }
 

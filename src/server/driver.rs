@@ -13,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rclrs::{ExecutorCommands, Logger, log_error, log_info};
+use rclrs::{ExecutorCommands, Logger};
 
 use self::{
     builds::Builds, failure_log::FailureLog, keeper::Keeper, log_line::log_line, timers::Timers,
@@ -23,8 +23,11 @@ pub(super) use crate::runtime::{FirstTick, Phase};
 use crate::{
     engine::{ActiveGoals, Outline, Tree},
     extensions::Extensions,
-    ros::{Ros, RosError},
-    runtime::{Clock, Ending, Observer, RunLoop, World, background},
+    ros::{
+        Ros, RosError,
+        log::{log_error, log_info},
+    },
+    runtime::{Clock, Ending, Observer, RunLoop, World, in_background},
 };
 pub(super) use handle::{LoopHandle, Shared};
 pub(super) use keeper::unix_time;
@@ -243,11 +246,7 @@ impl<H: Program> Driver<H> {
         work: impl FnOnce() -> T + Send + 'static,
         finish: impl FnOnce(&mut H, &mut Self, T) + Send + 'static,
     ) {
-        let job = self.loop_handle.background_job(work, finish);
-        // Start-up has failed already if there is no runtime.
-        if let Ok(runtime) = background() {
-            runtime.spawn_blocking(job);
-        }
+        in_background(Box::new(self.loop_handle.background_job(work, finish)));
     }
 
     /// Like [`Self::in_background`], for building the tree of the next run. One build runs at a
@@ -382,7 +381,5 @@ impl<H: Program> Driver<H> {
 
 /// Drops a tree that never ran, which can take too long for the tick thread.
 pub(super) fn discard(tree: impl Send + 'static) {
-    if let Ok(runtime) = background() {
-        runtime.spawn_blocking(move || drop(tree));
-    }
+    in_background(Box::new(move || drop(tree)));
 }

@@ -11,7 +11,7 @@ mod services;
 
 use std::{error::Error, process::ExitCode, sync::Arc};
 
-use rclrs::{ToLogParams, log_error, log_info, log_warn};
+use rclrs::ToLogParams;
 
 use self::{
     blackboard::BlackboardParameters,
@@ -32,7 +32,10 @@ use super::{
 use crate::{
     engine::{Registry, Tree},
     extensions::Extensions,
-    ros::{Reply, Ros, ServiceServer},
+    ros::{
+        Reply, Ros, ServiceServer,
+        log::{log_error, log_info, log_warn},
+    },
     runtime::Ending,
     source::Diagnostics,
 };
@@ -330,8 +333,8 @@ impl Program for Executor {
         let logger = runs.logger().throttle(quiet_time);
         let message = format!("{:?} ended with {ending}", tree.outline().tree_id());
         match ending {
-            Ending::Succeeded | Ending::Halted => log_info!(logger, "{message}"),
-            _ => log_error!(logger, "{message}"),
+            Ending::Succeeded | Ending::Halted => rclrs::log_info!(logger, "{message}"),
+            _ => rclrs::log_error!(logger, "{message}"),
         }
         if repeats && let Some(origin) = self.previous.replace(Origin::Service(None)) {
             let tree_id = self.parameters.tree_id.get();

@@ -18,8 +18,6 @@ mod trees;
 
 use std::{error::Error, process::ExitCode, sync::Arc};
 
-use rclrs::log_info;
-
 use self::{
     bond::Bond,
     goal::Goal,
@@ -39,7 +37,7 @@ use super::{
 use crate::{
     engine::{Registry, Tree},
     extensions::Extensions,
-    ros::{Ros, ServiceServer},
+    ros::{Ros, ServiceServer, log::log_info},
     runtime::Ending,
 };
 

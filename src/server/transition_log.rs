@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use rclrs::{Logger, log_debug};
+use rclrs::Logger;
 
 use crate::{
     engine::{Event, Outline, Tree},
     record::bounded_json,
-    ros::logs_debug,
+    ros::{log::log_debug, logs_debug},
     runtime::{Moment, Observer},
     source::{clipped, printable},
 };

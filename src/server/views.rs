@@ -5,8 +5,6 @@ use std::{
     sync::Arc,
 };
 
-use rclrs::{log_error, log_info, log_warn};
-
 use super::{
     Refusal,
     driver::{Driver, Program},
@@ -16,6 +14,7 @@ use super::{
 };
 use crate::{
     record::{Destination, Recorder, Tap},
+    ros::log::{log_error, log_info, log_warn},
     view::{Groot2, Viewer},
 };
 

@@ -1,7 +1,7 @@
 //! Drives the run loop on a virtual clock, as a scenario says.
 
 use std::{
-    collections::BTreeSet,
+    collections::HashSet,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -45,7 +45,7 @@ pub(super) struct Driver<'a> {
     canceled: Vec<Vec<NodeId>>,
     watch: RuleWatch,
     run_loop: RunLoop<VirtualClock, ScriptedWorld>,
-    halt_after: BTreeSet<u64>,
+    halt_after: HashSet<u64>,
     trace: Vec<Turn>,
     changes_made: usize,
     ticks: u64,

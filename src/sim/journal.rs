@@ -1,6 +1,8 @@
 //! What scripted leaves and the scenario did, in order.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
+
+use indexmap::IndexMap;
 
 use super::scenario::{Command, Step};
 use crate::{
@@ -20,7 +22,7 @@ pub struct Journal {
     /// The first start and the first halt of an action that ran for real, if they were looked for.
     pub unscripted: Vec<(NodeId, Step, Duration)>,
     /// By the input that named it, a field that a scripted leaf did not find.
-    pub missing_fields: BTreeMap<Key, Diagnostic>,
+    pub missing_fields: IndexMap<Key, Diagnostic>,
 }
 
 #[derive(Clone)]

@@ -1,11 +1,9 @@
 //! Decides which leaves a scenario scripts, and builds the tree with them in place.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
 use super::{
     Scenario,
@@ -46,7 +44,7 @@ pub fn declare_unknown_leaves(scenario: &Scenario, project: &Project, registry: 
         let mut words = [element.get("name"), Some(&*ours.id)].into_iter().flatten();
         !fits && words.any(|word| is_condition.contains_key(word))
     });
-    let mut kinds = BTreeMap::new();
+    let mut kinds = IndexMap::new();
     for tree in &project.trees {
         for element in project.element_of(tree).descendants() {
             let format = project.format_of(tree);
@@ -93,7 +91,7 @@ pub struct Traits {
     /// Whether any of them may hold its goal back until cancelled ones have ended.
     pub wait_for_cancels: bool,
     /// Only for a proof.
-    pub profiles: BTreeMap<NodeId, Profile>,
+    pub profiles: IndexMap<NodeId, Profile>,
     /// The subscribers that run for real, and so get no message.
     pub unheard: Vec<NodeId>,
 }

@@ -9,25 +9,29 @@ const MOST_CANDIDATES: usize = 2000;
 
 /// The candidate closest to `name`, if any is close enough to be a slip.
 pub(crate) fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    let mut known: Vec<S> = known.into_iter().take(MOST_CANDIDATES).collect();
+    let position = position_of_nearest(name, &as_texts(&known))?;
+    Some(known.swap_remove(position))
+}
+
+fn as_texts<S: AsRef<str>>(names: &[S]) -> Vec<&str> {
+    names.iter().map(S::as_ref).collect()
+}
+
+fn position_of_nearest(name: &str, known: &[&str]) -> Option<usize> {
     if name.len() > LONGEST_NAME {
         return None;
     }
     let name = name.to_lowercase();
     let length = name.chars().count();
     let allowed = (length / 3).max(usize::from(length > 1));
-    known
-        .into_iter()
-        .take(MOST_CANDIDATES)
-        .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
-        .map(|candidate| {
-            (
-                strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()),
-                candidate,
-            )
-        })
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
-        .map(|(_, candidate)| candidate)
+    let distance = |candidate: &str| strsim::osa_distance(&name, &candidate.to_lowercase());
+    (known.iter().take(MOST_CANDIDATES).enumerate())
+        .filter(|(_, candidate)| candidate.len().abs_diff(name.len()) <= allowed)
+        .map(|(position, candidate)| (distance(candidate), candidate, position))
+        .filter(|(distance, ..)| *distance <= allowed)
+        .min()
+        .map(|(.., position)| position)
 }
 
 /// Whether two names are so alike that one of them is hardly meant. Names such as `x` and `y`,
@@ -48,16 +52,15 @@ pub(crate) fn did_you_mean<S: AsRef<str>>(
     name: &str,
     known: impl IntoIterator<Item = S>,
 ) -> String {
+    suggest(name, &as_texts(&Vec::from_iter(known)))
+}
+
+fn suggest(name: &str, known: &[&str]) -> String {
     const LISTED: usize = 12;
-    let known: Vec<S> = known.into_iter().collect();
-    if let Some(candidate) = nearest(name, &known) {
-        return format!("did you mean `{}`?", candidate.as_ref());
+    if let Some(position) = position_of_nearest(name, known) {
+        return format!("did you mean `{}`?", known[position]);
     }
-    let listed: Vec<_> = known
-        .iter()
-        .take(LISTED)
-        .map(|s| format!("`{}`", s.as_ref()))
-        .collect();
+    let listed = Vec::from_iter(known.iter().take(LISTED).map(|it| format!("`{it}`")));
     match known.len() {
         0 => "there are none to choose from".into(),
         1..=LISTED => format!("choose from {}", listed.join(", ")),

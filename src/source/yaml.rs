@@ -1,11 +1,14 @@
 //! Reads YAML within limits, and reports its problems as any other file's.
 
+mod erased;
+
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
 pub(crate) use serde_saphyr::Spanned;
 use serde_saphyr::{Error, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
+use self::erased::Erased;
 use super::{Diagnostic, Location, Source, did_you_mean};
 
 const MAX_DEPTH: usize = 32;
@@ -28,9 +31,13 @@ fn options() -> Options {
     }
 }
 
+fn read<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    serde_saphyr::from_str_with_options(text, options()).map(|Erased(value)| value)
+}
+
 /// Reads the one document in `source`.
 pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
-    serde_saphyr::from_str_with_options(source.text(), options()).map_err(|error| {
+    read(source.text()).map_err(|error| {
         let place = error.original_error().location().or(error.location());
         let place = place.map_or_else(|| source.locate(0..0), |place| position(source, place));
         let problem = explain(error.original_error());
@@ -53,7 +60,7 @@ pub(crate) enum Reading {
 }
 
 pub(crate) fn probe<T: DeserializeOwned>(text: &str) -> Reading {
-    let Err(error) = serde_saphyr::from_str_with_options::<Option<T>>(text, options()) else {
+    let Err(error) = read::<Option<T>>(text) else {
         return Reading::Accepted;
     };
     match error.original_error() {

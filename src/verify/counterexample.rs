@@ -1,8 +1,9 @@
 //! Turns the ticks that break a rule into a story, and a scenario that makes the same ticks.
 
-use std::{collections::BTreeMap, fmt::Write, time::Duration};
+use std::{fmt::Write, time::Duration};
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::{
@@ -42,7 +43,7 @@ pub(super) struct Path<'a> {
 }
 
 /// What one change of a scenario gives out.
-type RunsByLeaf = BTreeMap<NodeId, Vec<Map<String, Json>>>;
+type RunsByLeaf = IndexMap<NodeId, Vec<Map<String, Json>>>;
 
 /// Sets a key of the latest run of `leaf`.
 fn amend(changes: &mut [RunsByLeaf], leaf: NodeId, key: &str, value: Json) {
@@ -354,7 +355,7 @@ impl<'a> Path<'a> {
     fn changes(&self) -> Vec<Json> {
         let mut runs: Vec<RunsByLeaf> = Vec::new();
         for step in &self.steps {
-            runs.push(BTreeMap::new());
+            runs.push(IndexMap::new());
             let tick = runs.len() - 1;
             for decision in &step.tick.decisions {
                 match *decision {
@@ -387,7 +388,7 @@ impl<'a> Path<'a> {
             }
         }
         let ticks = self.steps.iter().zip(&self.times).zip(runs);
-        let change = |((step, time), runs): ((&Step, &Duration), BTreeMap<_, _>)| {
+        let change = |((step, time), runs): ((&Step, &Duration), IndexMap<_, _>)| {
             let writes: Map<_, _> = self
                 .writes(step)
                 .map(|(key, it)| (key.clone(), json!(it)))

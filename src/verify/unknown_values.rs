@@ -1,7 +1,9 @@
 //! Outputs whose values the rules do not give. A simulation leaves them unwritten, and a robot
 //! does not, so a proof may not rest on them.
 
-use std::{collections::BTreeMap, fmt::Display};
+use std::fmt::Display;
+
+use indexmap::IndexMap;
 
 use super::{
     leaf_writes::{Listing, main_name},
@@ -23,8 +25,8 @@ pub(super) fn readers(model: &Model) -> Result<Vec<(NodeId, Doubt)>, Doubt> {
     if let Some(doubt) = &model.leaf_writes.doubt {
         return Err(doubt.clone());
     }
-    let mut unknown: BTreeMap<Key, Origin> = BTreeMap::new();
-    let mut listed: BTreeMap<Key, Vec<(NodeId, &Listing)>> = BTreeMap::new();
+    let mut unknown: IndexMap<Key, Origin> = IndexMap::new();
+    let mut listed: IndexMap<Key, Vec<(NodeId, &Listing)>> = IndexMap::new();
     for leaf in outline.iter().filter(|it| substitutions.replaces(it.id)) {
         for key in written_keys(leaf) {
             match model.leaf_writes.listings.get(&(leaf.id, key)) {

@@ -4,14 +4,16 @@ mod routes;
 mod steady;
 
 use std::{
+    convert::Infallible,
+    future::ready,
     io,
     net::SocketAddr,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use hyper::server::conn::http1;
-use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
 use tokio::{
     io::AsyncWriteExt,
     net::{TcpListener, TcpStream},
@@ -119,7 +121,11 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinS
 /// Answers requests, and hangs up on a client that stalls.
 async fn converse(stream: TcpStream, site: Arc<Site>) {
     let progress = Arc::new(Notify::new());
-    let service = TowerToHyperService::new(routes::router(site, progress.clone()));
+    let service = service_fn(|request| {
+        ready(Ok::<_, Infallible>(routes::respond(
+            &request, &site, &progress,
+        )))
+    });
     let connection = http1::Builder::new()
         .max_buf_size(MAX_REQUEST_BYTES)
         .header_read_timeout(None)

@@ -41,16 +41,18 @@ impl Mark {
 }
 
 /// A node's last failure.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Failure {
     cause: NodeId,
-    /// What it said, if it was the cause itself. A text's room is used again.
-    reason: Cow<'static, str>,
+    /// Whether it said anything, when it was last the cause itself.
+    has_reason: bool,
 }
 
 pub(in crate::engine) struct Blame {
     /// By node.
     by_node: Box<[Failure]>,
+    /// By node, and apart, since most failures have none. A text's room is used again.
+    reasons: Box<[Cow<'static, str>]>,
     /// The cause of the latest failure.
     latest: Option<NodeId>,
     now: Mark,
@@ -69,10 +71,11 @@ impl Blame {
     pub fn new(node_count: usize) -> Self {
         let none = Failure {
             cause: NodeId::ROOT,
-            reason: "".into(),
+            has_reason: false,
         };
         Self {
             by_node: vec![none; node_count].into(),
+            reasons: vec!["".into(); node_count].into(),
             latest: None,
             now: Mark::default(),
             fixed: "",
@@ -117,10 +120,13 @@ impl Blame {
     /// Makes a node the cause of its own failure, with the draft as its reason.
     #[inline(always)]
     pub fn claim(&mut self, node: NodeId, kind: Kind) -> Mark {
-        match (std::mem::take(&mut self.has_draft), self.text.is_empty()) {
-            (false, _) => self.by_node[node.index()].reason = "".into(),
-            (true, true) => self.by_node[node.index()].reason = self.fixed.into(),
-            (true, false) => self.claim_text(node, kind),
+        let has_reason = std::mem::take(&mut self.has_draft);
+        self.by_node[node.index()].has_reason = has_reason;
+        if has_reason {
+            match self.text.is_empty() {
+                true => self.reasons[node.index()] = self.fixed.into(),
+                false => self.claim_text(node, kind),
+            }
         }
         self.settle(node, node)
     }
@@ -141,7 +147,7 @@ impl Blame {
 
     #[cold]
     fn claim_text(&mut self, node: NodeId, kind: Kind) {
-        let reason = self.by_node[node.index()].reason.to_mut();
+        let reason = self.reasons[node.index()].to_mut();
         reason.clone_from(&self.text);
         if kind != Kind::Condition && self.failures.len() < Self::FAILURES_KEPT {
             self.failures.push((node, self.text.clone()));
@@ -156,7 +162,10 @@ impl Blame {
 
     /// What a cause said. It is empty if it said nothing.
     pub fn reason_of(&self, cause: NodeId) -> &str {
-        &self.by_node[cause.index()].reason
+        match self.by_node[cause.index()].has_reason {
+            true => &self.reasons[cause.index()],
+            false => "",
+        }
     }
 
     pub fn latest(&self) -> Option<(NodeId, &str)> {
@@ -186,7 +195,8 @@ impl Blame {
             if node.max(cause) as usize >= self.by_node.len() {
                 return visitor.refuse();
             }
-            self.by_node[cause as usize].reason = reason.into();
+            self.by_node[cause as usize].has_reason = true;
+            self.reasons[cause as usize] = reason.into();
             let mark = self.settle(NodeId(node), NodeId(cause));
             open.push((if has_mark { mark } else { Mark::default() }, NodeId(node)));
         }

@@ -38,7 +38,7 @@ pub(crate) struct RecordedFile {
 
 impl Setup {
     pub(in crate::record) fn json_of(outline: &Outline) -> Json {
-        let (mut used, mut sets) = (BTreeSet::new(), BTreeSet::new());
+        let (mut used, mut sets) = (foldhash::HashSet::default(), BTreeSet::new());
         let (mut types, mut leaf_files) = (BTreeMap::new(), BTreeMap::new());
         let mut recorded = Vec::new();
         for (index, node) in outline.nodes.iter().enumerate() {

@@ -11,12 +11,12 @@ mod overlooking;
 mod parts;
 mod servers;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use client::ActionClient;
 pub(in crate::ros) use handle::ClientHandle;
+use indexmap::IndexMap;
 use servers::Servers;
 
 use crate::ros::node::{Halts, OwnedWorker, Worker};
@@ -67,7 +67,7 @@ pub(in crate::ros) struct ActionClients {
 
 #[derive(Default)]
 struct State {
-    clients: BTreeMap<ClientId, ActionClient>,
+    clients: IndexMap<ClientId, ActionClient>,
     next_client: ClientId,
     holders: Vec<holders::Holder>,
     timeouts: Timeouts,
@@ -146,7 +146,10 @@ impl ActionClients {
         let newest_first = state.clients.iter().rev();
         let unused = newest_first.filter(|(_, client)| !client.is_needed());
         let doomed: Vec<_> = unused.skip(kept).map(|(id, _)| *id).collect();
-        let closed: Vec<_> = doomed.iter().map(|id| state.clients.remove(id)).collect();
+        let closed: Vec<_> = doomed
+            .iter()
+            .map(|id| state.clients.shift_remove(id))
+            .collect();
         drop(state);
         drop(closed);
     }
@@ -165,7 +168,7 @@ impl ActionClients {
             return Ok(share);
         }
         let namesake = state.find(&name).map(|(id, _)| id);
-        let unused_namesake = namesake.map(|id| state.clients.remove(&id));
+        let unused_namesake = namesake.map(|id| state.clients.shift_remove(&id));
         let id = state.next_client;
         state.next_client += 1;
         let made = state

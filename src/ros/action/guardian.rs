@@ -15,12 +15,12 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use rclrs::{Logger, log_warn};
+use rclrs::Logger;
 
 pub(crate) use process::guard_if_asked;
 use table::GoalTable;
 
-use crate::ros::{GoalId, lock};
+use crate::ros::{GoalId, lock, log::log_warn};
 
 /// So many names fit in a pipe, so that writing never blocks. Servers of further ones are looked for
 /// only after a kill.

@@ -5,12 +5,13 @@ mod table;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use rclrs::{Node, QoSProfile, log_error};
+use rclrs::{Node, QoSProfile};
 
 use self::table::{Status, Table};
 use super::protocol::{self, GoalId, fields, goal_id, uuid};
 use crate::ros::{
-    ActionType, NodeClock, Publisher, Reply, Ros, RosError, ServiceServer, lock, types::literal,
+    ActionType, NodeClock, Publisher, Reply, Ros, RosError, ServiceServer, lock, log::log_error,
+    types::literal,
 };
 use crate::value::{PortValue, Value};
 

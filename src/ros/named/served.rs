@@ -1,6 +1,8 @@
 //! The entries under `serve`: trees that are offered as actions and services of any type.
 
-use std::{cell::Cell, collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{cell::Cell, path::PathBuf, sync::Arc, time::Duration};
+
+use indexmap::IndexMap;
 
 use super::{
     check::bad,
@@ -58,7 +60,7 @@ struct Part {
 pub(crate) fn served_in(
     files: impl IntoIterator<Item = PathBuf>,
 ) -> Result<Vec<Served>, Diagnostics> {
-    let (mut served, mut problems) = (BTreeMap::new(), Diagnostics::default());
+    let (mut served, mut problems) = (IndexMap::new(), Diagnostics::default());
     for file in files {
         let source = Source::read(&file)?;
         for (name, entry) in yaml::parse::<format::File>(&source)?.serve.0 {

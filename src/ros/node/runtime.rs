@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use rclrs::{
     ExecutorChannel, ExecutorRuntime, ExecutorWorkerOptions, GuardCondition, PayloadTask,
     RclrsError, SpinConditions, WaitSetRunConditions, WaitSetRunner, Waitable,
-    WeakActivityListener, WorkerChannel, log_error,
+    WeakActivityListener, WorkerChannel,
 };
 
 use super::guard_condition::Spun;
@@ -87,7 +87,7 @@ impl Runtime {
         let (guard, panics) = (runner.guard_condition().clone(), self.0.panics.clone());
         let thread = std::thread::spawn(move || {
             while let Some(Err(error)) = panics.run(|| runner.run_blocking(conditions.clone())) {
-                log_error!("bt_executor.wait_set", "{error}");
+                rclrs::log_error!("bt_executor.wait_set", "{error}");
             }
         });
         lock(&self.0.users).push((guard, thread));

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use rclrs::{Logger, log_warn};
+use rclrs::Logger;
 
 use super::inbox::{Inbox, Message, QUEUE_ROOM, Wants};
 use crate::record::size_up_to;
 use crate::ros::lock;
+use crate::ros::log::log_warn;
 use crate::ros::wire::erased::Received;
 use crate::value::{Exact, Selection, Value};
 

@@ -3,6 +3,8 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::OnceLock;
 
+use rclrs::{LogSeverity, Logger, ToLogParams};
+
 #[repr(C)]
 struct Location {
     function: *const c_char,
@@ -95,6 +97,23 @@ impl LogOutputs {
             }
         }
     }
+}
+
+/// Logs a line, with the file and line of the caller.
+#[track_caller]
+pub(crate) fn log_from(
+    module: &str,
+    logger: &Logger,
+    severity: LogSeverity,
+    text: std::fmt::Arguments,
+) {
+    let (caller, text) = (std::panic::Location::caller(), text.to_string());
+    let [text, module, file] = [&text, module, caller.file()]
+        .map(|it| CString::new(it.replace('\0', "\\0")).unwrap_or_default());
+    let params = logger.to_log_params();
+    let name = params.get_logger_name();
+    // SAFETY: it only needs strings that end in a zero, and is what rclrs's macros call.
+    unsafe { rclrs::impl_log(severity, name, &text, &module, &file, caller.line()) }
 }
 
 /// Whether the logger of this name passes on lines of debug level.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::runtime::{background, lock};
+use crate::runtime::{in_background, lock};
 
 #[derive(Default)]
 pub(super) struct Builds(Arc<Mutex<State>>);
@@ -18,16 +18,16 @@ impl Builds {
     pub fn push(&self, build: impl FnOnce() + Send + 'static) {
         let mut state = lock(&self.0);
         state.waiting = Some(Box::new(build));
-        // Start-up has failed already if there is no runtime.
-        if let (false, Ok(runtime)) = (std::mem::replace(&mut state.is_running, true), background())
-        {
+        if !std::mem::replace(&mut state.is_running, true) {
             let state = self.0.clone();
             let next = move || {
                 let mut state = lock(&state);
                 state.is_running = state.waiting.is_some();
                 state.waiting.take()
             };
-            runtime.spawn_blocking(|| std::iter::from_fn(next).for_each(|build| build()));
+            in_background(Box::new(|| {
+                std::iter::from_fn(next).for_each(|build| build())
+            }));
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use foldhash::HashMap;
-use rclrs::{Logger, log_warn};
+use rclrs::Logger;
 
 use super::LOG_PERIOD;
 use crate::engine::{Cause, NodeId};
+use crate::ros::log::log_warn;
 
 #[derive(Default)]
 pub(super) struct FailureLog {

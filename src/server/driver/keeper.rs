@@ -11,11 +11,14 @@ use std::{
 };
 
 use foldhash::HashSet;
-use rclrs::{Logger, log_error, log_info, log_warn};
+use rclrs::Logger;
 
 use crate::{
     engine::{Omission, Tree},
-    ros::{Release, Ros, WriteAhead},
+    ros::{
+        Release, Ros, WriteAhead,
+        log::{log_error, log_info, log_warn},
+    },
     store::{About, Folder, KeptRun, Progress, Writer},
 };
 

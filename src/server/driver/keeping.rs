@@ -2,14 +2,13 @@
 
 use std::{io, time::Duration};
 
-use rclrs::{log_info, log_warn};
-
 use super::{
     Driver, Exit, FirstTick, INTERRUPTED, Phase, Program,
     keeper::{Keeper, STEP_PERIOD, listed},
 };
 use crate::{
     engine::{Omission, Tree},
+    ros::log::{log_info, log_warn},
     runtime::{Clock, World},
     server::diagnostics::WaitingRun,
     store::{About, Folder, Hold},

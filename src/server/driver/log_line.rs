@@ -1,8 +1,9 @@
 //! Passes on what `Log` nodes write.
 
-use rclrs::{Logger, log_debug, log_error, log_fatal, log_info, log_warn};
+use rclrs::Logger;
 
 use crate::engine::{LogLevel, LogLine};
+use crate::ros::log::{log_debug, log_error, log_fatal, log_info, log_warn};
 
 pub(super) fn log_line(logger: &Logger, LogLine { level, text }: &LogLine) {
     match level {

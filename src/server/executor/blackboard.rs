@@ -1,11 +1,12 @@
 //! What a fresh tree finds on its blackboard: `blackboard.KEY` parameters, and lasting globals.
 
 use foldhash::HashMap;
-use rclrs::{OptionalParameter, ParameterValue, log_error};
+use rclrs::{OptionalParameter, ParameterValue};
 
 use super::Runs;
 use crate::{
     engine::Tree,
+    ros::log::log_error,
     server::parameter::{note_change, note_new, to_value},
     value::Value,
 };

@@ -5,12 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rclrs::{ToLogParams, log_error, log_warn};
+use rclrs::ToLogParams;
 
 use super::{Executor, Origin, Runs, services};
 use crate::{
     engine::Tree,
-    ros::{ActionServer, ActionType, Filled, GoalId, GoalRequest, Reply, RosError, ServerGoal},
+    ros::{
+        ActionServer, ActionType, Filled, GoalId, GoalRequest, Reply, RosError, ServerGoal,
+        log::{log_error, log_warn},
+    },
     runtime::Ending,
     server::driver::{FirstTick, LOG_PERIOD, Phase},
     value::Value,
@@ -214,7 +217,7 @@ impl Client {
         {
             goal.feedback(&message);
             if let Some(error) = error {
-                log_error!(
+                rclrs::log_error!(
                     runs.logger().throttle(LOG_PERIOD),
                     "in the feedback, {error}"
                 );

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use rclrs::{log_error, log_info};
-
 use super::{
     Executor, Runs,
     clients::{self, Interface},
 };
 use crate::{
     engine::{State, Tree},
-    ros::{ActionServer, ActionType, Filled, Reply, RosError, ServiceServer, ServiceType, fields},
+    ros::{
+        ActionServer, ActionType, Filled, Reply, RosError, ServiceServer, ServiceType, fields,
+        log::{log_error, log_info},
+    },
     runtime::Ending,
     script::write_value,
     server::driver::Phase,

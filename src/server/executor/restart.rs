@@ -2,14 +2,13 @@
 
 use std::{fmt::Display, path::Path};
 
-use rclrs::{log_info, log_warn};
-
 use super::{
     Executor, Origin, Runs,
     parameters::{OnRestart, Parameters},
 };
 use crate::{
     engine::{Restart, SnapshotError, Tree},
+    ros::log::{log_info, log_warn},
     server::{
         Refusal,
         driver::{discard, unix_time},

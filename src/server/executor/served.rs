@@ -2,15 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use rclrs::log_info;
-
 use super::{
     Executor, Runs,
     clients::{self, Interface},
 };
 use crate::{
     engine::Tree,
-    ros::{ActionServer, Filled, RosError, Served, ServiceServer, leaves::Protocol},
+    ros::{ActionServer, Filled, RosError, Served, ServiceServer, leaves::Protocol, log::log_info},
     runtime::Ending,
     value::Value,
 };

@@ -1,10 +1,11 @@
 //! `~/start`, `~/halt`, `~/pause`, `~/resume` and `~/reload`.
 
-use rclrs::{log_error, log_info};
-
 use super::{Executor, Origin, Runs, loading::Order};
 use crate::{
-    ros::{Reply, RosError, ServiceServer, ServiceType, fields},
+    ros::{
+        Reply, RosError, ServiceServer, ServiceType, fields,
+        log::{log_error, log_info},
+    },
     server::driver::{FirstTick, Phase, discard},
     value::{PortValue, Value},
 };

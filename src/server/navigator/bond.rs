@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use rclrs::{Node, QoSProfile, log_warn};
+use rclrs::{Node, QoSProfile};
 use uuid::Uuid;
 
 use super::message::{self, fields, text};
-use crate::ros::{MessageType, PolledSubscription, Publisher, Received, Ros, RosError};
+use crate::ros::{
+    MessageType, PolledSubscription, Publisher, Received, Ros, RosError, log::log_warn,
+};
 use crate::runtime::lock;
 use crate::value::Value;
 

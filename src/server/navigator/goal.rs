@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use rclrs::{Logger, log_error, log_info};
+use rclrs::Logger;
 
 use super::message::{fields_of, text};
 use crate::{
     nav2::{Goals, Path, PoseStamped, Robot, WaypointStatuses},
-    ros::{ActionType, MessageType, ServerGoal},
+    ros::{
+        ActionType, MessageType, ServerGoal,
+        log::{log_error, log_info},
+    },
     runtime::Ending,
     value::{PortValue, Value},
 };

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use rclrs::{QoSProfile, log_warn};
+use rclrs::QoSProfile;
 
 use super::message::{fields, text};
-use crate::ros::{MessageType, Publisher, Reply, Ros, RosError, ServiceServer, ServiceType};
+use crate::ros::{
+    MessageType, Publisher, Reply, Ros, RosError, ServiceServer, ServiceType, log::log_warn,
+};
 use crate::runtime::lock;
 use crate::value::{PortValue, Value};
 

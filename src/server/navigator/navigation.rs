@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use rclrs::log_info;
-
 use super::{
     Navigator, Runs,
     goal::{Goal, TreeError},
@@ -12,7 +10,7 @@ use super::{
 };
 use crate::{
     engine::Tree,
-    ros::GoalId,
+    ros::{GoalId, log::log_info},
     runtime::Ending,
     server::driver::{FirstTick, Phase, discard},
 };

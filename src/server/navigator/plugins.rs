@@ -1,11 +1,12 @@
 //! The user's own code in the navigator: that of both nodes, and Nav2's `plugin_lib_names`.
 
-use rclrs::{Logger, log_warn};
+use rclrs::Logger;
 
 use super::parameters::Parameters;
 use crate::{
     engine::Registry,
     host::{HostedNodes, Settings},
+    ros::log::log_warn,
     source::Diagnostics,
     value::Value,
 };

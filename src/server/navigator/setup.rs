@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use rclrs::{QoSProfile, log_warn};
+use rclrs::QoSProfile;
 
 use super::{
     Navigator, Runs,
@@ -21,7 +21,9 @@ use super::{
 };
 use crate::{
     nav2::{self, Distribution, Feed, Robot},
-    ros::{ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription},
+    ros::{
+        ActionServer, ActionType, GoalRequest, MessageType, RosError, Subscription, log::log_warn,
+    },
     server::{Refusal, views::listen_for_groot2},
     value::Value,
     view::Groot2,

@@ -1,7 +1,5 @@
 //! What each lifecycle transition does.
 
-use rclrs::{log_error, log_info};
-
 use super::{
     Navigator, Runs,
     goal::NavigatorKind,
@@ -9,6 +7,7 @@ use super::{
     setup::Setup,
     trees::Loaded,
 };
+use crate::ros::log::{log_error, log_info};
 use crate::server::{Refusal, driver::Phase};
 
 impl Navigator {

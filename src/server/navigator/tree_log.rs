@@ -2,11 +2,11 @@
 
 use std::time::SystemTime;
 
-use rclrs::{Node, QoSProfile, log_warn};
+use rclrs::{Node, QoSProfile};
 
 use super::message::{self, fields, fields_of};
 use crate::engine::{Event, State};
-use crate::ros::{MessageType, NodeClock, Publisher, Ros, RosError};
+use crate::ros::{MessageType, NodeClock, Publisher, Ros, RosError, log::log_warn};
 use crate::runtime::{Moment, Observer};
 use crate::value::{PortValue, Value};
 

@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use rclrs::{Logger, log_warn};
+use rclrs::Logger;
 
 use super::parameters::{Parameters, ServerParameters};
 use crate::{
     engine::{Registry, Tree},
     host::HostedNodes,
     load::resolve_path,
-    ros::Ros,
+    ros::{Ros, log::log_warn},
     server::hosts,
     server::library::{Library, Sources},
     source::Diagnostics,

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use rclrs::{ParameterValue, QoSProfile, log_warn};
+use rclrs::{ParameterValue, QoSProfile};
 
 use super::to_value;
 use crate::{
-    ros::{MessageType, Publisher, Ros, RosError, fields, stamp},
+    ros::{MessageType, Publisher, Ros, RosError, fields, log::log_warn, stamp},
     runtime::lock,
     value::Value,
 };

@@ -1,9 +1,9 @@
 //! Warns of the values that a node was given and does not use, of which ROS says nothing.
 
-use rclrs::{DeclarationError, Node, ParameterValue, log_warn};
+use rclrs::{DeclarationError, Node, ParameterValue};
 
 use super::DECLARED;
-use crate::{runtime::lock, server::arguments::overrides, source::nearest};
+use crate::{ros::log::log_warn, runtime::lock, server::arguments::overrides, source::nearest};
 
 /// Long names that differ by more letters than this are often both meant.
 const MOST_SLIPS: usize = 3;

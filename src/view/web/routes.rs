@@ -3,24 +3,22 @@
 use std::{
     convert::Infallible,
     net::IpAddr,
+    pin::Pin,
     sync::{Arc, Mutex},
+    task::{Context, Poll},
     time::Duration,
 };
 
-use axum::{
-    Router,
-    body::{Body, Bytes},
-    extract::{Request, State},
-    http::{HeaderValue, StatusCode, Uri, header, uri::Authority},
-    middleware::{Next, from_fn_with_state},
-    response::{Html, IntoResponse, Response},
-    routing::get,
+use hyper::{
+    Method, Request, StatusCode,
+    body::{Body, Bytes, Frame, Incoming, SizeHint},
+    header::{self, HeaderValue},
+    http::uri::Authority,
 };
 use tokio::{
     sync::{Notify, Semaphore, mpsc, watch},
     time::{Instant, timeout},
 };
-use tokio_stream::wrappers::ReceiverStream;
 
 use crate::{
     runtime::lock,
@@ -47,35 +45,82 @@ pub(super) struct Site {
     pub is_on_loopback: bool,
 }
 
-/// `progress` is notified whenever the client has taken a piece of the stream.
-pub(super) fn router(site: Arc<Site>, progress: Arc<Notify>) -> Router {
-    Router::new()
-        .route(
-            "/",
-            get(async || ([(header::CONNECTION, "close")], Html(live_page()))),
-        )
-        .route(
-            "/updates",
-            get(async |State(site), uri: Uri| updates(site, uri.query(), progress)),
-        )
-        .fallback(async || (StatusCode::NOT_FOUND, "The viewer is at /.\n"))
-        .layer(from_fn_with_state(site.clone(), guard))
-        .with_state(site)
+/// What follows the headers of an answer.
+pub(super) enum Content {
+    Whole(Option<Bytes>),
+    Pieces(mpsc::Receiver<Bytes>),
 }
 
-/// A web site can make its own name resolve to 127.0.0.1, but its requests still carry that name.
-async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+impl Body for Content {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let next = match self.get_mut() {
+            Self::Whole(bytes) => Poll::Ready(bytes.take()),
+            Self::Pieces(pieces) => pieces.poll_recv(context),
+        };
+        next.map(|bytes| bytes.map(Frame::data).map(Ok))
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match self {
+            Self::Whole(Some(bytes)) => SizeHint::with_exact(bytes.len() as u64),
+            _ => SizeHint::new(),
+        }
+    }
+}
+
+type Response = hyper::Response<Content>;
+
+/// `progress` is notified whenever the client has taken a piece of the stream.
+pub(super) fn respond(
+    request: &Request<Incoming>,
+    site: &Arc<Site>,
+    progress: &Arc<Notify>,
+) -> Response {
+    // A web site can make its own name resolve to 127.0.0.1, but its requests still carry that name.
     let host = request.headers().get(header::HOST);
     if site.is_on_loopback && !host.is_some_and(names_loopback) {
         let why = "The viewer listens on loopback, and answers only to localhost or a loopback \
                    address. Set monitor_address to reach it by another name.\n";
-        return (StatusCode::FORBIDDEN, why).into_response();
+        return refusal(StatusCode::FORBIDDEN, why);
     }
-    let headers = [
-        (header::CACHE_CONTROL, "no-store"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ];
-    (headers, next.run(request).await).into_response()
+    let only_reads = matches!(*request.method(), Method::GET | Method::HEAD);
+    match request.uri().path() {
+        "/" if only_reads => {
+            let page = Content::Whole(Some(live_page().into()));
+            let response = response("text/html; charset=utf-8", page);
+            with_header(response, header::CONNECTION, "close")
+        }
+        "/updates" if only_reads => updates(site.clone(), request.uri().query(), progress.clone()),
+        "/" | "/updates" => {
+            let response = refusal(StatusCode::METHOD_NOT_ALLOWED, "");
+            with_header(response, header::ALLOW, "GET,HEAD")
+        }
+        _ => refusal(StatusCode::NOT_FOUND, "The viewer is at /.\n"),
+    }
+}
+
+fn response(content_type: &'static str, content: Content) -> Response {
+    let response = with_header(Response::new(content), header::CONTENT_TYPE, content_type);
+    let response = with_header(response, header::CACHE_CONTROL, "no-store");
+    with_header(response, header::X_CONTENT_TYPE_OPTIONS, "nosniff")
+}
+
+fn refusal(status: StatusCode, why: &str) -> Response {
+    let why = Content::Whole(Some(why.to_owned().into()));
+    let mut response = response("text/plain; charset=utf-8", why);
+    *response.status_mut() = status;
+    response
+}
+
+fn with_header(mut response: Response, name: header::HeaderName, value: &'static str) -> Response {
+    (response.headers_mut()).insert(name, HeaderValue::from_static(value));
+    response
 }
 
 /// Any port will do, since a tunnel may have another.
@@ -91,7 +136,7 @@ fn names_loopback(host: &HeaderValue) -> bool {
 fn updates(site: Arc<Site>, query: Option<&str>, progress: Arc<Notify>) -> Response {
     let Ok(seat) = site.pages.clone().try_acquire_owned() else {
         let why = format!("{MAX_PAGES} pages are watching already\n");
-        return (StatusCode::SERVICE_UNAVAILABLE, why).into_response();
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, &why);
     };
     let field = |name| query?.split('&').find_map(|field| field.strip_prefix(name));
     let after = field("after=");
@@ -108,19 +153,13 @@ fn updates(site: Arc<Site>, query: Option<&str>, progress: Arc<Notify>) -> Respo
         }
         drop(seat);
     });
-    let body = Body::from_stream(ReceiverStream::new(stream));
-    let headers = [
-        (header::CONTENT_TYPE, "application/x-ndjson"),
-        (
-            header::CONNECTION,
-            if is_stream { "close" } else { "keep-alive" },
-        ),
-    ];
-    (headers, body).into_response()
+    let response = response("application/x-ndjson", Content::Pieces(stream));
+    let connection = if is_stream { "close" } else { "keep-alive" };
+    with_header(response, header::CONNECTION, connection)
 }
 
 struct Outlet {
-    pieces: mpsc::Sender<Result<Bytes, Infallible>>,
+    pieces: mpsc::Sender<Bytes>,
     progress: Arc<Notify>,
 }
 
@@ -129,7 +168,7 @@ impl Outlet {
     async fn send(&self, text: String) -> Option<()> {
         let bytes = Bytes::from(text);
         for piece in bytes.chunks(PIECE_BYTES) {
-            self.pieces.send(Ok(bytes.slice_ref(piece))).await.ok()?;
+            self.pieces.send(bytes.slice_ref(piece)).await.ok()?;
             self.progress.notify_one();
         }
         Some(())

@@ -1,11 +1,12 @@
 //! One action server's tracker, joined to its endpoints.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use rclrs::{Logger, log_info, log_warn};
+use indexmap::IndexMap;
+use rclrs::Logger;
 use uuid::Uuid;
 
 use super::ClientRef;
@@ -20,7 +21,10 @@ use crate::ros::action::goal::{
 use crate::ros::action::protocol::ANY_GOAL;
 use crate::ros::action::sender::EarlierGoal;
 use crate::ros::node::{Worker, graph};
-use crate::ros::{ActionType, Call, Guardian, Ros, RosError, Timeouts, lock};
+use crate::ros::{
+    ActionType, Call, Guardian, Ros, RosError, Timeouts, lock,
+    log::{log_info, log_warn},
+};
 use crate::value::Value;
 
 /// How long a server that was found ready is taken to be so. Asking the graph takes its locks.
@@ -301,7 +305,7 @@ impl ActionClient {
     }
 
     pub(super) fn stuck_cancels(&self) -> impl Iterator<Item = String> {
-        let mut counts = BTreeMap::new();
+        let mut counts = IndexMap::new();
         for (_, trouble) in self.tracker.troubles() {
             *counts.entry(explain(trouble)).or_insert(0) += 1;
         }

@@ -5,13 +5,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use rclrs::{Node, QoSProfile, log_error};
+use rclrs::{Node, QoSProfile};
 
 use crate::ros::action::protocol;
 use crate::ros::node::{Worker, Workers};
 use crate::ros::service::renewing::Renewing;
 use crate::ros::wire::erased::OnMessage;
-use crate::ros::{ActionType, RosError, Subscription, lock};
+use crate::ros::{ActionType, RosError, Subscription, lock, log::log_error};
 
 /// All goals share the topic, so with the standard 10 a talkative one would crowd the others out.
 const FEEDBACK_DEPTH: u32 = 256;

@@ -1,10 +1,11 @@
 //! What the graph says of the servers under one name, and what the operator is told of it.
 
-use rclrs::{Logger, Node, log_info, log_warn};
+use rclrs::{Logger, Node};
 
 use crate::ros::ActionType;
 use crate::ros::action::goal::Verdict;
 use crate::ros::action::protocol::{FEEDBACK, STATUS};
+use crate::ros::log::{log_info, log_warn};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Servers {

@@ -1,19 +1,23 @@
 //! The guardian's own life: it waits for the executor's end, and cancels what that left.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque, btree_map::Entry};
+use std::collections::{BTreeSet, VecDeque};
 use std::error::Error;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rclrs::{Context, InitOptions, IntoNodeOptions, QoSProfile, log_error, log_warn};
+use indexmap::{IndexMap, map::Entry};
+use rclrs::{Context, InitOptions, IntoNodeOptions, QoSProfile};
 use uuid::Uuid;
 
 use super::table::Legacy;
 use crate::ros::action::goal::{Effect, GoalStatus, GoalTracker, Presence};
 use crate::ros::action::protocol;
 use crate::ros::node::{NodeProcess, OwnedWorker};
-use crate::ros::{Call, GoalId, Ros, RosError, ServiceClient, Subscription, Timeouts, lock};
+use crate::ros::{
+    Call, GoalId, Ros, RosError, ServiceClient, Subscription, Timeouts, lock,
+    log::{log_error, log_warn},
+};
 
 pub(super) const NAME: &str = "bt-guardian";
 pub(super) const TABLE_VARIABLE: &str = "BT_EXECUTOR_GUARDIAN_TABLE";
@@ -60,7 +64,7 @@ fn guard(table: &Path, words: &[String]) -> Result<u8, Box<dyn Error + Send + Sy
 struct Servers<'a> {
     ros: &'a Ros,
     worker: OwnedWorker,
-    by_name: BTreeMap<String, Server>,
+    by_name: IndexMap<String, Server>,
 }
 
 /// A status subscription would cost every server something for each goal, so that is made only
@@ -78,7 +82,7 @@ impl<'a> Servers<'a> {
         Ok(Self {
             ros,
             worker: ros.workers().for_endpoints("bt-action")?,
-            by_name: BTreeMap::new(),
+            by_name: IndexMap::new(),
         })
     }
 
