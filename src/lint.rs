@@ -13,8 +13,6 @@ mod thresholds;
 mod types;
 mod unreachable;
 
-use std::collections::BTreeSet;
-
 use foldhash::HashSet;
 
 use crate::{
@@ -66,7 +64,9 @@ impl Project {
                 None
             }
         };
-        let tops: BTreeSet<_> = served.iter().map(|(tree, _)| *tree).chain(main).collect();
+        let mut tops = Vec::from_iter(served.iter().map(|(tree, _)| *tree).chain(main));
+        tops.sort_unstable();
+        tops.dedup();
         for top in tops {
             let model = self.subtree_model(&self.trees[top].id);
             let ports = model.into_iter().flat_map(|model| model.children());
@@ -153,7 +153,7 @@ impl Survey<'_> {
         for called in trees.iter().flat_map(|&tree| self.checked.called_by(tree)) {
             is_called[called] = true;
         }
-        trees.sort_by_key(|&tree| is_called[tree]);
+        trees.sort_by_cached_key(|&tree| usize::from(is_called[tree]));
         trees
     }
 }

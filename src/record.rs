@@ -7,7 +7,6 @@
 mod archive;
 mod bounded_json;
 mod btlog;
-mod events;
 mod feed;
 mod files;
 pub(crate) mod groot;
@@ -35,7 +34,6 @@ pub(crate) use {
 };
 pub(crate) use {
     bounded_json::{RUST_VALUE, bounded_json},
-    events::Events,
     feed::{Feed, Tap, Update, feed},
     inputs::{Call, InputReader, LeftOut, RecordedFile, Setup, Turn},
     line::{Change, GoalChange, Guard, Line, StatusChange, VERSION, Verdict},

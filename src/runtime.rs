@@ -1,8 +1,8 @@
 //! What surrounds a tick: the tree's clock, its observers, and actions that work in the background.
 
 mod background;
-mod brief;
 mod clock;
+mod events;
 mod job;
 mod job_leaf;
 mod observer;
@@ -21,8 +21,8 @@ pub use job::{Job, Outcome};
 pub use observer::{Ending, Moment, Observer};
 pub(crate) use {
     background::background,
-    brief::Brief,
     clock::{Clock, FirstTick},
+    events::{Brief, EventPool, Events, SharedEvents},
     run_loop::{Phase, RunLoop, World},
     virtual_clock::VirtualClock,
 };

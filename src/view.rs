@@ -7,8 +7,6 @@ mod groot2;
 mod history;
 mod note;
 mod page;
-#[cfg(any(feature = "groot2", feature = "viewer"))]
-mod service;
 #[cfg(feature = "viewer")]
 mod web;
 

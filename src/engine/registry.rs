@@ -292,7 +292,7 @@ impl Registry {
     /// Every type, ordered by ID.
     pub(crate) fn types(&self) -> Vec<&NodeType> {
         let mut types: Vec<_> = self.types.values().collect();
-        types.sort_by_key(|node_type| &node_type.manifest.id);
+        types.sort_by_cached_key(|&node_type| &*node_type.manifest.id);
         types
     }
 

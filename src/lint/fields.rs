@@ -1,7 +1,5 @@
 //! Scripts and inputs that read a field which the key's message does not have, or seems not to.
 
-use std::cmp::Reverse;
-
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -98,7 +96,7 @@ fn check_spellings(outline: &Outline, reads: &[(&KeyUse, &str)], problems: &mut 
         }
     }
     for fields in messages.values_mut() {
-        fields.sort_by_key(|it| Reverse(it.places.len()));
+        fields.sort_by_cached_key(|it| usize::MAX - it.places.len());
         for (rank, Spelling { name, first, .. }) in fields.iter().enumerate() {
             if let Some(usual) = fields[..rank].iter().find(|it| is_slip(name, it.name)) {
                 let message = format!(

@@ -11,13 +11,10 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{
-    Events,
-    size::{address, size_up_to},
-};
+use super::size::{address, size_up_to};
 use crate::{
     engine::{Event, Key, NodeId, Outline, Restart, RunInput, State, Tree},
-    runtime::{Brief, Ending, Moment, Observer, lock},
+    runtime::{Ending, EventPool, Moment, Observer, SharedEvents, lock},
     value::Value,
 };
 
@@ -38,7 +35,7 @@ pub(crate) enum Update {
     /// What one tick changed. Ticks that changed nothing are left out, except for a recording.
     Tick {
         time: Duration,
-        events: Events,
+        events: SharedEvents,
         /// Only a recording gets these.
         inputs: Vec<RunInput>,
     },
@@ -84,45 +81,39 @@ pub(crate) fn feed() -> (Tap, Feed) {
 
 #[derive(Default)]
 struct Queue {
-    /// Each update, and how many of the events, of their details and of the inputs belong to it.
-    updates: Vec<(Update, [usize; 3])>,
-    events: Events,
+    /// Each update, and how many of the inputs belong to it.
+    updates: Vec<(Update, usize)>,
     inputs: Vec<RunInput>,
     weight: usize,
 }
 
 impl Queue {
     fn push(&mut self, update: Update, weight: usize) {
-        self.updates.push((update, [0; 3]));
+        self.updates.push((update, 0));
         self.weight += weight;
     }
 
     fn push_tick(
         &mut self,
         time: Duration,
-        (events, briefs): (&[Event], &[Brief]),
+        events: SharedEvents,
         inputs: &[RunInput],
         scales: &mut Scales,
     ) {
-        let earlier = self.events.details.len();
-        self.events.extend(events, briefs);
+        let (order, details) = (&events.order, &events.details);
+        // An input's value is that of an event, and has been weighed with it.
+        self.weight += order.len() - details.len() + scales.total(details) + inputs.len();
         self.inputs.extend_from_slice(inputs);
-        let details = &self.events.details[earlier..];
         let tick = Update::Tick {
             time,
-            events: Events::default(),
+            events,
             inputs: Vec::new(),
         };
-        self.updates
-            .push((tick, [events.len(), details.len(), inputs.len()]));
-        // An input's value is that of an event, and has been weighed with it.
-        self.weight += events.len() - details.len() + scales.total(details) + inputs.len();
+        self.updates.push((tick, inputs.len()));
     }
 
     fn append(&mut self, later: &mut Self) {
         self.updates.append(&mut later.updates);
-        self.events.order.append(&mut later.events.order);
-        self.events.details.append(&mut later.events.details);
         self.inputs.append(&mut later.inputs);
         self.weight += take(&mut later.weight);
     }
@@ -216,7 +207,11 @@ impl Tap {
         let mut shared = lock(&self.shared);
         // The reader has been away for many runs. A new tree makes those safe to forget.
         if shared.weight > 2 * CAPACITY {
-            self.lost += take(&mut *shared).events.order.len() as u64;
+            for (update, _) in take(&mut *shared).updates {
+                if let Update::Tick { events, .. } = update {
+                    self.lost += events.order.len() as u64;
+                }
+            }
         }
         self.time = Duration::ZERO;
         self.scales.weighed.clear();
@@ -274,7 +269,7 @@ impl Observer for Tap {
         if !has_room || self.lost > 0 {
             self.lost += events.len().max(inputs.len().min(1)) as u64;
         } else if !events.is_empty() || !inputs.is_empty() {
-            let events = (events, moment.briefs);
+            let events = moment.shared_events();
             match self.shared.try_lock() {
                 Ok(mut shared) if self.unsent.updates.is_empty() => {
                     shared.push_tick(time, events, inputs, &mut self.scales);
@@ -306,7 +301,7 @@ impl Observer for Tap {
     }
 
     fn goal_ended(&mut self, time: Duration, event: &Event) {
-        let events = (std::slice::from_ref(event), &[Brief::of(event)][..]);
+        let events = EventPool::default().pack(std::slice::from_ref(event));
         self.unsent.push_tick(time, events, &[], &mut self.scales);
         self.send();
     }
@@ -331,26 +326,22 @@ pub(crate) struct Feed {
 
 impl Feed {
     /// How often a reader should call [`Self::take`]. Waking costs more than a tick's events do.
-    #[cfg(feature = "groot2")]
-    pub const PERIOD: Duration = Duration::from_millis(50);
+    #[cfg(any(feature = "groot2", feature = "viewer"))]
+    pub const PERIOD: Duration = Duration::from_millis(100);
 
     /// What has happened since the last call, or `None` once the tap is gone and all is read.
     pub fn take(&mut self) -> Option<Vec<Update>> {
         let is_open = Arc::strong_count(&self.shared) > 1;
         swap(&mut *lock(&self.shared), &mut self.spare);
         self.spare.weight = 0;
-        let (all, all_inputs) = (&mut self.spare.events, &mut self.spare.inputs);
+        let mut all_inputs = self.spare.inputs.drain(..);
         let mut updates = Vec::with_capacity(self.spare.updates.len());
-        // From the last to the first, so that each takes its share off the end.
-        while let Some((mut update, [count, details, given])) = self.spare.updates.pop() {
-            if let Update::Tick { events, inputs, .. } = &mut update {
-                events.order = all.order.split_off(all.order.len() - count);
-                events.details = all.details.split_off(all.details.len() - details);
-                *inputs = all_inputs.split_off(all_inputs.len() - given);
+        for (mut update, given) in self.spare.updates.drain(..) {
+            if let Update::Tick { inputs, .. } = &mut update {
+                inputs.extend(all_inputs.by_ref().take(given));
             }
             updates.push(update);
         }
-        updates.reverse();
         Some(updates).filter(|updates| is_open || !updates.is_empty())
     }
 }
@@ -410,7 +401,7 @@ mod tests {
     }
 
     fn count_in(mirror: &Mirror) -> Option<f64> {
-        match mirror.blackboard.values().next()? {
+        match mirror.entries().next()? {
             Event::Write { value, .. } => value.as_ref()?.as_f64(),
             _ => None,
         }

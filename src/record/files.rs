@@ -8,12 +8,15 @@ use std::{
 };
 
 use super::{
-    Events, Line, Mirror, Setup, Update, btlog, groot,
+    Line, Mirror, Setup, Update, btlog, groot,
     inputs::InputWriter,
     line::unix_micros,
     tick_json::{TickJson, write_real},
 };
-use crate::engine::{NodeId, State};
+use crate::{
+    engine::{NodeId, State},
+    runtime::Events,
+};
 
 /// What is added to the name of a `.btlog` to name the file beside it.
 pub(super) const COMPANION_SUFFIX: &str = ".jsonl";

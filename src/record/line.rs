@@ -7,12 +7,12 @@ use serde_json::{Map, Value as Json, json};
 use uuid::Uuid;
 
 use super::{
-    Events, Shape, Update,
+    Shape, Update,
     bounded_json::{Allowance, bounded_json, bounded_reason, bounded_text},
 };
 use crate::{
     engine::{self, Event, NodeId, State},
-    runtime::Ending,
+    runtime::{Ending, Events},
 };
 
 /// Rises when a reader of the version before would misread. New fields do not raise it.
@@ -235,6 +235,12 @@ impl Line {
     }
 }
 
+impl Line {
+    pub fn of_tick(time: std::time::Duration, events: &Events) -> Self {
+        Self::tick(time.as_secs_f64(), changes(events), log_lines(events))
+    }
+}
+
 impl From<&Update> for Line {
     fn from(update: &Update) -> Self {
         match update {
@@ -243,9 +249,7 @@ impl From<&Update> for Line {
                 shape: Shape::of(outline),
             },
             Update::Start(start) => Self::start(unix_micros(*start)),
-            Update::Tick { time, events, .. } => {
-                Self::tick(time.as_secs_f64(), changes(events), log_lines(events))
-            }
+            Update::Tick { time, events, .. } => Self::of_tick(*time, events),
             Update::Sync {
                 time,
                 lost,

@@ -1,13 +1,12 @@
 //! A tree's present state, rebuilt from its updates on the reader's thread.
 
 use std::{
-    collections::BTreeMap,
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use super::Update;
-use crate::engine::{Event, Key, Outline, State};
+use crate::engine::{Event, Outline, State};
 
 #[derive(Default)]
 pub(crate) struct Mirror {
@@ -18,8 +17,8 @@ pub(crate) struct Mirror {
     pub time: Duration,
     /// By node.
     pub states: Vec<State>,
-    /// The latest [`Event::Write`] of each entry that has a value.
-    pub blackboard: BTreeMap<Key, Event>,
+    /// By key.
+    blackboard: Vec<Option<Event>>,
 }
 
 impl Mirror {
@@ -65,18 +64,26 @@ impl Mirror {
             time: self.time,
             lost: 0,
             states: self.states.clone(),
-            blackboard: self.blackboard.values().cloned().collect(),
+            blackboard: self.entries().cloned().collect(),
         }
+    }
+
+    /// The latest [`Event::Write`] of each entry that has a value.
+    pub fn entries(&self) -> impl Iterator<Item = &Event> {
+        self.blackboard.iter().filter_map(Option::as_ref)
     }
 
     fn note(&mut self, event: &Event) {
         let Event::Write { key, value, .. } = event else {
             return;
         };
-        match (self.blackboard.get_mut(key), value) {
-            (_, None) => drop(self.blackboard.remove(key)),
+        if self.blackboard.len() <= key.index() {
+            self.blackboard.resize(key.index() + 1, None);
+        }
+        match (&mut self.blackboard[key.index()], value) {
+            (entry, None) => *entry = None,
             (Some(Event::Write { value: held, .. }), _) => held.clone_from(value),
-            _ => drop(self.blackboard.insert(*key, event.clone())),
+            (entry, _) => *entry = Some(event.clone()),
         }
     }
 }

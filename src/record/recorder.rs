@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Tap,
+    Feed, Tap,
     archive::{Archive, Destination, Warn},
     feed,
 };
@@ -16,7 +16,6 @@ use crate::{
     runtime::{Ending, Moment, Observer},
 };
 
-const WRITE_PERIOD: Duration = Duration::from_millis(100);
 /// How long an exit waits for a disk that does not answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -50,7 +49,7 @@ impl Recorder {
             .spawn(move || {
                 while let Some(updates) = feed.take() {
                     archive.write(&updates);
-                    thread::sleep(WRITE_PERIOD);
+                    thread::sleep(Feed::PERIOD);
                 }
                 drop((archive, busy));
             });

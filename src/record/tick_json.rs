@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::{
-    Change, Events,
+    Change,
     bounded_json::{bounded_json, bounded_text},
     line::log_lines,
 };
 use crate::{
     engine::{Event, NodeId, Outline, State},
-    runtime::Brief,
+    runtime::{Brief, Events},
     value::{LARGEST_EXACT, Value},
 };
 

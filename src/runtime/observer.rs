@@ -1,12 +1,13 @@
 //! How views, recordings and topics learn what a tree does.
 
 use std::{
+    cell::OnceCell,
     fmt,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use super::lock;
+use super::{EventPool, SharedEvents, lock};
 use crate::engine::{Cause, Event, Outline, RunInput, Status, Tree};
 
 /// Is told about each run. It is called on the tick thread, so it must hand work over and return.
@@ -98,10 +99,17 @@ pub struct Moment<'a> {
     pub events: &'a [Event],
     /// How many more events there were than could be kept.
     pub lost: u64,
-    /// One for each of the events.
-    pub(crate) briefs: &'a [super::Brief],
+    pub(super) pool: &'a EventPool,
+    pub(super) packed: OnceCell<SharedEvents>,
     /// What came in from outside, if an observer needs that.
     pub(crate) inputs: &'a [RunInput],
+}
+
+impl Moment<'_> {
+    /// The events, for another thread.
+    pub(crate) fn shared_events(&self) -> SharedEvents {
+        (self.packed.get_or_init(|| self.pool.pack(self.events))).clone()
+    }
 }
 
 /// How a run ended.

@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Brief, Clock, Ending, FirstTick, Moment, Observer, clock::TreeClock};
+use super::{Clock, Ending, EventPool, FirstTick, Moment, Observer, clock::TreeClock};
 use crate::engine::{
     ActiveGoals, Cause, Event, Outline, RunInput, Status, Step, StoppingGoal, Tree,
 };
@@ -60,7 +60,7 @@ pub(crate) struct RunLoop<C, W> {
     pub world: W,
     observers: Vec<Box<dyn Observer>>,
     events: Vec<Event>,
-    briefs: Vec<Brief>,
+    pool: EventPool,
     inputs: Vec<RunInput>,
     /// The goals of this run whose ends the observers have yet to hear of.
     stopping_goals: Vec<StoppingGoal>,
@@ -85,7 +85,7 @@ impl<C: Clock, W: World> RunLoop<C, W> {
             world,
             observers: Vec::new(),
             events: Vec::new(),
-            briefs: Vec::new(),
+            pool: EventPool::default(),
             inputs: Vec::new(),
             stopping_goals: Vec::new(),
             reported: Duration::ZERO,
@@ -299,15 +299,14 @@ impl<C: Clock, W: World> RunLoop<C, W> {
         self.stopping_goals
             .extend(tree.take_stopping_goals().take(room));
         self.events.extend(take_ends(&mut self.stopping_goals));
-        self.briefs.clear();
-        self.briefs.extend(self.events.iter().map(Brief::of));
         self.reported = time.elapsed();
         let moment = Moment {
             tree,
             time: time.elapsed(),
             events: &self.events,
             lost,
-            briefs: &self.briefs,
+            pool: &self.pool,
+            packed: Default::default(),
             inputs: &self.inputs,
         };
         let watching = self.observers.iter_mut().filter(|it| it.is_watching());

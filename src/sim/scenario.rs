@@ -102,7 +102,7 @@ impl Scenario {
     pub fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {
         let mut keys = yaml::parse::<Option<Keys>>(&source)?.unwrap_or_default();
         if let Some(changes) = &mut keys.changes {
-            changes.sort_by_key(|change| change.at.value.0);
+            changes.sort_by_cached_key(|change| change.at.value.0);
         }
         let scenario = Self {
             source: Some(source),

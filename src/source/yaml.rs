@@ -5,7 +5,6 @@ mod erased;
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
-pub(crate) use serde_saphyr::Spanned;
 use serde_saphyr::{Error, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
 use self::erased::Erased;
@@ -72,18 +71,30 @@ pub(crate) fn probe<T: DeserializeOwned>(text: &str) -> Reading {
     }
 }
 
+/// A value that knows where it is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Spanned<T> {
+    pub value: T,
+    place: serde_saphyr::Location,
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let read = serde_saphyr::Spanned::<Erased<T>>::deserialize(deserializer)?;
+        let (value, place) = (read.value.0, read.defined);
+        Ok(Self { value, place })
+    }
+}
+
 /// Where a value is written: for an alias, at its anchor.
 pub(crate) fn locate<T>(source: &Arc<Source>, value: &Spanned<T>) -> Location {
-    position(source, value.defined)
+    position(source, value.place)
 }
 
 /// A value that is written in no file.
 pub(crate) fn unplaced<T>(value: T) -> Spanned<T> {
-    Spanned::new(
-        value,
-        serde_saphyr::Location::UNKNOWN,
-        serde_saphyr::Location::UNKNOWN,
-    )
+    let place = serde_saphyr::Location::UNKNOWN;
+    Spanned { value, place }
 }
 
 /// A value as it is typed: `1.10`, where YAML sees 1.1.

@@ -213,7 +213,7 @@ impl Search {
             return Ok(Break(end));
         }
         let mut moves = Vec::from_iter(moves);
-        moves.sort_unstable_by_key(|(_, nth)| *nth);
+        moves.sort_by_cached_key(|(_, nth)| *nth);
         let moves = Moves::from(moves);
         self.moves.insert(situation, moves.clone());
         Ok(Continue(moves))

@@ -1,122 +1,137 @@
-//! Groot2's live protocol. It has a thread of its own, and meets the tick only through a feed.
+//! Groot2's live protocol. Each port and each client has a thread, which costs less for each
+//! request than an event loop does. They meet the tick only through a feed.
 
 mod answers;
 mod zmtp;
 
 use std::{
     io,
-    net::SocketAddr,
-    sync::{Arc, Mutex},
+    net::{Shutdown, SocketAddr, TcpListener, TcpStream},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
-use tokio::{
-    net::{TcpListener, TcpStream},
-    sync::{Notify, oneshot},
-    task::JoinSet,
-    time::{sleep, timeout},
-};
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
 
 use self::{answers::Answers, zmtp::Connection};
-use super::service::Service;
 use crate::{
     record::{Feed, Tap, feed},
     runtime::lock,
 };
 
 const MAX_CLIENTS: usize = 16;
-/// How long a client may take to greet, or to accept an answer.
+/// How long a client may take to greet, or to accept a piece of an answer.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A client that has vanished must not keep its place. One that is only quiet reconnects.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
-/// Each request catches up, so this only keeps the feed from filling while none comes.
-const CATCH_UP_PERIOD: Duration = Duration::from_millis(100);
 
 /// Answers Groot2 until it is dropped.
 pub(crate) struct Groot2 {
-    _service: Service,
+    _ports: (Port, Option<Port>),
 }
 
 impl Groot2 {
     /// Listens on `address`, and shows what the returned observer sees.
     pub fn listen(address: SocketAddr) -> io::Result<(Self, Tap)> {
-        let runtime = Service::runtime()?;
-        let requests = runtime.block_on(TcpListener::bind(address))?;
+        let (tap, feed) = feed();
+        let answers = Arc::new(Mutex::new(Answers::new(feed)));
+        let requests = Port::open(address, Some(answers))?;
         // Clients subscribe to breakpoints on the next port. None is ever announced, so all is
         // well if that port is taken.
         let next = address.port().checked_add(1);
-        let notices = next.and_then(|port| {
-            runtime
-                .block_on(TcpListener::bind((address.ip(), port)))
-                .ok()
+        let notices = next.and_then(|port| Port::open((address.ip(), port).into(), None).ok());
+        let _ports = (requests, notices);
+        Ok((Self { _ports }, tap))
+    }
+}
+
+struct Port {
+    shared: Arc<Listener>,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Listener {
+    socket: TcpListener,
+    /// Without them it only keeps its clients subscribed.
+    answers: Option<Arc<Mutex<Answers>>>,
+    is_closing: AtomicBool,
+}
+
+impl Port {
+    fn open(address: SocketAddr, answers: Option<Arc<Mutex<Answers>>>) -> io::Result<Self> {
+        let socket = TcpListener::bind(address)?;
+        // Each request catches up, so this only keeps the feed from filling while none comes.
+        let period = answers.as_ref().map(|_| Feed::PERIOD);
+        set_socket_timeout(&socket, Timeout::Recv, period)?;
+        let shared = Arc::new(Listener {
+            socket,
+            answers,
+            is_closing: AtomicBool::new(false),
         });
-        let (tap, feed) = feed();
-        let serving = move |stop| serve(requests, notices, feed, stop);
-        let _service = Service::spawn("bt-groot2", runtime, serving)?;
-        Ok((Self { _service }, tap))
+        let listener = shared.clone();
+        let thread = Some(spawn(Box::new(move || listener.serve()))?);
+        Ok(Self { shared, thread })
     }
 }
 
-async fn serve(
-    requests: TcpListener,
-    notices: Option<TcpListener>,
-    feed: Feed,
-    stop: oneshot::Receiver<()>,
-) {
-    let answers = Arc::new(Mutex::new(Answers::new(feed)));
-    let asked = Arc::new(Notify::new());
-    let follow = async {
-        loop {
-            lock(&answers).catch_up();
-            while timeout(CATCH_UP_PERIOD, asked.notified()).await.is_ok() {}
-        }
-    };
-    if let Some(notices) = notices {
-        tokio::spawn(accept(notices, keep_subscribed));
-    }
-    tokio::select! {
-        _ = stop => {}
-        () = follow => {}
-        () = accept(requests, |stream| answer(stream, answers.clone(), asked.clone())) => {}
-    }
-}
-
-/// An error ends the connection that it happens on, and nothing else.
-async fn accept<F>(listener: TcpListener, converse: impl Fn(TcpStream) -> F)
-where
-    F: Future<Output = io::Result<()>> + Send + 'static,
-{
-    let mut clients = JoinSet::new();
-    loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            // Such as having too many open files, which may pass.
-            sleep(Feed::PERIOD).await;
-            continue;
-        };
-        while clients.try_join_next().is_some() {}
-        if clients.len() < MAX_CLIENTS {
-            clients.spawn(converse(stream));
+impl Drop for Port {
+    fn drop(&mut self) {
+        self.shared.is_closing.store(true, SeqCst);
+        // This ends the wait for a client.
+        if rustix::net::shutdown(&self.shared.socket, rustix::net::Shutdown::Both).is_ok() {
+            // A panic there has been printed already.
+            let _ = self.thread.take().map(JoinHandle::join);
         }
     }
 }
 
-async fn answer(
-    stream: TcpStream,
-    answers: Arc<Mutex<Answers>>,
-    asked: Arc<Notify>,
-) -> io::Result<()> {
-    let mut connection = timeout(PATIENCE, Connection::greet(stream, "REP")).await??;
-    loop {
-        let request = timeout(LONGEST_SILENCE, connection.receive()).await??;
-        let reply = lock(&answers).reply_to(request.frames.as_deref());
-        asked.notify_one();
-        timeout(PATIENCE, connection.reply(&request, &reply)).await??;
+impl Listener {
+    /// An error ends the connection that it happens on, and nothing else.
+    fn serve(&self) {
+        let mut clients = Vec::<Weak<TcpStream>>::new();
+        while !self.is_closing.load(SeqCst) {
+            self.answers.iter().for_each(|it| lock(it).catch_up());
+            let stream = match self.socket.accept() {
+                Ok((stream, _)) => Arc::new(stream),
+                Err(error) => {
+                    // Such as having too many open files, which may pass.
+                    if error.kind() != io::ErrorKind::WouldBlock && !self.is_closing.load(SeqCst) {
+                        thread::sleep(Feed::PERIOD);
+                    }
+                    continue;
+                }
+            };
+            clients.retain(|client| client.strong_count() > 0);
+            if clients.len() < MAX_CLIENTS {
+                clients.push(Arc::downgrade(&stream));
+                let answers = self.answers.clone();
+                let _ = spawn(Box::new(move || _ = converse(&stream, answers.as_deref())));
+            }
+        }
+        for client in clients.iter().filter_map(Weak::upgrade) {
+            let _ = client.shutdown(Shutdown::Both);
+        }
     }
 }
 
-async fn keep_subscribed(stream: TcpStream) -> io::Result<()> {
-    let mut connection = timeout(PATIENCE, Connection::greet(stream, "PUB")).await??;
+fn spawn(job: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().name("bt-groot2".into()).spawn(job)
+}
+
+fn converse(stream: &TcpStream, answers: Option<&Mutex<Answers>>) -> io::Result<()> {
+    stream.set_write_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    let mut connection = Connection::greet(stream, answers.map_or("PUB", |_| "REP"))?;
+    stream.set_read_timeout(Some(LONGEST_SILENCE))?;
     loop {
-        timeout(LONGEST_SILENCE, connection.receive()).await??;
+        let request = connection.receive()?;
+        if let Some(answers) = answers {
+            let reply = lock(answers).reply_to(request.frames.as_deref());
+            connection.reply(&request, &reply)?;
+        }
     }
 }

@@ -121,7 +121,7 @@ impl History {
     fn close_row(&mut self) {
         let notes = std::mem::take(&mut self.values).into_values();
         let mut row = Vec::from_iter(notes.map(|(note, stamp)| Entry::new(&note, stamp)));
-        row.sort_unstable_by_key(|entry| entry.stamp.serial);
+        row.sort_by_cached_key(|entry| entry.stamp.serial);
         self.recent_bytes += row.iter().map(|entry| entry.json.len()).sum::<usize>();
         self.recent.extend(row);
         let half = self.byte_limit / 2;

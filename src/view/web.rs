@@ -6,17 +6,18 @@ mod steady;
 use std::{
     convert::Infallible,
     future::ready,
-    io,
+    io::{self, Write},
     net::SocketAddr,
     sync::{Arc, Mutex},
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
-    io::AsyncWriteExt,
     net::{TcpListener, TcpStream},
+    runtime::Builder,
     sync::{Notify, Semaphore, oneshot, watch},
     task::{JoinSet, yield_now},
     time::{sleep, timeout},
@@ -26,14 +27,12 @@ use self::{
     routes::{MAX_PAGES, Site},
     steady::Steady,
 };
-use super::{history::History, service::Service};
+use super::history::History;
 use crate::{
     record::{Feed, Tap, feed},
     runtime::lock,
 };
 
-/// How often the history takes what has happened, and the pages are sent that.
-const UPDATE_PERIOD: Duration = Duration::from_millis(100);
 const TIMELINE_BYTES: usize = 8 << 20;
 const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_BYTES: usize = 32 << 10;
@@ -46,14 +45,12 @@ const FAREWELL: Duration = Duration::from_millis(250);
 type Standstill = Box<dyn Fn() -> Option<String> + Send + Sync>;
 
 /// Serves the viewer until it is dropped.
-pub(crate) struct Viewer {
-    _service: Service,
-}
+pub(crate) struct Viewer(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
 
 impl Viewer {
     /// Listens on `address`, and shows what the returned observer sees.
     pub fn listen(address: SocketAddr, standstill: Standstill) -> io::Result<(Self, Tap)> {
-        let runtime = Service::runtime()?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(TcpListener::bind(address))?;
         let site = Arc::new(Site {
             history: Mutex::new(History::new(TIMELINE_BYTES)),
@@ -64,9 +61,21 @@ impl Viewer {
             is_on_loopback: address.ip().to_canonical().is_loopback(),
         });
         let (tap, feed) = feed();
-        let serving = move |stop| serve(listener, site, feed, stop);
-        let _service = Service::spawn("bt-viewer", runtime, serving)?;
-        Ok((Self { _service }, tap))
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::Builder::new()
+            .name("bt-viewer".into())
+            .spawn(move || runtime.block_on(serve(listener, site, feed, stopped)))?;
+        Ok((Self(Some((stop, thread))), tap))
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            // A panic there has been printed already.
+            let _ = thread.join();
+        }
     }
 }
 
@@ -79,9 +88,9 @@ async fn serve(
     let follow = async {
         let (mut is_last, mut steady) = (false, Steady::default());
         while !is_last {
-            is_last = timeout(UPDATE_PERIOD, &mut stop).await.is_ok();
+            is_last = timeout(Feed::PERIOD, &mut stop).await.is_ok();
             for (count, update) in (1..).zip(feed.take().into_iter().flatten()) {
-                steady.add(update, &mut lock(&site.history));
+                steady.add(&update, &mut lock(&site.history));
                 // A long backlog must not starve the pages.
                 if count % 8_u64 == 0 {
                     yield_now().await;
@@ -103,7 +112,7 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinS
     const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\r\n\
                           The viewer has too many connections.\n";
     loop {
-        let Ok((mut stream, _)) = listener.accept().await else {
+        let Ok((stream, _)) = listener.accept().await else {
             // Most likely the process is out of files, and trying again at once would spin.
             sleep(Duration::from_millis(100)).await;
             continue;
@@ -113,7 +122,7 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinS
             connections.spawn(converse(stream, site.clone()));
         } else {
             // A new socket has room for this, and a client that has left needs no answer.
-            let _ = stream.write_all(BUSY).await;
+            let _ = stream.into_std().and_then(|mut it| it.write_all(BUSY));
         }
     }
 }

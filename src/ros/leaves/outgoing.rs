@@ -51,7 +51,7 @@ impl Outgoing {
         let parts = routes.into_iter().map(|route| Part { route, value: None });
         let parts: Vec<Part> = parts.collect();
         let mut order: Vec<usize> = (0..parts.len()).collect();
-        order.sort_by_key(|&part| parts[part].route.depth());
+        order.sort_by_cached_key(|&part| parts[part].route.depth());
         Self {
             message: blank.clone(),
             blank,

@@ -233,7 +233,8 @@ impl Shorthand for OneRun {
 
     fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
         let mut run = Run::deserialize(MapAccessDeserializer::new(map))?;
-        run.feedback.sort_by_key(|feedback| feedback.after.value.0);
+        run.feedback
+            .sort_by_cached_key(|feedback| feedback.after.value.0);
         Ok(Self(run))
     }
 }

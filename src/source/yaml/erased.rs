@@ -7,14 +7,14 @@
 use std::fmt;
 
 use serde::de::{
-    self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, EnumAccess, Expected,
-    MapAccess, SeqAccess, Unexpected, VariantAccess, Visitor,
+    self, Deserialize, DeserializeSeed, Deserializer, EnumAccess, Expected, MapAccess, SeqAccess,
+    Unexpected, VariantAccess, Visitor,
 };
 
 /// Reads as `T` does.
 pub(super) struct Erased<T>(pub T);
 
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Erased<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Erased<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut value = None;
         Seed(&mut |input| T::deserialize(input).map(|it| value = Some(it)))

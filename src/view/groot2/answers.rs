@@ -163,7 +163,7 @@ impl Answers {
         let names: HashSet<&str> = names.split(';').collect();
         let instances = groot::instances(self.outline()?);
         let mut by_scope = HashMap::<_, Vec<_>>::default();
-        for entry in self.mirror.blackboard.values() {
+        for entry in self.mirror.entries() {
             if let Event::Write {
                 scope,
                 name,

@@ -3,10 +3,8 @@
 //! libzmq can limit the size of a frame, but not that of a message of many frames, nor the number
 //! of its peers. This runs inside a robot's executor, so it needs both limits.
 
-use std::io;
-
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, BufStream},
+use std::{
+    io::{self, BufReader, Read, Write},
     net::TcpStream,
 };
 
@@ -30,21 +28,24 @@ pub(super) struct Request {
     pub frames: Option<Vec<Frame>>,
 }
 
-pub(super) struct Connection(BufStream<TcpStream>);
+pub(super) struct Connection<'a> {
+    input: BufReader<&'a TcpStream>,
+    unsent: Vec<u8>,
+}
 
-impl Connection {
+impl<'a> Connection<'a> {
     /// Makes sure that the peer speaks this protocol, and tells it our type of socket.
-    pub async fn greet(stream: TcpStream, socket_type: &str) -> io::Result<Self> {
+    pub fn greet(stream: &'a TcpStream, socket_type: &str) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        let mut connection = Self(BufStream::new(stream));
         let mut ours = [0; 64];
         ours[..16].copy_from_slice(b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL");
-        connection.0.write_all(&ours).await?;
-        connection.0.flush().await?;
+        let (input, unsent) = (BufReader::new(stream), ours.into());
+        let mut connection = Self { input, unsent };
+        connection.flush()?;
         // One byte is enough to turn away a browser, which would wait for an answer.
-        let mut theirs = [connection.0.read_u8().await?; 64];
+        let mut theirs = [connection.byte()?; 64];
         require(theirs[0] == 0xff)?;
-        connection.0.read_exact(&mut theirs[1..]).await?;
+        connection.input.read_exact(&mut theirs[1..])?;
         let (major_version, mechanism) = (theirs[10], &theirs[12..32]);
         require(theirs[9] & 1 == 1 && major_version >= 3 && mechanism == &ours[12..32])?;
         let length = (socket_type.len() as u32).to_be_bytes();
@@ -53,28 +54,28 @@ impl Connection {
             &length[..],
             socket_type.as_bytes(),
         ];
-        connection.command(&ready.concat()).await?;
+        connection.command(&ready.concat())?;
         Ok(connection)
     }
 
-    pub async fn receive(&mut self) -> io::Result<Request> {
+    pub fn receive(&mut self) -> io::Result<Request> {
         let (mut frames, mut total) = (Vec::new(), 0_u64);
         loop {
-            let flags = self.0.read_u8().await?;
+            let flags = self.byte()?;
             let size = match flags & LONG {
-                0 => self.0.read_u8().await?.into(),
-                _ => self.0.read_u64().await?,
+                0 => self.byte()?.into(),
+                _ => u64::from_be_bytes(self.bytes()?),
             };
             if flags & COMMAND != 0 {
-                self.obey(size).await?;
+                self.obey(size)?;
                 continue;
             }
             total = total.saturating_add(size).saturating_add(FRAME_COST);
             require(total <= MAX_DROPPED_BYTES)?;
             if total <= MAX_REQUEST_BYTES {
-                frames.push(self.content(size).await?);
+                frames.push(self.content(size)?);
             } else {
-                tokio::io::copy(&mut (&mut self.0).take(size), &mut tokio::io::sink()).await?;
+                io::copy(&mut (&mut self.input).take(size), &mut io::sink())?;
             }
             if flags & MORE == 0 {
                 let body = frames.iter().position(Vec::is_empty).map_or(0, |at| at + 1);
@@ -86,43 +87,56 @@ impl Connection {
         }
     }
 
-    pub async fn reply(&mut self, request: &Request, frames: &[Frame]) -> io::Result<()> {
+    pub fn reply(&mut self, request: &Request, frames: &[Frame]) -> io::Result<()> {
         let all = Vec::from_iter(request.envelope.iter().chain(frames));
         for (index, frame) in all.iter().enumerate() {
             let flags = if index + 1 < all.len() { MORE } else { 0 };
-            self.write(flags, frame).await?;
+            self.write(flags, frame);
         }
-        self.0.flush().await
+        self.flush()
     }
 
     /// Only a heartbeat needs an answer.
-    async fn obey(&mut self, size: u64) -> io::Result<()> {
+    fn obey(&mut self, size: u64) -> io::Result<()> {
         require(size <= MAX_REQUEST_BYTES)?;
-        match self.content(size).await?.strip_prefix(b"\x04PING") {
-            Some([_, _, context @ ..]) => self.command(&[b"\x04PONG", context].concat()).await,
+        match self.content(size)?.strip_prefix(b"\x04PING") {
+            Some([_, _, context @ ..]) => self.command(&[b"\x04PONG", context].concat()),
             _ => Ok(()),
         }
     }
 
-    async fn content(&mut self, size: u64) -> io::Result<Frame> {
+    fn content(&mut self, size: u64) -> io::Result<Frame> {
         let mut frame = vec![0; size as usize];
-        self.0.read_exact(&mut frame).await?;
+        self.input.read_exact(&mut frame)?;
         Ok(frame)
     }
 
-    async fn command(&mut self, content: &[u8]) -> io::Result<()> {
-        self.write(COMMAND, content).await?;
-        self.0.flush().await
+    fn command(&mut self, content: &[u8]) -> io::Result<()> {
+        self.write(COMMAND, content);
+        self.flush()
     }
 
-    async fn write(&mut self, flags: u8, content: &[u8]) -> io::Result<()> {
+    fn byte(&mut self) -> io::Result<u8> {
+        self.bytes().map(|[byte]| byte)
+    }
+
+    fn bytes<const N: usize>(&mut self) -> io::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.input.read_exact(&mut bytes).map(|()| bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        (self.input.get_mut()).write_all(&std::mem::take(&mut self.unsent))
+    }
+
+    fn write(&mut self, flags: u8, content: &[u8]) {
         if let Ok(size) = u8::try_from(content.len()) {
-            self.0.write_all(&[flags, size]).await?;
+            self.unsent.extend([flags, size]);
         } else {
-            self.0.write_u8(flags | LONG).await?;
-            self.0.write_u64(content.len() as u64).await?;
+            self.unsent.push(flags | LONG);
+            self.unsent.extend((content.len() as u64).to_be_bytes());
         }
-        self.0.write_all(content).await
+        self.unsent.extend_from_slice(content);
     }
 }
 

@@ -103,6 +103,6 @@ pub(super) fn to_json(value: &impl Serialize) -> String {
 /// The entries as the items of a JSON list.
 pub(super) fn in_order<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
     let mut entries = Vec::from_iter(entries);
-    entries.sort_by_key(|entry| entry.stamp.serial);
+    entries.sort_by_cached_key(|entry| entry.stamp.serial);
     Vec::from_iter(entries.iter().map(|entry| &*entry.json)).join(",")
 }

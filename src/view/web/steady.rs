@@ -11,21 +11,22 @@ use crate::{
 pub(super) struct Steady(Option<Vec<Brief>>);
 
 impl Steady {
-    pub fn add(&mut self, mut update: Update, history: &mut History) {
-        let mut order = None;
-        if let Update::Tick { events, .. } = &mut update {
+    pub fn add(&mut self, update: &Update, history: &mut History) {
+        let last = self.0.take();
+        let Update::Tick { time, events, .. } = update else {
+            history.add(&Line::from(update));
+            return;
+        };
+        let is_plain = events.is_plain();
+        let same = last.filter(|last| is_plain && *last == events.order);
+        let shown = match same {
+            Some(_) => events.last_writes(),
             // A node keeps showing its last result.
-            events.drop_resets();
-            if events.is_plain() {
-                order = self.0.take_if(|last| *last == events.order);
-                match order {
-                    Some(_) => events.keep_last_writes(),
-                    None => order = Some(events.order.clone()),
-                }
-            }
+            None => events.without_resets(),
+        };
+        if !history.add(&Line::of_tick(*time, &shown)) && is_plain {
+            self.0 = same.or_else(|| Some(events.order.clone()));
         }
-        let has_changed = history.add(&Line::from(&update));
-        self.0 = order.filter(|_| !has_changed);
     }
 }
 
@@ -74,7 +75,7 @@ mod tests {
             for update in feed.take().unwrap() {
                 whole.add(&Line::from(&update));
                 repeats += usize::from(steady.0.is_some());
-                steady.add(update, &mut quick);
+                steady.add(&update, &mut quick);
             }
             assert_eq!(page(&quick), page(&whole));
         }
