@@ -131,7 +131,7 @@ macro_rules! requests {
             })+
 
             serde::forward_to_deserialize_any! {
-                i8 i16 i32 u8 u16 f32 char bytes byte_buf unit unit_struct tuple tuple_struct
+                i8 i16 i32 u8 u16 f32 char bytes byte_buf unit unit_struct tuple_struct
             }
         }
 
@@ -157,6 +157,7 @@ requests! {
     Option deserialize_option();
     Newtype deserialize_newtype_struct(name: &'static str);
     Seq deserialize_seq();
+    Tuple deserialize_tuple(length: usize);
     Map deserialize_map();
     Struct deserialize_struct(name: &'static str, fields: Names);
     Enum deserialize_enum(name: &'static str, variants: Names);
