@@ -196,9 +196,13 @@ enum Found<'a> {
     None,
     Some(Input<'a>),
     Newtype(Input<'a>),
-    Seq(Items<'a>),
-    Map(Items<'a>),
-    Variant(Items<'a>),
+    Items(Kind, Items<'a>),
+}
+
+enum Kind {
+    Seq,
+    Map,
+    Variant,
 }
 
 /// A visitor, and then what it has made.
@@ -230,9 +234,9 @@ impl<'de, T, V: Visitor<'de, Value = T>> AnyVisitor for Slot<V, T> {
             Found::None => visitor.visit_none(),
             Found::Some(input) => visitor.visit_some(input),
             Found::Newtype(input) => visitor.visit_newtype_struct(input),
-            Found::Seq(items) => visitor.visit_seq(items),
-            Found::Map(items) => visitor.visit_map(items),
-            Found::Variant(items) => visitor.visit_enum(items),
+            Found::Items(Kind::Seq, items) => visitor.visit_seq(items),
+            Found::Items(Kind::Map, items) => visitor.visit_map(items),
+            Found::Items(Kind::Variant, items) => visitor.visit_enum(items),
         }?);
         Ok(())
     }
@@ -248,12 +252,12 @@ impl Visit<'_> {
 
     fn give_items<E: de::Error>(
         self,
-        wrap: fn(Items) -> Found,
+        kind: Kind,
         mut next: impl FnMut(Part, Seed) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut held = Held(None);
         let mut next = |part, seed: Seed| held.hold(next(part, seed));
-        let outcome = self.0.visit(wrap(Items(&mut next)));
+        let outcome = self.0.visit(Found::Items(kind, Items(&mut next)));
         held.release(outcome)
     }
 }
@@ -306,31 +310,22 @@ impl<'de> Visitor<'de> for Visit<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        self.give_items(
-            |items| Found::Seq(items),
-            |_, seed| list.next_element_seed(seed).map(drop),
-        )
+        self.give_items(Kind::Seq, |_, seed| list.next_element_seed(seed).map(drop))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        self.give_items(
-            |items| Found::Map(items),
-            |part, seed| match part {
-                Part::Key => map.next_key_seed(seed).map(drop),
-                Part::Value => map.next_value_seed(seed),
-            },
-        )
+        self.give_items(Kind::Map, |part, seed| match part {
+            Part::Key => map.next_key_seed(seed).map(drop),
+            Part::Value => map.next_value_seed(seed),
+        })
     }
 
     fn visit_enum<A: EnumAccess<'de>>(self, choice: A) -> Result<(), A::Error> {
         let mut choice = Some(choice);
-        self.give_items(
-            |items| Found::Variant(items),
-            |_, seed| match choice.take() {
-                Some(choice) => choice.variant_seed(seed)?.1.unit_variant(),
-                None => Ok(()),
-            },
-        )
+        self.give_items(Kind::Variant, |_, seed| match choice.take() {
+            Some(choice) => choice.variant_seed(seed)?.1.unit_variant(),
+            None => Ok(()),
+        })
     }
 }
 
