@@ -188,6 +188,18 @@ impl Location {
         (line, start - from..(end - from).min(line.len()))
     }
 
+    /// The excerpt without its indentation, and with `…` where it is cut.
+    pub(crate) fn line_in_brief(&self) -> String {
+        let (line, marked) = self.excerpt();
+        let from = self.span.range().start - marked.start;
+        let before = &self.source.text[self.line_start()..from];
+        let after = self.source.text[from + line.len()..].chars().next();
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        let opening = mark(!before.trim_end().is_empty());
+        let closing = mark(after.is_some_and(|it| it != '\n'));
+        format!("{opening}{}{closing}", line.trim())
+    }
+
     /// A part of `text`, which this place spells. If it does so with escapes, the whole place.
     pub(crate) fn narrow_within(&self, text: &str, bytes: Range<usize>) -> Self {
         let spelled = self.source.text().get(self.span.range());

@@ -186,6 +186,13 @@ impl Tap {
         }
     }
 
+    /// Sends the whole state, for a reader whose audience has just come.
+    #[cfg(feature = "ros")]
+    pub fn sync(&mut self, tree: &Tree) {
+        self.push_sync(tree);
+        self.try_send();
+    }
+
     fn try_send(&mut self) {
         if let Ok(mut shared) = self.shared.try_lock() {
             shared.append(&mut self.unsent);

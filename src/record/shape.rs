@@ -62,7 +62,7 @@ impl Shape {
             scope: node.info().scope.index(),
             file: node.location().file().into(),
             line: node.location().line(),
-            source: node.location().excerpt().0.trim().into(),
+            source: node.location().line_in_brief(),
             ports: ports(outline, node),
         });
         let scopes = outline.scopes.iter().map(|scope| ShapeScope {
@@ -133,4 +133,27 @@ fn ports(outline: &Outline, node: NodeView) -> Vec<ShapePort> {
     let is_type = |port: &ShapePort| port.name == "ID" && port.text == manifest.id;
     ports.retain(|port| port.name != "name" && !is_type(port));
     ports
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Project, Registry};
+
+    #[test]
+    fn a_source_line_says_where_it_is_cut() {
+        let long = "x".repeat(200);
+        let xml = format!(
+            r#"<root BTCPP_format="4"><BehaviorTree ID="Main">
+              <Sequence>
+                <AlwaysSuccess name="{long}"/><AlwaysFailure/>
+              </Sequence></BehaviorTree></root>"#
+        );
+        let project = Project::parse("tree.xml", &xml).unwrap();
+        let shape = Shape::of(project.build(&Registry::new(), None).unwrap().outline());
+        let cuts = (shape.nodes.iter())
+            .map(|node| [node.source.starts_with('…'), node.source.ends_with('…')]);
+        let expected = [[false, false], [false, true], [true, false]];
+        assert_eq!(Vec::from_iter(cuts), expected);
+    }
 }

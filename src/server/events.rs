@@ -1,6 +1,7 @@
 //! `~/events`: what each tick changed, as JSON that makes sense in a bag without the tree's file.
 
 use std::{
+    mem::replace,
     sync::{
         Arc,
         atomic::{
@@ -39,9 +40,11 @@ impl EventTopic {
         let qos = QoSProfile::topics_default().keep_last(100);
         let publisher = Arc::new(ros.publisher("~/events", string, qos)?);
         let owes_end = Arc::new(AtomicBool::new(false));
+        let has_newcomer = Arc::new(AtomicBool::new(false));
         let teller = Teller {
             publisher: publisher.clone(),
             owes_end: owes_end.clone(),
+            has_newcomer: has_newcomer.clone(),
             string,
             tree: None,
             text: Vec::new(),
@@ -61,6 +64,7 @@ impl EventTopic {
             is_wanted,
             publisher,
             owes_end,
+            has_newcomer,
             teller: thread.thread().clone(),
         };
         let stop = Some((stop, thread));
@@ -86,6 +90,8 @@ struct WhileWanted {
     publisher: Arc<Publisher>,
     /// Set while subscribers have yet to be told of a run's end.
     owes_end: Arc<AtomicBool>,
+    /// Set when a subscriber has missed the start of the run.
+    has_newcomer: Arc<AtomicBool>,
     teller: Thread,
 }
 
@@ -97,12 +103,16 @@ impl Observer for WhileWanted {
     fn started(&mut self, tree: &Tree) {
         // Whoever started the run may have subscribed since the thread last looked.
         self.is_wanted.store(true, Relaxed);
+        self.has_newcomer.store(false, Relaxed);
         self.tap.started(tree);
         self.teller.unpark();
     }
 
     fn ticked(&mut self, moment: &Moment) {
         self.tap.ticked(moment);
+        if self.has_newcomer.swap(false, Relaxed) {
+            self.tap.sync(moment.tree);
+        }
     }
 
     fn paused(&mut self, is_paused: bool) {
@@ -128,6 +138,7 @@ impl Observer for WhileWanted {
 struct Teller {
     publisher: Arc<Publisher>,
     owes_end: Arc<AtomicBool>,
+    has_newcomer: Arc<AtomicBool>,
     string: &'static MessageType,
     tree: Option<(Arc<Outline>, TickJson)>,
     /// The last message, kept for its room.
@@ -138,9 +149,9 @@ struct Teller {
 
 impl Teller {
     fn follow(mut self, mut feed: Feed, is_wanted: &AtomicBool, stop: &Receiver<()>) {
-        let (mut is_heard, mut woken) = (false, Instant::now());
+        let (mut subscribers, mut woken) = (0, Instant::now());
         loop {
-            if is_heard {
+            if subscribers > 0 {
                 thread::park_timeout(Feed::PERIOD);
             } else if woken.elapsed() < MATCHING {
                 thread::park_timeout(IDLE_PERIOD);
@@ -149,7 +160,8 @@ impl Teller {
                 woken = Instant::now();
             }
             let is_last = stop.try_recv() == Err(TryRecvError::Disconnected);
-            is_heard = self.publisher.subscriber_count() > 0;
+            let before = replace(&mut subscribers, self.publisher.subscriber_count());
+            let (is_heard, run) = (subscribers > 0, self.runs);
             is_wanted.store(is_heard, Relaxed);
             let has_end = self.owes_end.load(SeqCst);
             for update in feed.take().into_iter().flatten() {
@@ -163,6 +175,9 @@ impl Teller {
                 if is_heard {
                     self.publish(&update);
                 }
+            }
+            if subscribers > before && self.runs == run {
+                self.has_newcomer.store(true, Relaxed);
             }
             if has_end {
                 self.owes_end.store(false, SeqCst);

@@ -111,3 +111,22 @@ fn the_log_has_a_line_for_each_transition_at_debug_level_only() {
         "{halt}"
     );
 }
+
+#[test]
+fn each_subscriber_that_joins_a_run_is_given_the_whole_state() {
+    let graph = Graph::new();
+    let body = r#"<Sequence><Script code="dock := 'north'"/><Log message="under way"/>
+        <Sleep msec="9000000"/></Sequence>"#;
+    let executor = graph.executor(body, json!({}));
+    executor.wait_for_line("under way");
+    let probes = [graph.probe(), graph.probe()];
+    let mut topics = Vec::new();
+    for probe in &probes {
+        let topic = probe.subscribe(TOPIC, "std_msgs/msg/String");
+        topic.wait_for("the state", |message| {
+            let event = &parsed(message)["events"][0];
+            event["event"] == "sync" && event["blackboard"][0]["value"] == "north"
+        });
+        topics.push(topic);
+    }
+}

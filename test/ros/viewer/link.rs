@@ -44,6 +44,20 @@ fn a_stopped_node_is_not_called_live() {
 }
 
 #[test]
+fn on_a_phone_the_notice_of_a_lost_node_stays_on_the_screen() {
+    let graph = Graph::new();
+    let Some((executor, mut browser)) = open(&graph, GUARDED, guarded(true)) else {
+        return;
+    };
+    browser.set_screen(390, 500, true);
+    executor.signal(Signal::Kill);
+    browser.wait_for_text("#notices", "Not live");
+    browser.middle_of("#blackboard");
+    let seen = "[scrollY > 300, document.elementFromPoint(195, 8).innerText.slice(0, 8)]";
+    assert_eq!(browser.evaluate(seen), json!([true, "Not live"]));
+}
+
+#[test]
 fn a_dropped_link_and_a_restart_keep_the_readers_place() {
     let graph = Graph::new();
     let (executor, address) = watched(&graph, GUARDED, guarded(false));
