@@ -63,7 +63,7 @@ impl Sim {
         )?;
         lock(&transcript)
             .take()
-            .map(|transcript| transcript.finish(report.unmet()))
+            .map(|transcript| transcript.finish(report.unmet(), report.first_broken_in_words()))
             .transpose()?;
         self.show(&report)?;
         Ok(ExitCode::from(report.exit_status()))

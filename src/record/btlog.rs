@@ -243,6 +243,7 @@ impl Replay {
                 .filter(|_| verdict == Verdict::Failure),
             reason: None,
             unmet: Vec::new(),
+            broken: None,
         });
     }
 }

@@ -72,6 +72,9 @@ pub(crate) enum Line {
         /// How a simulation fell short of its scenario, such as by a rule that it broke.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         unmet: Vec<String>,
+        /// The time and the words of the first rule that it broke.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        broken: Option<(f64, String)>,
     },
 }
 
@@ -281,6 +284,7 @@ impl From<&Update> for Line {
                     node: cause.map(|cause| cause.node.index()),
                     reason: cause.map(|cause| bounded_reason(cause.reason())),
                     unmet: Vec::new(),
+                    broken: None,
                 }
             }
         }

@@ -64,6 +64,8 @@ pub(crate) struct End {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unmet: Vec<String>,
+    #[serde(skip)]
+    pub broken: Option<(f64, String)>,
 }
 
 impl Tally {
@@ -140,6 +142,7 @@ impl Summary {
                 node,
                 reason,
                 unmet,
+                broken,
             } => {
                 self.until = self.until.max(*time);
                 self.ending = Some(End {
@@ -147,6 +150,7 @@ impl Summary {
                     node: *node,
                     reason: reason.clone(),
                     unmet: unmet.clone(),
+                    broken: broken.clone(),
                 });
             }
         }

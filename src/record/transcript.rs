@@ -41,8 +41,13 @@ impl Transcript {
 
     /// Writes the ending with the scenario's unmet expectations, and tells of the first thing that
     /// went wrong.
-    pub fn finish(mut self, expectations: Option<&Diagnostics>) -> Result<(), Diagnostic> {
-        if let Some(Line::End { unmet, .. }) = self.ending.first_mut() {
+    pub fn finish(
+        mut self,
+        expectations: Option<&Diagnostics>,
+        first_broken: Option<(f64, String)>,
+    ) -> Result<(), Diagnostic> {
+        if let Some(Line::End { unmet, broken, .. }) = self.ending.first_mut() {
+            *broken = first_broken;
             let problems = expectations.into_iter().flat_map(Diagnostics::iter);
             unmet.extend(problems.map(|problem| problem.message().to_owned()));
         }

@@ -122,7 +122,11 @@ fn replayed(
     run_loop.start(tree, FirstTick::AtOnce);
     drive(&mut run_loop);
     run_loop.halt();
-    lock(&transcript).take().unwrap().finish(None).unwrap();
+    lock(&transcript)
+        .take()
+        .unwrap()
+        .finish(None, None)
+        .unwrap();
 
     let recording = Recording::open(&[path]).unwrap();
     let setup = setup_of(&recording).unwrap();

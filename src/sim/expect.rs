@@ -29,6 +29,8 @@ pub struct Expectations<'a> {
 #[derive(Default)]
 pub struct Judgement {
     pub unmet: Diagnostics,
+    /// When the first `never` rule was broken, and the words for that.
+    pub first_broken: Option<(f64, String)>,
     /// Whether the scenario says which verdict is right.
     pub covers_verdict: bool,
 }
@@ -94,19 +96,22 @@ impl<'a> Expectations<'a> {
         unmet.extend(self.judge_counts(expect, report));
         let values = expect.blackboard.0.iter();
         unmet.extend(values.filter_map(|(key, value)| self.judge_value(key, value, report)));
-        unmet.extend(report.broken_rules.iter().map(|(&rule, (time, error))| {
+        let mut first_broken: Option<(f64, String)> = None;
+        for (&rule, (time, error)) in &report.broken_rules {
             let (rule, time) = (&expect.never[rule], time.as_secs_f64());
-            self.unmet(
-                rule,
-                match error {
-                    None => format!("`{}` is true at {time:.3} s", rule.value),
-                    Some(why) => format!("`{}` goes wrong at {time:.3} s: {why}", rule.value),
-                },
-            )
-        }));
+            let words = match error {
+                None => format!("`{}` is true at {time:.3} s", rule.value),
+                Some(why) => format!("`{}` goes wrong at {time:.3} s: {why}", rule.value),
+            };
+            if first_broken.as_ref().is_none_or(|first| time < first.0) {
+                first_broken = Some((time, words.clone()));
+            }
+            unmet.push(self.unmet(rule, words));
+        }
         unmet.sort();
         Some(Judgement {
             unmet,
+            first_broken,
             covers_verdict: expect.verdict.is_some(),
         })
     }

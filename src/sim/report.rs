@@ -94,6 +94,11 @@ impl Report {
         self.judgement.is_some() && self.exit_status() == 0
     }
 
+    /// When the first `never` rule was broken, in seconds, and the words for that.
+    pub(crate) fn first_broken_in_words(&self) -> Option<(f64, String)> {
+        self.judgement.as_ref()?.first_broken.clone()
+    }
+
     /// The expectations that do not hold.
     pub fn unmet(&self) -> Option<&Diagnostics> {
         self.judgement.as_ref().map(|judgement| &judgement.unmet)

@@ -72,7 +72,7 @@ impl SavedPage {
         let data = format!(
             r#"{{"notices":{},"broken":{},"only_transitions":{},"news":{}}}"#,
             json!([unmet(summary), lacks(recording, summary)].concat()),
-            json!(first_broken_rule(summary)),
+            json!(summary.ending.as_ref().map(|end| &end.broken)),
             recording.has_only_transitions,
             self.0.news(&mut None),
         );
@@ -88,19 +88,6 @@ impl SavedPage {
 fn unmet(summary: &Summary) -> Vec<String> {
     let unmet = summary.ending.iter().flat_map(|end| &end.unmet);
     unmet.map(|it| format!("Not as expected: {it}.")).collect()
-}
-
-/// When, and in the simulator's words.
-fn first_broken_rule(summary: &Summary) -> Option<(f64, &String)> {
-    let time_in = |words: &str| {
-        let (_, rest) =
-            (words.rsplit_once("` is true at ")).or(words.split_once("` goes wrong at "))?;
-        rest.split_once(" s")?.0.parse::<f64>().ok()
-    };
-    let unmet = summary.ending.iter().flat_map(|end| &end.unmet);
-    let broken =
-        unmet.filter_map(|words| Some((time_in(words).filter(|it| it.is_finite())?, words)));
-    broken.min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
 /// A sentence for each way in which a recording is less than the whole run.

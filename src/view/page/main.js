@@ -184,7 +184,7 @@ function bringUpNodePanel() {
 /** Opens a recording, at the tick that broke a rule if one did. That gets a row of its own. */
 function openRecording({ news, broken }) {
   const [time, words] = broken ?? [];
-  // The time is rounded, and the simulator's own halt may come at the same one.
+  // Times may be rounded, and the simulator's own halt may come at the same one.
   const isAfter = (change) => change.time > time + 0.0005
     || (change.time >= time - 0.0005 && change.node === 0 && change.status === "HALTED");
   const after = news.changes.findIndex(isAfter);

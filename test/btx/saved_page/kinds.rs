@@ -95,6 +95,16 @@ fn a_page_opens_at_a_broken_rule_though_the_run_went_on() {
 }
 
 #[test]
+fn a_text_that_reads_like_a_broken_rule_is_none() {
+    let scenario = "expect: {blackboard: {n: '` is true at 2 s'}}";
+    let folder = Folder::with_tree(FIVE_FAILURES).file("scenario.yaml", scenario);
+    if let Some(mut browser) = page_of(folder) {
+        browser.wait_for_text("#notices", "is true at 2 s");
+        assert!(!browser.text("#heading").contains("looking back at 2.000"));
+    }
+}
+
+#[test]
 fn a_traceback_keeps_its_lines() {
     let folder = recorded(Folder::with_tree(r#"<Script code="a := missing"/>"#));
     let lines = fs::read_to_string(folder.path("run.btlog.jsonl")).unwrap();
