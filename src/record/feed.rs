@@ -73,6 +73,7 @@ pub(crate) fn feed() -> (Tap, Feed) {
         keeps_inputs: false,
         waiting: 0,
         lost: 0,
+        owes_sync: false,
         time: Duration::ZERO,
     };
     let spare = Queue::default();
@@ -174,6 +175,7 @@ pub(crate) struct Tap {
     /// The weight of the shared queue when it was last seen.
     waiting: usize,
     lost: u64,
+    owes_sync: bool,
     time: Duration,
 }
 
@@ -186,11 +188,10 @@ impl Tap {
         }
     }
 
-    /// Sends the whole state, for a reader whose audience has just come.
+    /// Makes it send the whole state after a tick, as it does when events were lost.
     #[cfg(feature = "ros")]
-    pub fn sync(&mut self, tree: &Tree) {
-        self.push_sync(tree);
-        self.try_send();
+    pub fn ask_for_sync(&mut self) {
+        self.owes_sync = true;
     }
 
     fn try_send(&mut self) {
@@ -236,6 +237,7 @@ impl Tap {
             blackboard,
         };
         self.unsent.push(sync, total);
+        self.owes_sync = false;
     }
 }
 
@@ -287,7 +289,7 @@ impl Observer for Tap {
         }
         self.lost += moment.lost;
         // A run's final state is sent even if there is no room, since no later tick could.
-        if self.lost > 0 && (has_room || events.iter().any(ends_the_run)) {
+        if (self.lost > 0 || self.owes_sync) && (has_room || events.iter().any(ends_the_run)) {
             self.push_sync(moment.tree);
         }
         if !self.unsent.updates.is_empty() {

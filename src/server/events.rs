@@ -39,12 +39,10 @@ impl EventTopic {
         let string = MessageType::load("std_msgs/msg/String")?;
         let qos = QoSProfile::topics_default().keep_last(100);
         let publisher = Arc::new(ros.publisher("~/events", string, qos)?);
-        let owes_end = Arc::new(AtomicBool::new(false));
-        let has_newcomer = Arc::new(AtomicBool::new(false));
+        let flags = Arc::new(Flags::default());
         let teller = Teller {
             publisher: publisher.clone(),
-            owes_end: owes_end.clone(),
-            has_newcomer: has_newcomer.clone(),
+            flags: flags.clone(),
             string,
             tree: None,
             text: Vec::new(),
@@ -52,19 +50,15 @@ impl EventTopic {
             messages: 0,
         };
         let ((tap, feed), (stop, stopped)) = (feed(), channel());
-        let is_wanted = Arc::new(AtomicBool::new(false));
-        let wanted = is_wanted.clone();
         let thread = thread::Builder::new()
             .name("bt-events".into())
-            .spawn(move || teller.follow(feed, &wanted, &stopped))?;
-        let (teller, alive) = (thread.thread().clone(), Arc::downgrade(&is_wanted));
+            .spawn(move || teller.follow(feed, &stopped))?;
+        let (teller, alive) = (thread.thread().clone(), Arc::downgrade(&flags));
         ros.watch_graph(move || alive.upgrade().map(|_| teller.unpark()).is_some());
         let observer = WhileWanted {
             tap,
-            is_wanted,
             publisher,
-            owes_end,
-            has_newcomer,
+            flags,
             teller: thread.thread().clone(),
         };
         let stop = Some((stop, thread));
@@ -83,36 +77,42 @@ impl Drop for EventTopic {
     }
 }
 
+/// What the tick thread and the publishing thread tell each other.
+#[derive(Default)]
+struct Flags {
+    is_wanted: AtomicBool,
+    /// Set while subscribers have yet to be told of a run's end.
+    owes_end: AtomicBool,
+    /// Set when a subscriber has missed the start of the run.
+    has_newcomer: AtomicBool,
+}
+
 /// Spares the engine from making events while the topic has no subscriber.
 struct WhileWanted {
     tap: Tap,
-    is_wanted: Arc<AtomicBool>,
     publisher: Arc<Publisher>,
-    /// Set while subscribers have yet to be told of a run's end.
-    owes_end: Arc<AtomicBool>,
-    /// Set when a subscriber has missed the start of the run.
-    has_newcomer: Arc<AtomicBool>,
+    flags: Arc<Flags>,
     teller: Thread,
 }
 
 impl Observer for WhileWanted {
     fn is_watching(&self) -> bool {
-        self.is_wanted.load(Relaxed)
+        self.flags.is_wanted.load(Relaxed)
     }
 
     fn started(&mut self, tree: &Tree) {
         // Whoever started the run may have subscribed since the thread last looked.
-        self.is_wanted.store(true, Relaxed);
-        self.has_newcomer.store(false, Relaxed);
+        self.flags.is_wanted.store(true, Relaxed);
+        self.flags.has_newcomer.store(false, Relaxed);
         self.tap.started(tree);
         self.teller.unpark();
     }
 
     fn ticked(&mut self, moment: &Moment) {
-        self.tap.ticked(moment);
-        if self.has_newcomer.swap(false, Relaxed) {
-            self.tap.sync(moment.tree);
+        if self.flags.has_newcomer.swap(false, Relaxed) {
+            self.tap.ask_for_sync();
         }
+        self.tap.ticked(moment);
     }
 
     fn paused(&mut self, is_paused: bool) {
@@ -122,7 +122,7 @@ impl Observer for WhileWanted {
     fn ended(&mut self, ending: &Ending) {
         self.tap.ended(ending);
         let is_heard = self.publisher.subscriber_count() > 0;
-        self.owes_end.store(is_heard, SeqCst);
+        self.flags.owes_end.store(is_heard, SeqCst);
         self.teller.unpark();
     }
 
@@ -131,14 +131,13 @@ impl Observer for WhileWanted {
     }
 
     fn is_behind(&self) -> bool {
-        self.owes_end.load(SeqCst)
+        self.flags.owes_end.load(SeqCst)
     }
 }
 
 struct Teller {
     publisher: Arc<Publisher>,
-    owes_end: Arc<AtomicBool>,
-    has_newcomer: Arc<AtomicBool>,
+    flags: Arc<Flags>,
     string: &'static MessageType,
     tree: Option<(Arc<Outline>, TickJson)>,
     /// The last message, kept for its room.
@@ -148,7 +147,7 @@ struct Teller {
 }
 
 impl Teller {
-    fn follow(mut self, mut feed: Feed, is_wanted: &AtomicBool, stop: &Receiver<()>) {
+    fn follow(mut self, mut feed: Feed, stop: &Receiver<()>) {
         let (mut subscribers, mut woken) = (0, Instant::now());
         loop {
             if subscribers > 0 {
@@ -162,8 +161,8 @@ impl Teller {
             let is_last = stop.try_recv() == Err(TryRecvError::Disconnected);
             let before = replace(&mut subscribers, self.publisher.subscriber_count());
             let (is_heard, run) = (subscribers > 0, self.runs);
-            is_wanted.store(is_heard, Relaxed);
-            let has_end = self.owes_end.load(SeqCst);
+            self.flags.is_wanted.store(is_heard, Relaxed);
+            let has_end = self.flags.owes_end.load(SeqCst);
             for update in feed.take().into_iter().flatten() {
                 match &update {
                     Update::Tree(outline) => {
@@ -177,10 +176,10 @@ impl Teller {
                 }
             }
             if subscribers > before && self.runs == run {
-                self.has_newcomer.store(true, Relaxed);
+                self.flags.has_newcomer.store(true, Relaxed);
             }
             if has_end {
-                self.owes_end.store(false, SeqCst);
+                self.flags.owes_end.store(false, SeqCst);
             }
             if is_last {
                 return;
