@@ -96,15 +96,15 @@ impl<'a> Expectations<'a> {
         unmet.extend(self.judge_counts(expect, report));
         let values = expect.blackboard.0.iter();
         unmet.extend(values.filter_map(|(key, value)| self.judge_value(key, value, report)));
-        let mut first_broken: Option<(f64, String)> = None;
-        for (&rule, (time, error)) in &report.broken_rules {
-            let (rule, time) = (&expect.never[rule], time.as_secs_f64());
+        let (first_time, mut first_broken) = (report.first_broken_rule(), None);
+        for (&rule, (when, error)) in &report.broken_rules {
+            let (rule, time) = (&expect.never[rule], when.as_secs_f64());
             let words = match error {
                 None => format!("`{}` is true at {time:.3} s", rule.value),
                 Some(why) => format!("`{}` goes wrong at {time:.3} s: {why}", rule.value),
             };
-            if first_broken.as_ref().is_none_or(|first| time < first.0) {
-                first_broken = Some((time, words.clone()));
+            if first_time == Some(*when) {
+                first_broken.get_or_insert_with(|| (time, words.clone()));
             }
             unmet.push(self.unmet(rule, words));
         }
