@@ -1,52 +1,36 @@
 //! Reads YAML within limits, and reports its problems as any other file's.
 
-mod erased;
+mod document;
+mod error;
+mod reader;
+mod scalar;
 
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
-use serde_saphyr::{Error, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
-use self::erased::Erased;
-use super::{Diagnostic, Location, Source, did_you_mean};
-
-const MAX_DEPTH: usize = 32;
-/// Counted after aliases are expanded.
-const MAX_VALUES: usize = 100_000;
-
-fn options() -> Options {
-    serde_saphyr::options! {
-        with_snippet: false,
-        strict_booleans: true,
-        // `!ready` is a tag to YAML, and would vanish from an expression without a word.
-        reject_unsupported_tags: true,
-        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
-        budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH,
-            max_nodes: MAX_VALUES,
-            max_total_scalar_bytes: super::MAX_FILE_BYTES,
-            enforce_alias_anchor_ratio: false,
-        },
-    }
-}
+pub(crate) use self::error::Mistake;
+use self::error::{Error, Problem};
+use super::{Diagnostic, Location, Source, Span};
 
 fn read<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    serde_saphyr::from_str_with_options(text, options()).map(|Erased(value)| value)
+    document::parse(text)?.read(PhantomData)
 }
 
 /// Reads the one document in `source`.
 pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
-    read(source.text()).map_err(|error| {
-        let place = error.original_error().location().or(error.location());
-        let place = place.map_or_else(|| source.locate(0..0), |place| position(source, place));
-        let problem = explain(error.original_error());
-        // It looks like a space and is none to YAML, which then stumbles over something else.
-        match place.excerpt().0.contains('\u{a0}') {
-            true => problem.help("this line has a no-break space; type a plain one instead"),
-            false => problem,
-        }
-        .at(place)
-    })
+    read(source.text()).map_err(|error| explain(source, error))
+}
+
+fn explain(source: &Arc<Source>, error: Error) -> Diagnostic {
+    let place = source.locate(error.span.unwrap_or_default().range());
+    let problem = error.problem.explain();
+    // It looks like a space and is none to YAML, which then stumbles over something else.
+    match place.excerpt().0.contains('\u{a0}') {
+        true => problem.help("this line has a no-break space; type a plain one instead"),
+        false => problem,
+    }
+    .at(place)
 }
 
 /// What a reader makes of a piece of a file.
@@ -62,11 +46,9 @@ pub(crate) fn probe<T: DeserializeOwned>(text: &str) -> Reading {
     let Err(error) = read::<Option<T>>(text) else {
         return Reading::Accepted;
     };
-    match error.original_error() {
-        Error::SerdeMissingField { .. } => Reading::Accepted,
-        Error::SerdeUnknownField { expected, .. } | Error::SerdeUnknownVariant { expected, .. } => {
-            Reading::UnknownWord(expected.to_vec())
-        }
+    match *error.problem {
+        Problem::MissingKey(_) => Reading::Accepted,
+        Problem::UnknownWord(_, known) => Reading::UnknownWord(known.to_vec()),
         _ => Reading::Refused,
     }
 }
@@ -75,25 +57,38 @@ pub(crate) fn probe<T: DeserializeOwned>(text: &str) -> Reading {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Spanned<T> {
     pub value: T,
-    place: serde_saphyr::Location,
+    place: Span,
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let read = serde_saphyr::Spanned::<Erased<T>>::deserialize(deserializer)?;
-        let (value, place) = (read.value.0, read.defined);
-        Ok(Self { value, place })
+        struct Placed<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Placed<T> {
+            type Value = Spanned<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a value in a YAML file")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Spanned<T>, A::Error> {
+                let (start, end) = map.next_key()?.unwrap_or_default();
+                let (value, place) = (map.next_value()?, Span::new(start..end));
+                Ok(Spanned { value, place })
+            }
+        }
+        deserializer.deserialize_newtype_struct(reader::PLACED, Placed(PhantomData))
     }
 }
 
 /// Where a value is written: for an alias, at its anchor.
 pub(crate) fn locate<T>(source: &Arc<Source>, value: &Spanned<T>) -> Location {
-    position(source, value.place)
+    source.locate(value.place.range())
 }
 
 /// A value that is written in no file.
 pub(crate) fn unplaced<T>(value: T) -> Spanned<T> {
-    let place = serde_saphyr::Location::UNKNOWN;
+    let place = Span::default();
     Spanned { value, place }
 }
 
@@ -101,69 +96,6 @@ pub(crate) fn unplaced<T>(value: T) -> Spanned<T> {
 pub(crate) fn spelling<'a, T>(source: &'a Arc<Source>, value: &Spanned<T>) -> &'a str {
     let typed = source.text().get(locate(source, value).span.range());
     typed.unwrap_or_default()
-}
-
-fn position(source: &Arc<Source>, place: serde_saphyr::Location) -> Location {
-    match place.span().byte_offset().zip(place.span().byte_len()) {
-        Some((start, length)) => source.locate(start as usize..(start + length) as usize),
-        None => source.locate_line(place.line() as usize, place.column() as usize),
-    }
-}
-
-fn explain(error: &Error) -> Diagnostic {
-    use serde_saphyr::MessageFormatter;
-    let problem = |message: String| Diagnostic::error("bad-yaml", message);
-    match error {
-        Error::SerdeUnknownField { field: word, expected, .. }
-        | Error::SerdeUnknownVariant { variant: word, expected, .. } => {
-            problem(format!("`{word}` has no meaning here")).help(did_you_mean(word, expected))
-        }
-        Error::SerdeMissingField { field, .. } => {
-            problem(format!("`{field}` is missing")).help(format!("add `{field}:` at this level"))
-        }
-        Error::DuplicateMappingKey { .. } => {
-            problem(UserMessageFormatter.format_message(error).into()).help("keep one of them")
-        }
-        Error::Message { msg, .. } if msg.contains(Mistake::JOINT) => {
-            let (message, help) = msg.rsplit_once(Mistake::JOINT).unwrap_or_default();
-            problem(message.into()).help(help)
-        }
-        Error::InvalidBooleanStrict { .. } => {
-            problem("this is neither true nor false".into()).help("write `true` or `false`")
-        }
-        Error::SerdeInvalidType { unexpected, expected, .. } if unexpected == "unit value" => {
-            problem(format!("a value is missing: expected {expected}"))
-                .help("write one after the colon; a key in braces needs quotes, as in \"{goal}\"")
-        }
-        Error::Budget { .. } => Diagnostic::error(
-            "file-too-large",
-            format!(
-                "YAML may nest {MAX_DEPTH} levels deep and hold {MAX_VALUES} values in {} MiB, counting those that aliases repeat",
-                super::MAX_FILE_BYTES >> 20
-            ),
-        )
-        .help("split it into several files"),
-        _ => problem(UserMessageFormatter.format_message(error).into()).help(
-            "indent with spaces, and put double quotes round a value that has `: ` or ` #` in it or starts with one of ! @ { [ * &",
-        ),
-    }
-}
-
-/// A problem with its own fix, for serde's `Error::custom`.
-pub(crate) struct Mistake {
-    pub message: String,
-    pub help: String,
-}
-
-impl Mistake {
-    /// Serde carries one string, which is split here again.
-    const JOINT: &str = "; help: ";
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}", self.message, Self::JOINT, self.help)
-    }
 }
 
 /// A YAML map, in the order in which it is written. Nothing at all is an empty one.
@@ -181,8 +113,11 @@ impl<V> Entries<V> {
     where
         V: Deserialize<'de>,
     {
-        let entries = std::iter::from_fn(|| map.next_entry().transpose());
-        entries.collect::<Result<_, _>>().map(Self)
+        let mut entries = Vec::new();
+        while let Some(key) = map.next_key()? {
+            entries.push((key, map.next_value()?));
+        }
+        Ok(Self(entries))
     }
 }
 
@@ -249,6 +184,58 @@ mod tests {
     fn a_negation_is_not_dropped_as_a_tag() {
         let problem = refusal::<Sample>("words:\n  a: !ready && b");
         assert!(problem.fix().unwrap().contains("quotes"), "{problem}");
+    }
+
+    fn json(text: &str) -> String {
+        let value = parse::<serde_json::Value>(&Source::new("f", text).unwrap());
+        value.unwrap().to_string()
+    }
+
+    #[test]
+    fn a_scalar_is_a_number_or_a_flag_only_if_it_is_plainly_one() {
+        let numbers = "[1_000, 0x1F, -0b11, 0o17, 007, 1e3, .5, 18446744073709551615, True, ~]";
+        assert_eq!(
+            json(numbers),
+            "[1000,31,-3,15,7.0,1000.0,0.5,18446744073709551615,true,null]"
+        );
+        let words = "[no, on, nan, inf, -.nan, 1__0, 0x, 1:30, 1.2.3, '1', \"~\", <<]";
+        let expected = r#"["no","on","nan","inf","-.nan","1__0","0x","1:30","1.2.3","1","~","<<"]"#;
+        assert_eq!(json(words), expected);
+        let tagged = "[!!str 1, !!float 1, !!int '2', ! 3, !!binary aGk=, !!seq []]";
+        assert_eq!(json(tagged), r#"["1",1.0,2,"3","hi",[]]"#);
+    }
+
+    #[test]
+    fn a_map_wins_over_what_it_merges_and_an_earlier_merge_over_a_later_one() {
+        let text = "[&a {x: 1, y: 1}, &b {y: 2, z: 2}, {<<: [*a, *b], x: 0}]";
+        assert!(json(text).ends_with(r#"{"x":0,"y":1,"z":2}]"#));
+    }
+
+    #[test]
+    fn what_would_be_lost_is_refused_at_its_place() {
+        for (text, place, words) in [
+            ("a: 1\n'a': 2", "f:2:1", "duplicate"),
+            ("a: 1\n---\nb: 2", "f:3:1", "second document"),
+            ("a: 18446744073709551616", "f:1:4", "64 bits"),
+            ("a: !!int x", "f:1:10", "`!!int`"),
+            ("a: !list [1]", "f:1:10", "`!list`"),
+            ("a: &a [*a]", "f:1:8", "its own anchor"),
+            ("<<: 1", "f:1:5", "only maps"),
+        ] {
+            let problem = refusal::<Value>(text);
+            assert_eq!(problem.location().unwrap().to_string(), place, "{text}");
+            assert!(problem.message().contains(words), "{problem}");
+        }
+    }
+
+    #[test]
+    fn an_alias_counts_with_the_depth_and_the_bytes_that_it_repeats() {
+        let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(20), "]".repeat(20));
+        let deep = format!("a: &a {}\nb: {}", nested(""), nested("*a"));
+        let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 16), "*a,".repeat(300));
+        for text in [deep, long] {
+            assert_eq!(refusal::<Value>(&text).code(), "file-too-large");
+        }
     }
 
     #[test]
