@@ -21,6 +21,7 @@ mod script;
 #[cfg(feature = "ros")]
 mod server;
 mod sim;
+mod sort;
 mod source;
 #[cfg(feature = "ros")]
 mod store;

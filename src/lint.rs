@@ -18,6 +18,7 @@ use foldhash::HashSet;
 use crate::{
     engine::{KeyUse, NodeView, Origin, Outline, Registry},
     load::{Checked, Project},
+    sort::{sort, sort_by_key},
     source::{Diagnostic, Diagnostics, Location, Severity},
 };
 
@@ -65,7 +66,7 @@ impl Project {
             }
         };
         let mut tops = Vec::from_iter(served.iter().map(|(tree, _)| *tree).chain(main));
-        tops.sort_unstable();
+        sort(&mut tops);
         tops.dedup();
         for top in tops {
             let model = self.subtree_model(&self.trees[top].id);
@@ -153,7 +154,7 @@ impl Survey<'_> {
         for called in trees.iter().flat_map(|&tree| self.checked.called_by(tree)) {
             is_called[called] = true;
         }
-        trees.sort_by_cached_key(|&tree| usize::from(is_called[tree]));
+        sort_by_key(&mut trees, |&tree| is_called[tree]);
         trees
     }
 }

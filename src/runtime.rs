@@ -11,6 +11,7 @@ mod observer;
     allow(dead_code, reason = "a simulation ends without settling")
 )]
 mod run_loop;
+mod thread;
 mod virtual_clock;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,10 +21,11 @@ pub(crate) use background::in_background;
 pub use job::{Job, Outcome};
 pub use observer::{Ending, Moment, Observer};
 pub(crate) use {
-    background::background,
+    background::{BoxedFuture, background},
     clock::{Clock, FirstTick},
     events::{Brief, EventPool, Events, SharedEvents},
     run_loop::{Phase, RunLoop, World},
+    thread::spawn_thread,
     virtual_clock::VirtualClock,
 };
 

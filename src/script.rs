@@ -146,23 +146,23 @@ impl Script {
     fn run_in_full(
         &self,
         statements: &[ExprId],
-        environment: &mut impl Environment,
+        environment: &mut dyn Environment,
     ) -> Result<(), String> {
         evaluate::run(&self.exprs, statements, environment).map(drop)
     }
 
     #[inline(never)]
-    fn test_in_full(&self, environment: &mut impl Environment) -> Result<bool, String> {
+    fn test_in_full(&self, environment: &mut dyn Environment) -> Result<bool, String> {
         evaluate::truth(&self.evaluate(environment)?)
     }
 
     /// [`Self::test`] where some keys have no value. A part that cannot be worked out is unknown,
     /// which leaves the whole unknown unless the other side of an `&&` or `||` decides it.
-    pub(crate) fn test_partly(&self, environment: &mut impl Environment) -> Option<bool> {
+    pub(crate) fn test_partly(&self, environment: &mut dyn Environment) -> Option<bool> {
         self.partial_truth(self.root(), environment)
     }
 
-    fn partial_truth(&self, id: ExprId, environment: &mut impl Environment) -> Option<bool> {
+    fn partial_truth(&self, id: ExprId, environment: &mut dyn Environment) -> Option<bool> {
         match self.exprs[id as usize] {
             Expr::Logic(logic, left, right) => {
                 let decisive = Some(matches!(logic, syntax::Logic::Or));
@@ -180,7 +180,7 @@ impl Script {
     }
 
     /// Runs it, and gives its last value.
-    pub fn evaluate(&self, environment: &mut impl Environment) -> Result<Value, String> {
+    pub fn evaluate(&self, environment: &mut dyn Environment) -> Result<Value, String> {
         evaluate::run(&self.exprs, &[self.root()], environment).map(Value::into_plain)
     }
 
@@ -297,7 +297,7 @@ fn statements<'a>(exprs: &'a [Expr], root: &'a ExprId) -> &'a [ExprId] {
 }
 
 /// A string as a comparison with a number sees it.
-pub(crate) fn text_as_number(text: &str, environment: &impl Environment) -> Result<f64, String> {
+pub(crate) fn text_as_number(text: &str, environment: &dyn Environment) -> Result<f64, String> {
     match text {
         "true" => Some(1.0),
         "false" => Some(0.0),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::runtime::background;
+use crate::runtime::{BoxedFuture, background};
 
 /// From now on SIGINT and SIGTERM set this flag. If that cannot be had, they still end the program.
 pub(super) fn interrupted() -> &'static AtomicBool {
@@ -13,10 +13,10 @@ pub(super) fn interrupted() -> &'static AtomicBool {
         let _inside = runtime.enter();
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
         for mut signal in kinds.into_iter().flat_map(signal) {
-            runtime.spawn(async move {
+            runtime.spawn(Box::pin(async move {
                 signal.recv().await;
                 INTERRUPTED.store(true, Relaxed);
-            });
+            }) as BoxedFuture);
         }
     }
     &INTERRUPTED

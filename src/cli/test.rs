@@ -26,6 +26,7 @@ use super::{
 use crate::{
     runtime::{Observer, lock},
     sim::{Inputs, Scenario},
+    sort::sort_by,
     source::{Diagnostic, Diagnostics, printable},
     verify::RulesFile,
 };
@@ -98,7 +99,7 @@ impl Test {
             work();
         });
         let mut done = std::mem::take(&mut *lock(&done));
-        done.sort_by(|a, b| a.name.cmp(&b.name));
+        sort_by(&mut done, |a, b| a.name.cmp(&b.name));
         self.conclude(&done, &coverage, began.elapsed(), interrupted.load(Relaxed))
     }
 

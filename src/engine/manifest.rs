@@ -213,6 +213,10 @@ pub struct Port {
     pub(crate) old_names: &'static [&'static str],
 }
 
+fn read_as<T: PortValue>(text: &Value) -> Result<Value, Mismatch> {
+    T::from_value(text).map(T::into_value)
+}
+
 impl Port {
     /// An optional port that has no default.
     pub fn new<T: PortValue>(name: impl Into<Cow<'static, str>>, direction: Direction) -> Self {
@@ -224,7 +228,7 @@ impl Port {
             default: None,
             description: String::new(),
             need: Need::Optional,
-            read_literal: |text| T::from_value(text).map(T::into_value),
+            read_literal: read_as::<T>,
             is_lenient: false,
             is_family: false,
             old_names: &[],

@@ -8,16 +8,17 @@ use super::{
     Behavior, Build, Control, Cx, Decorator, Format, Kind, Manifest, Origin, Port, Ports,
     StatefulAction, Tick, action::Immediate, control, decorator, stateful,
 };
-use crate::{source::Diagnostic, value::PortValue};
+use crate::{sort::sort_by_key, source::Diagnostic, value::PortValue};
 
 /// What a factory gives for one element of a tree.
 type Built = Result<Box<dyn Behavior>, Diagnostic>;
+type Factory = dyn Fn(&mut Build) -> Built + Send + Sync;
 
 /// A type's ID and ports, and the way to make a node of it. Add it with [`Registry::add`].
 #[derive(Clone)]
 pub struct NodeType {
     pub(crate) manifest: Arc<Manifest>,
-    pub(crate) factory: Arc<dyn Fn(&mut Build) -> Built + Send + Sync>,
+    pub(crate) factory: Arc<Factory>,
 }
 
 impl NodeType {
@@ -48,8 +49,20 @@ impl NodeType {
         kind: Kind,
         factory: impl Fn(P, &mut Build) -> Built + Send + Sync + 'static,
     ) -> Self {
-        let manifest = Manifest::new(id, kind, P::declare());
-        Self::new(manifest, move |build| factory(build.ports(), build)).described(P::DESCRIPTION)
+        let factory = Box::new(move |build: &mut Build| factory(build.ports(), build));
+        Self::declared(id, kind, P::declare, P::DESCRIPTION, factory)
+    }
+
+    /// All that need not be compiled for each type.
+    fn declared(
+        id: &str,
+        kind: Kind,
+        ports: fn() -> Vec<Port>,
+        description: &str,
+        factory: Box<Factory>,
+    ) -> Self {
+        let (manifest, factory) = (Arc::new(Manifest::new(id, kind, ports())), factory.into());
+        Self { manifest, factory }.described(description)
     }
 
     /// As [`Registry::control`] adds it.
@@ -292,7 +305,7 @@ impl Registry {
     /// Every type, ordered by ID.
     pub(crate) fn types(&self) -> Vec<&NodeType> {
         let mut types: Vec<_> = self.types.values().collect();
-        types.sort_by_cached_key(|&node_type| &*node_type.manifest.id);
+        sort_by_key(&mut types, |&node_type| &*node_type.manifest.id);
         types
     }
 

@@ -9,6 +9,7 @@ use std::{
 use super::program::{File, Launch};
 use crate::{
     load::{ament_index, resolve_path},
+    sort::sort,
     source::Diagnostic,
 };
 
@@ -79,7 +80,7 @@ fn libraries_in(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut libraries: Vec<_> = paths
         .filter(|path| path.extension().is_some_and(|it| it == "so"))
         .collect();
-    libraries.sort();
+    sort(&mut libraries);
     match libraries.is_empty() {
         true => Err(refuse("there is no .so file in this folder".into())),
         false => Ok(libraries),

@@ -26,7 +26,10 @@ use rustix::{
 };
 
 use super::frame::{self, Header, Malformed, Reader, Released, Writer, kind};
-use crate::{runtime::lock, value::Value};
+use crate::{
+    runtime::{lock, spawn_thread},
+    value::Value,
+};
 
 /// How long a host may take to exit by itself.
 const GRACE: Duration = Duration::from_secs(2);
@@ -120,7 +123,7 @@ impl Process {
         let (sender, spawned) = mpsc::sync_channel(1);
         let woken = wakers.clone();
         // A host may ask Linux to kill it with its parent, which means with this very thread.
-        thread::Builder::new().name("host".into()).spawn(move || {
+        spawn_thread("host", move || {
             let _ = sender.send(command.spawn());
             drop(command);
             forward_wake_ups(wake_ups, &woken);

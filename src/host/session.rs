@@ -2,7 +2,6 @@
 //! when the tree is prepared, or else when the first of them is ticked.
 
 use std::{
-    collections::BTreeMap,
     sync::{
         Arc, Mutex,
         atomic::{AtomicU32, Ordering::Relaxed},
@@ -20,13 +19,14 @@ use super::{
 use crate::{
     engine::{Build, Cx, Key, Node, NodeId, State, Stop},
     runtime::lock,
+    sort::distinct,
     value::{PortValue, Value},
 };
 
 pub struct Session {
     program: Arc<Program>,
     /// What the host makes each node from, by its number.
-    plans: Mutex<BTreeMap<u32, Value>>,
+    plans: Mutex<foldhash::HashMap<u32, Value>>,
     link: Mutex<Option<Link>>,
 }
 
@@ -122,9 +122,13 @@ impl Session {
             has_faulted: false,
         };
         let plans = lock(&self.plans);
+        let nodes = distinct(plans.keys().copied().collect());
         let tree = record([
             ("scopes", scopes_as_value(cx.blackboard())),
-            ("nodes", Value::List(plans.values().cloned().collect())),
+            (
+                "nodes",
+                Value::List(nodes.iter().map(|node| plans[node].clone()).collect()),
+            ),
         ]);
         let turn = process.take_turn();
         let reply = link.exchange(Header::of(kind::OPEN), Some(&tree), &[], cx);
@@ -133,7 +137,7 @@ impl Session {
         let blame = |node: Option<u32>, why| Stop::fault(why).caused_by(node.map(NodeId));
         link.conclude(&reply).map_err(|why| blame(culprit, why))?;
         drop(turn);
-        for &node in plans.keys() {
+        for node in nodes {
             let header = Header {
                 node,
                 ..Header::of(kind::CREATE)

@@ -7,6 +7,7 @@ use super::place_of;
 use crate::{
     engine::{Access, FieldLink, Key, KeyUse, NodeId, Outline},
     script::Kinds,
+    sort::sort_by_key,
     source::{Diagnostic, Diagnostics, is_slip},
     value::FieldPath,
 };
@@ -96,7 +97,7 @@ fn check_spellings(outline: &Outline, reads: &[(&KeyUse, &str)], problems: &mut 
         }
     }
     for fields in messages.values_mut() {
-        fields.sort_by_cached_key(|it| usize::MAX - it.places.len());
+        sort_by_key(fields, |it| usize::MAX - it.places.len());
         for (rank, Spelling { name, first, .. }) in fields.iter().enumerate() {
             if let Some(usual) = fields[..rank].iter().find(|it| is_slip(name, it.name)) {
                 let message = format!(

@@ -1,9 +1,10 @@
 //! Finds files in installed ROS packages. The ament index is plain files, so this needs no ROS.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::path::PathBuf;
 
 use ament_rs::Ament;
 
+use crate::sort::distinct;
 use crate::source::{Diagnostic, did_you_mean};
 
 /// The index of what is sourced, which is empty if nothing is.
@@ -26,7 +27,7 @@ pub(super) fn share_folder(package: &str) -> Result<PathBuf, Diagnostic> {
         let installed = index.get_packages_prefix();
         let help = match installed.is_empty() {
             true => "source ROS 2 and your workspace first".into(),
-            false => did_you_mean(package, BTreeSet::from_iter(installed.into_keys())),
+            false => did_you_mean(package, distinct(installed.into_keys().collect())),
         };
         let problem = format!("the package `{package}` is not installed");
         Diagnostic::error("unknown-package", problem)

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use crate::{
     engine::{Kind, NodeId, NodeView, Outline, State},
     load::ModelXml,
+    sort::sort,
     source::printable,
 };
 
@@ -122,7 +123,7 @@ pub(crate) fn tree_xml(outline: &Outline) -> Result<String, String> {
         .map(|node| (&*node.manifest().id, node.manifest()));
     let used: IndexMap<&str, _> = used.collect();
     let mut ids = Vec::from_iter(used.keys().copied());
-    ids.sort_unstable();
+    sort(&mut ids);
     let used = Vec::from_iter(ids.into_iter().map(|id| used[id]));
     xml.text += &ModelXml(&used).to_string();
     xml.close();

@@ -10,6 +10,7 @@ use std::{
 use serde_json::Value as Json;
 
 use super::{Line, Shape, btlog, files::companion_of, jsonl};
+use crate::sort::sort_by;
 use crate::source::{Diagnostic, Diagnostics};
 
 pub(super) const LARGEST_FILE: u64 = 256 << 20;
@@ -71,7 +72,7 @@ impl Recording {
             }
         }
         // A simulation's clock, or a simulated one, may not have moved during the first part.
-        parts.sort_by(|a, b| {
+        sort_by(&mut parts, |a, b| {
             a.from
                 .total_cmp(&b.from)
                 .then(a.replay.is_null().cmp(&b.replay.is_null()))

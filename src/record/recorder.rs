@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::{Event, Tree},
-    runtime::{Ending, Moment, Observer},
+    runtime::{Ending, Moment, Observer, spawn_thread},
 };
 
 /// How long an exit waits for a disk that does not answer.
@@ -44,15 +44,13 @@ impl Recorder {
         let (tap, mut feed) = feed();
         let mut archive = Archive::new(destination.clone(), self.warn.clone());
         let busy = self.writers.0.clone();
-        let writer = thread::Builder::new()
-            .name("recorder".into())
-            .spawn(move || {
-                while let Some(updates) = feed.take() {
-                    archive.write(&updates);
-                    thread::sleep(Feed::PERIOD);
-                }
-                drop((archive, busy));
-            });
+        let writer = spawn_thread("recorder", move || {
+            while let Some(updates) = feed.take() {
+                archive.write(&updates);
+                thread::sleep(Feed::PERIOD);
+            }
+            drop((archive, busy));
+        });
         let warn = |error: &_| (self.warn)(&format!("cannot start recording: {error}"));
         writer
             .inspect_err(warn)

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Direction, Kind, NodeView, Outline};
+use crate::sort::sort;
 
 /// Nodes and scopes are known by their positions in these lists.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,7 +127,7 @@ fn ports(outline: &Outline, node: NodeView) -> Vec<ShapePort> {
         }
     }
     for port in &mut ports {
-        port.keys.sort_unstable();
+        sort(&mut port.keys);
         port.keys.dedup();
     }
     // In `<Action ID="Spin">` the ID is the node's type.

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use foldhash::HashMap;
 
 use crate::engine::{NodeId, NodeView, Outline, ScopeId};
+use crate::sort::sort;
 
 pub(super) struct Pairing {
     /// By the tree's own node.
@@ -87,7 +88,7 @@ fn traits(node: NodeView, [parent, tree, name, attributes]: [bool; 4]) -> String
         .attributes()
         .filter(|it| attributes && it.name() != "name");
     let mut all = Vec::from_iter(all.map(|it| (it.name(), it.value())));
-    all.sort_unstable();
+    sort(&mut all);
     // Writing to a string cannot fail.
     let _ = write!(text, "{all:?}");
     text

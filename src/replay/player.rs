@@ -15,6 +15,7 @@ use crate::{
     },
     record::{Call, Turn},
     runtime::lock,
+    sort::sort,
     value::Value,
 };
 
@@ -58,7 +59,7 @@ impl Calls {
     /// The recorded calls that have not been made, in their order.
     pub fn left_out(&self) -> impl Iterator<Item = &Call> {
         let mut positions = Vec::from_iter(self.to_come.values().flatten().copied());
-        positions.sort_unstable();
+        sort(&mut positions);
         positions.into_iter().map(|it| &self.turn.calls[it])
     }
 

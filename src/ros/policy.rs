@@ -1,11 +1,11 @@
 //! An SROS2 policy: which endpoints the nodes of one enclave may have.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use super::arguments::Names;
 use super::leaves::{LeafKind, Unconnected};
 use crate::engine::Tree;
+use crate::sort::distinct;
 use crate::source::Diagnostic;
 use crate::xml::escaped;
 
@@ -70,21 +70,21 @@ impl Right {
 /// The rights of one node, by full name.
 pub(crate) struct Profile {
     names: Names,
-    rights: BTreeSet<(Right, String)>,
+    rights: Vec<(Right, String)>,
 }
 
 impl Profile {
     pub fn new(names: Names) -> Self {
         Self {
             names,
-            rights: BTreeSet::new(),
+            rights: Vec::new(),
         }
     }
 
     /// `name` is as the node's code has it, or else a full name with wildcards.
     pub fn allow(&mut self, right: Right, name: &str) -> Result<(), String> {
         if name.starts_with('/') && name.contains(['*', '?']) {
-            self.rights.insert((right, name.into()));
+            self.rights.push((right, name.into()));
             return Ok(());
         }
         let resolve = |right: Right, name: &str| {
@@ -140,7 +140,7 @@ impl Profile {
                 Right::Request | Right::Subscribe
                     if is_part("cancel_goal") || is_part("status") =>
                 {
-                    guardian.rights.insert((*right, name.clone()));
+                    guardian.rights.push((*right, name.clone()));
                 }
                 _ => {}
             }
@@ -167,7 +167,7 @@ impl fmt::Display for Policy {
         for Profile { names, rights } in &self.profiles {
             let (namespace, node) = (&names.namespace, &names.node);
             writeln!(f, r#"        <profile ns="{namespace}" node="{node}">"#)?;
-            for group in Vec::from_iter(rights).chunk_by(|a, b| a.0 == b.0) {
+            for group in distinct(rights.iter().collect()).chunk_by(|a, b| a.0 == b.0) {
                 let (element, word) = (group[0].0.element(), group[0].0.word());
                 writeln!(f, r#"          <{element}s {word}="ALLOW">"#)?;
                 for (_, name) in group {

@@ -1,8 +1,11 @@
 //! The tokio runtime for everything that must stay off the tick thread.
 
-use std::{io, sync::LazyLock};
+use std::{io, pin::Pin, sync::LazyLock};
 
 use tokio::runtime::{Builder, Runtime};
+
+/// What is given to tokio, whose part is compiled for each type of future.
+pub(crate) type BoxedFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// The process's runtime, started on first use.
 pub(crate) fn background() -> Result<&'static Runtime, &'static io::Error> {

@@ -3,13 +3,13 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Condvar, Mutex},
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
     time::Duration,
 };
 
 use tokio::sync::watch;
 
-use super::{Job, Outcome, background, job::Shared, lock};
+use super::{Job, Outcome, background, job::Shared, lock, spawn_thread};
 use crate::engine::{
     Cx, Deadline, Key, Kind, NodeType, Ports, Registry, StateVisitor, StatefulAction, Status, Stop,
     Tick, panic_message, stateful,
@@ -39,11 +39,7 @@ impl Registry {
                     outcome.unwrap_or_else(|panic| Err(Stop::fault(panic_message(&*panic)))),
                 );
             };
-            Ok(Some(
-                thread::Builder::new()
-                    .name("bt-action".into())
-                    .spawn(work)?,
-            ))
+            Ok(Some(spawn_thread("bt-action", work)?))
         })
     }
 

@@ -17,7 +17,7 @@ type Evaluation = Result<Value, String>;
 pub(super) fn run(
     exprs: &[Expr],
     statements: &[ExprId],
-    environment: &mut impl Environment,
+    environment: &mut dyn Environment,
 ) -> Evaluation {
     Evaluator {
         exprs,
@@ -56,9 +56,9 @@ fn flag(truth: bool) -> Value {
     Value::Real(truth.into())
 }
 
-struct Evaluator<'a, E> {
+struct Evaluator<'a> {
     exprs: &'a [Expr],
-    environment: &'a mut E,
+    environment: &'a mut dyn Environment,
     /// The variable that the latest value was read from, unchanged.
     copied_from: Option<Variable>,
     /// The item at hand in each call such as `filter` that is under way.
@@ -66,7 +66,7 @@ struct Evaluator<'a, E> {
     steps: usize,
 }
 
-impl<E: Environment> Evaluator<'_, E> {
+impl Evaluator<'_> {
     // Each arm is one call, which keeps the frame small: this function recurses.
     fn value(&mut self, id: ExprId) -> Evaluation {
         let exprs = self.exprs;

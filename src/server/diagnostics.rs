@@ -7,14 +7,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rclrs::{ClockType, QoSProfile, ToLogParams};
+use rclrs::{ClockType, QoSProfile};
 
 use super::driver::unix_time;
 use crate::{
     engine::Wait,
     ros::{
         GoalReport, MessageType, Publisher, Ros, RosError, dropped_log_lines, fields,
-        is_log_blocked, stamp,
+        is_log_blocked,
+        log::{log_error, log_warn, throttled},
+        stamp,
     },
     runtime::{Ending, Phase, lock},
     value::{PortValue, Value},
@@ -243,7 +245,10 @@ impl Reporter {
             _ => None,
         };
         if let (Some(problem), Phase::Running) = (last.clock_problem, phase) {
-            rclrs::log_warn!(self.ros.node().logger().throttle(PERIOD * 10), "{problem}");
+            throttled!(
+                PERIOD * 10,
+                log_warn!(self.ros.node().logger(), "{problem}")
+            );
         }
     }
 
@@ -259,7 +264,10 @@ impl Reporter {
         last.dropped_lines = dropped_lines;
         if let Err(error) = self.publish(summary, values(run, &goals, dropped_lines)) {
             let logger = self.ros.node().logger();
-            rclrs::log_error!(logger.once(), "cannot publish diagnostics: {error}");
+            throttled!(
+                Duration::MAX,
+                log_error!(logger, "cannot publish diagnostics: {error}")
+            );
         }
     }
 

@@ -22,7 +22,7 @@ use crate::{
     engine::{Event, NodeId, Outline, Tree},
     record::{Feed, Line, Tap, TickJson, Update, VERSION, feed, write_int, write_json, write_real},
     ros::{MessageType, Publisher, Ros},
-    runtime::{Ending, Moment, Observer},
+    runtime::{Ending, Moment, Observer, spawn_thread},
 };
 
 /// How often to look for a first subscriber, and for how long after the graph has changed.
@@ -50,9 +50,7 @@ impl EventTopic {
             messages: 0,
         };
         let ((tap, feed), (stop, stopped)) = (feed(), channel());
-        let thread = thread::Builder::new()
-            .name("bt-events".into())
-            .spawn(move || teller.follow(feed, &stopped))?;
+        let thread = spawn_thread("bt-events", move || teller.follow(feed, &stopped))?;
         let (teller, alive) = (thread.thread().clone(), Arc::downgrade(&flags));
         ros.watch_graph(move || alive.upgrade().map(|_| teller.unpark()).is_some());
         let observer = WhileWanted {

@@ -11,8 +11,6 @@ mod services;
 
 use std::{error::Error, process::ExitCode, sync::Arc};
 
-use rclrs::ToLogParams;
-
 use self::{
     blackboard::BlackboardParameters,
     clients::Client,
@@ -34,7 +32,7 @@ use crate::{
     extensions::Extensions,
     ros::{
         Reply, Ros, ServiceServer,
-        log::{log_error, log_info, log_warn},
+        log::{log_error, log_info, log_warn, throttled},
     },
     runtime::Ending,
     source::Diagnostics,
@@ -330,11 +328,13 @@ impl Program for Executor {
         };
         let repeats = self.repeats(origin, ending);
         let quiet_time = LOG_PERIOD * u32::from(repeats);
-        let logger = runs.logger().throttle(quiet_time);
+        let logger = runs.logger();
         let message = format!("{:?} ended with {ending}", tree.outline().tree_id());
         match ending {
-            Ending::Succeeded | Ending::Halted => rclrs::log_info!(logger, "{message}"),
-            _ => rclrs::log_error!(logger, "{message}"),
+            Ending::Succeeded | Ending::Halted => {
+                throttled!(quiet_time, log_info!(logger, "{message}"))
+            }
+            _ => throttled!(quiet_time, log_error!(logger, "{message}")),
         }
         if repeats && let Some(origin) = self.previous.replace(Origin::Service(None)) {
             let tree_id = self.parameters.tree_id.get();

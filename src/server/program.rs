@@ -22,7 +22,7 @@ use crate::{
         Guardian, NodeProcess, Ros, RosError, arguments::CommandLine, ask_for_short_slices,
         check_distribution, guard_if_asked,
     },
-    runtime::background,
+    runtime::{BoxedFuture, background},
 };
 
 const INPUT_REFUSED: u8 = 2;
@@ -88,7 +88,7 @@ fn run<H: Program>(
         // Dropping the set ends its tasks, which hold the node.
         let mut forwarders = JoinSet::new();
         for signal in signals {
-            let forward = forward(signal, ros.clone(), shared.loop_handle());
+            let forward: BoxedFuture = Box::pin(forward(signal, ros.clone(), shared.loop_handle()));
             forwarders.spawn_on(forward, signal_runtime()?.handle());
         }
         // A user's own code can stop the spinning too.

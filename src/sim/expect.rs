@@ -97,8 +97,11 @@ impl<'a> Expectations<'a> {
         let values = expect.blackboard.0.iter();
         unmet.extend(values.filter_map(|(key, value)| self.judge_value(key, value, report)));
         let (first_time, mut first_broken) = (report.first_broken_rule(), None);
-        for (&rule, (when, error)) in &report.broken_rules {
-            let (rule, time) = (&expect.never[rule], when.as_secs_f64());
+        for (rule, broken) in expect.never.iter().zip(&report.broken_rules) {
+            let Some((when, error)) = broken else {
+                continue;
+            };
+            let time = when.as_secs_f64();
             let words = match error {
                 None => format!("`{}` is true at {time:.3} s", rule.value),
                 Some(why) => format!("`{}` goes wrong at {time:.3} s: {why}", rule.value),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Scenario;
 use crate::{
     engine::{Access, Bound, Build, Direction, Key, NodeView, ScopeId},
+    sort::sort,
     source::{Diagnostic, did_you_mean, yaml::Spanned},
     value::{FieldPath, Record, Type, Value},
 };
@@ -140,7 +141,7 @@ pub fn check(
     if known.iter().any(|other| overlaps(output, other)) {
         return Ok(());
     }
-    known.sort_unstable();
+    sort(&mut known);
     known.dedup();
     let message = format!("this leaf has no output `{output}` that the tree stores");
     Err(scenario.problem(name, message, did_you_mean(output, known)))

@@ -34,7 +34,7 @@ pub(crate) struct Report {
     pub(super) unscripted: Vec<(NodeId, Step, Duration)>,
     pub(super) blackboard: BTreeMap<String, Value>,
     /// The first tick after which each of the scenario's `never` rules was true, or went wrong.
-    pub(super) broken_rules: BTreeMap<usize, (Duration, Option<String>)>,
+    pub(super) broken_rules: Vec<Option<(Duration, Option<String>)>>,
     pub(super) judgement: Option<Judgement>,
     /// What the scenario holds that had no effect.
     pub warnings: Diagnostics,
@@ -81,7 +81,11 @@ impl Report {
 
     /// When a `never` rule was first true.
     pub fn first_broken_rule(&self) -> Option<Duration> {
-        self.broken_rules.values().map(|(time, _)| *time).min()
+        self.broken_rules
+            .iter()
+            .flatten()
+            .map(|(time, _)| *time)
+            .min()
     }
 
     /// Whether the tree was still RUNNING when the simulation stopped.

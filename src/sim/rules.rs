@@ -1,7 +1,6 @@
 //! Scripts about a run, such as `running('drive') && estop`, which are tested after every tick.
 
 use std::{
-    collections::BTreeMap,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -241,7 +240,8 @@ pub(super) struct RuleWatch {
     transitions: Transitions,
     history: History,
     entries_seen: usize,
-    pub broken: BTreeMap<usize, (Duration, Option<String>)>,
+    /// By rule.
+    pub broken: Vec<Option<(Duration, Option<String>)>>,
 }
 
 impl RuleWatch {
@@ -251,7 +251,7 @@ impl RuleWatch {
             rules,
             transitions,
             entries_seen: 0,
-            broken: BTreeMap::new(),
+            broken: Vec::new(),
         }
     }
 
@@ -271,7 +271,8 @@ impl RuleWatch {
             .enumerate()
             .filter(|(_, it)| *it != Ok(false))
         {
-            self.broken.entry(rule).or_insert((now, truth.err()));
+            self.broken.resize(self.broken.len().max(rule + 1), None);
+            self.broken[rule].get_or_insert((now, truth.err()));
         }
     }
 }

@@ -17,6 +17,7 @@ pub(crate) use {
 
 use super::{Inputs, with_inputs};
 use crate::{
+    sort::sort_by_key,
     source::{
         Diagnostic, Diagnostics, Location, Source,
         yaml::{self, Entries, Spanned},
@@ -102,7 +103,7 @@ impl Scenario {
     pub fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {
         let mut keys = yaml::parse::<Option<Keys>>(&source)?.unwrap_or_default();
         if let Some(changes) = &mut keys.changes {
-            changes.sort_by_cached_key(|change| change.at.value.0);
+            sort_by_key(changes, |change| change.at.value.0);
         }
         let scenario = Self {
             source: Some(source),

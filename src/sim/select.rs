@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::{
     engine::{Kind, NodeId, NodeView, Outline},
+    sort::sort,
     source::did_you_mean,
 };
 
@@ -90,7 +91,7 @@ impl<'a> Leaves<'a> {
             return format!("`{word}` has children; name a leaf below it, as in `{word}/LEAF`");
         }
         let mut words: Vec<_> = self.by_word.keys().collect();
-        words.sort();
+        sort(&mut words);
         did_you_mean(word, words)
     }
 }

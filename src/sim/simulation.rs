@@ -1,6 +1,6 @@
 //! Builds a tree with a scenario's leaves in place, and refuses a scenario that does not fit it.
 
-use std::{collections::BTreeSet, sync::atomic::AtomicBool};
+use std::sync::atomic::AtomicBool;
 
 use super::{
     Report, Scenario,
@@ -16,6 +16,7 @@ use crate::{
     engine::{NodeId, Outline, Registry, Tree},
     load::Project,
     runtime::{FirstTick, Observer, RunLoop, VirtualClock},
+    sort::distinct,
     source::{Diagnostics, did_you_mean, yaml::Spanned},
 };
 
@@ -134,9 +135,9 @@ fn keys_that_must_exist<'a>(
     scenario: &'a Scenario,
     tree: &Tree,
 ) -> impl Iterator<Item = &'a Spanned<String>> + use<'a> {
-    let known: BTreeSet<_> = tree.entries().map(|(key, _)| key).collect();
+    let known = keys_of(tree);
     let later = scenario.changes().iter().map(|change| &change.blackboard);
-    let is_known = |key: &str| known.contains(key.trim_start_matches('@'));
+    let is_known = |key: &str| known.binary_search(&key.trim_start_matches('@')).is_ok();
     let written = later
         .chain([&scenario.keys.blackboard])
         .flat_map(|values| &values.0)
@@ -159,12 +160,20 @@ pub(crate) fn check_keys<'a>(
     keys: impl Iterator<Item = &'a Spanned<String>>,
     problems: &mut Diagnostics,
 ) {
-    let known: BTreeSet<_> = tree.entries().map(|(key, _)| key).collect();
-    for key in keys.filter(|key| !known.contains(key.value.trim_start_matches('@'))) {
+    let known = keys_of(tree);
+    for key in keys.filter(|key| {
+        known
+            .binary_search(&key.value.trim_start_matches('@'))
+            .is_err()
+    }) {
         if problems.is_full() {
             break;
         }
         let message = format!("the main tree never mentions a key `{}`", key.value);
         problems.push(scenario.problem(key, message, did_you_mean(&key.value, &known)));
     }
+}
+
+fn keys_of(tree: &Tree) -> Vec<&str> {
+    distinct(tree.entries().map(|(key, _)| key).collect())
 }

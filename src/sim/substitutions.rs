@@ -26,6 +26,7 @@ use crate::{
     load::{Meaning, Project, meaning},
     ros::leaves::LeafKind,
     runtime::lock,
+    sort::sort_by_key,
     source::{
         Diagnostic, Diagnostics,
         yaml::{Entries, Spanned},
@@ -309,7 +310,7 @@ fn assign(
         let picked = picked.into_iter();
         picks.extend(picked.map(|(leaf, precision)| (precision, leaf.id, script)));
     }
-    picks.sort_by_key(|(precision, ..)| *precision);
+    sort_by_key(&mut picks, |(precision, ..)| *precision);
     let picks = picks.into_iter();
     picks.map(|(_, leaf, script)| (leaf, script)).collect()
 }

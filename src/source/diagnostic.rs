@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
 use super::{Location, Span, printable};
+use crate::sort::sort_by;
 
 /// Whether a problem stops a file from being used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -235,12 +236,11 @@ impl Diagnostics {
 
     /// Orders the problems by file and position.
     pub(crate) fn sort(&mut self) {
-        self.list.sort_by_cached_key(|problem| {
-            let place = problem
-                .location()
-                .map(|place| (place.file().to_owned(), place.span.start));
+        fn order(problem: &Diagnostic) -> impl Ord {
+            let place = (problem.location()).map(|place| (place.file(), place.span.start));
             (place.is_none(), place)
-        });
+        }
+        sort_by(&mut self.list, |a, b| order(a).cmp(&order(b)));
     }
 
     /// Whether any of them is an error.

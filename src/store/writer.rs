@@ -3,12 +3,11 @@
 use std::{
     io,
     sync::{Arc, Condvar, Mutex, PoisonError},
-    thread,
     time::{Duration, Instant},
 };
 
 use super::{Folder, KeptRun};
-use crate::runtime::lock;
+use crate::runtime::{lock, spawn_thread};
 
 /// A write that takes longer counts as stalled.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -66,7 +65,7 @@ impl Writer {
                 changed.notify_all();
             }
         };
-        thread::Builder::new().name("bt-state".into()).spawn(work)?;
+        spawn_thread("bt-state", work)?;
         Ok(writer)
     }
 

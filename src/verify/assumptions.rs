@@ -1,18 +1,17 @@
 //! What a proof takes for granted, and what makes one worth less than it seems.
 
-use std::collections::BTreeSet;
-
 use super::{model::Model, rules_file::RulesFile, search::Search};
 use crate::{
     engine::{NodeId, NodeView},
     sim::{brief, scenario::Run},
+    sort::distinct,
     source::{Diagnostic, Diagnostics, yaml},
 };
 
 /// At most a few names, with the count of the rest.
 fn listed<'a>(nodes: impl Iterator<Item = NodeView<'a>>) -> Option<String> {
     const MOST: usize = 8;
-    let names: BTreeSet<_> = nodes.map(NodeView::name).collect();
+    let names = distinct(nodes.map(NodeView::name).collect());
     let shown: Vec<_> = names
         .iter()
         .take(MOST)
@@ -87,8 +86,8 @@ pub(super) fn list(file: &RulesFile, model: &Model) -> Vec<String> {
 
 fn ways_to_end(runs: &[Run]) -> String {
     let runs = &runs[..runs.partition_point(|run| !run.is_own_cancel())];
-    let outcomes: BTreeSet<_> = runs.iter().map(|run| run.outcome.status.name()).collect();
-    let outcomes: Vec<_> = outcomes.into_iter().rev().collect();
+    let mut outcomes = distinct(runs.iter().map(|run| run.outcome.status.name()).collect());
+    outcomes.reverse();
     let gives = match runs
         .iter()
         .any(|run| !run.outputs.0.is_empty() || run.is_mapped())

@@ -8,6 +8,7 @@ use super::{model::Tick, situation::Situation, zone::Origin};
 use crate::{
     engine::NodeId,
     sim::{Decision, ENDLESS, Entry, scenario::Step as LeafStep},
+    sort::sort_by_key,
 };
 
 /// A tick: the state that it follows, which of the intervals from there comes before it, and which
@@ -181,7 +182,7 @@ fn loops(moves: Vec<&Move>) -> Vec<Vec<&Move>> {
         inner.entry(component[&tick.to]).or_default().push(tick);
     }
     let mut loops: Vec<_> = inner.into_values().collect();
-    loops.sort_by_key(|moves| moves[0].edge);
+    sort_by_key(&mut loops, |moves| moves[0].edge);
     loops
 }
 

@@ -20,6 +20,7 @@ use super::{
 use crate::{
     engine::Cause,
     sim::{Choices, Query},
+    sort::sort_by_key,
 };
 
 /// A state can be followed by very many ticks and intervals, so those need a bound of their own.
@@ -213,7 +214,7 @@ impl Search {
             return Ok(Break(end));
         }
         let mut moves = Vec::from_iter(moves);
-        moves.sort_by_cached_key(|(_, nth)| *nth);
+        sort_by_key(&mut moves, |(_, nth)| *nth);
         let moves = Moves::from(moves);
         self.moves.insert(situation, moves.clone());
         Ok(Continue(moves))

@@ -20,7 +20,7 @@ use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use self::{answers::Answers, zmtp::Connection};
 use crate::{
     record::{Feed, Tap, feed},
-    runtime::lock,
+    runtime::{lock, spawn_thread},
 };
 
 const MAX_CLIENTS: usize = 16;
@@ -73,7 +73,7 @@ impl Port {
             is_closing: AtomicBool::new(false),
         });
         let listener = shared.clone();
-        let thread = Some(spawn(Box::new(move || listener.serve()))?);
+        let thread = Some(spawn_thread("bt-groot2", move || listener.serve())?);
         Ok(Self { shared, thread })
     }
 }
@@ -109,17 +109,15 @@ impl Listener {
             if clients.len() < MAX_CLIENTS {
                 clients.push(Arc::downgrade(&stream));
                 let answers = self.answers.clone();
-                let _ = spawn(Box::new(move || _ = converse(&stream, answers.as_deref())));
+                let _ = spawn_thread("bt-groot2", move || {
+                    _ = converse(&stream, answers.as_deref())
+                });
             }
         }
         for client in clients.iter().filter_map(Weak::upgrade) {
             let _ = client.shutdown(Shutdown::Both);
         }
     }
-}
-
-fn spawn(job: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
-    thread::Builder::new().name("bt-groot2".into()).spawn(job)
 }
 
 fn converse(stream: &TcpStream, answers: Option<&Mutex<Answers>>) -> io::Result<()> {

@@ -17,6 +17,7 @@ use self::{
 };
 use super::{display_filter::DisplayFilter, note::Note};
 use crate::record::{Line, Shape};
+use crate::sort::sort_by_key;
 
 pub(super) struct History {
     filter: DisplayFilter,
@@ -121,7 +122,7 @@ impl History {
     fn close_row(&mut self) {
         let notes = std::mem::take(&mut self.values).into_values();
         let mut row = Vec::from_iter(notes.map(|(note, stamp)| Entry::new(&note, stamp)));
-        row.sort_by_cached_key(|entry| entry.stamp.serial);
+        sort_by_key(&mut row, |entry| entry.stamp.serial);
         self.recent_bytes += row.iter().map(|entry| entry.json.len()).sum::<usize>();
         self.recent.extend(row);
         let half = self.byte_limit / 2;

@@ -9,7 +9,7 @@ use std::{
     io::{self, Write},
     net::SocketAddr,
     sync::{Arc, Mutex},
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
     time::Duration,
 };
 
@@ -30,7 +30,7 @@ use self::{
 use super::history::History;
 use crate::{
     record::{Feed, Tap, feed},
-    runtime::lock,
+    runtime::{BoxedFuture, lock, spawn_thread},
 };
 
 const TIMELINE_BYTES: usize = 8 << 20;
@@ -62,9 +62,9 @@ impl Viewer {
         });
         let (tap, feed) = feed();
         let (stop, stopped) = oneshot::channel();
-        let thread = thread::Builder::new()
-            .name("bt-viewer".into())
-            .spawn(move || runtime.block_on(serve(listener, site, feed, stopped)))?;
+        let thread = spawn_thread("bt-viewer", move || {
+            runtime.block_on(serve(listener, site, feed, stopped))
+        })?;
         Ok((Self(Some((stop, thread))), tap))
     }
 }
@@ -119,7 +119,7 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinS
         };
         while connections.try_join_next().is_some() {}
         if connections.len() < MAX_CONNECTIONS {
-            connections.spawn(converse(stream, site.clone()));
+            connections.spawn(Box::pin(converse(stream, site.clone())) as BoxedFuture);
         } else {
             // A new socket has room for this, and a client that has left needs no answer.
             let _ = stream.into_std().and_then(|mut it| it.write_all(BUSY));

@@ -2,7 +2,6 @@
 //! many trees and calls it is part of.
 
 use std::{
-    collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -13,13 +12,14 @@ use foldhash::HashMap;
 use crate::{
     engine::{Event, Kind, NodeView, Origin, Outline, State, Tree},
     runtime::{Ending, Moment, Observer, lock},
+    sort::sort_by,
 };
 
 /// A file, a line and a column.
 type Place = (PathBuf, usize, usize);
 
 #[derive(Clone, Default)]
-pub(super) struct Coverage(Arc<Mutex<BTreeMap<Place, Written>>>);
+pub(super) struct Coverage(Arc<Mutex<HashMap<Place, Written>>>);
 
 struct Written {
     name: String,
@@ -97,13 +97,15 @@ fn has_two_outcomes(node: NodeView) -> bool {
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let all = lock(&self.0);
+        let mut all = Vec::from_iter(all.iter());
+        sort_by(&mut all, |a, b| a.0.cmp(b.0));
         let (mut reached, mut outcomes, mut outcomes_seen) = (0, 0, 0);
-        for Written {
-            name,
-            has_two_outcomes,
-            seen,
-        } in all.values()
-        {
+        for (_, written) in &all {
+            let Written {
+                name,
+                has_two_outcomes,
+                seen,
+            } = written;
             let (is_reached, ends) = (seen.contains(&true), [State::Success, State::Failure]);
             let wanted = if *has_two_outcomes { &ends[..] } else { &[] };
             let missed: Vec<_> = wanted

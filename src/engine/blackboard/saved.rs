@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Blackboard, Entry, Key, ScopeId};
 use crate::{
     engine::{Omission, Saveable, StateVisitor},
+    sort::sort,
     value::Type,
 };
 
@@ -82,7 +83,7 @@ impl Blackboard {
                 }
             }
         }
-        names.sort();
+        sort(&mut names);
         names.visit_state(visitor);
         let scopes = self.scopes.len();
         let known = names.iter().filter(|(scope, _)| *scope < scopes);

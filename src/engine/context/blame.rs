@@ -9,6 +9,7 @@ use std::{
 };
 
 use crate::engine::{Kind, NodeId, Outline, Saveable, StateVisitor};
+use crate::sort::sort;
 
 /// Names the child in a decorator's reason that is only about that child's result. Doing so in the
 /// tick would slow down every guard under an `Inverter`.
@@ -175,7 +176,7 @@ impl Blame {
     /// Saves or restores the latest failure, and those of the nodes in `open`. It gives these new
     /// marks in the same order, and a default mark stays one.
     pub fn visit_state(&mut self, open: &mut Vec<(Mark, NodeId)>, visitor: &mut StateVisitor) {
-        open.sort_unstable();
+        sort(open);
         let describe = |&(mark, node): &(Mark, NodeId)| {
             let cause = self.cause_of(node);
             let reason = String::from(self.reason_of(cause));

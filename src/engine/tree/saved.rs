@@ -6,6 +6,7 @@ use super::Tree;
 use crate::engine::{
     Fields, Omission, Saveable, Snapshot, SnapshotError, State, StateVisitor, context::Mark,
 };
+use crate::sort::sort_by_key;
 
 impl Tree {
     /// The state of the run. It changes nothing; the `mut` is that of `visit_state`.
@@ -107,7 +108,7 @@ impl Tree {
         }
         self.cx.blame.visit_state(&mut open, visitor);
         if visitor.is_restoring() {
-            open.sort_unstable_by_key(|(_, node)| *node);
+            sort_by_key(&mut open, |(_, node)| *node);
             let mut waiting = vec![&mut self.root];
             while let Some(node) = waiting.pop() {
                 let found = open.binary_search_by_key(&node.id, |(_, node)| *node);

@@ -213,7 +213,7 @@ impl Connection for RosConnection {
             offered.insert(
                 name.into(),
                 self.ros
-                    .service_server_beside_ticks(name, trigger, answer)?,
+                    .service_server_beside_ticks(name, trigger, Box::new(answer))?,
             );
         }
         Ok(())

@@ -1,7 +1,6 @@
 //! The files that were run, and enough of the recorded nodes' types to load them without those.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
     path::{PathBuf, absolute},
     sync::Arc,
 };
@@ -11,6 +10,7 @@ use serde_json::{Value as Json, json};
 use super::{VERSION, type_at, type_number};
 use crate::{
     engine::{Direction, Kind, Manifest, NodeId, Origin, Outline, Port},
+    sort::{distinct, sort_by_key},
     source::Source,
     value::Value,
 };
@@ -38,8 +38,8 @@ pub(crate) struct RecordedFile {
 
 impl Setup {
     pub(in crate::record) fn json_of(outline: &Outline) -> Json {
-        let (mut used, mut sets) = (foldhash::HashSet::default(), BTreeSet::new());
-        let (mut types, mut leaf_files) = (BTreeMap::new(), BTreeMap::new());
+        let (mut used, mut sets) = (foldhash::HashSet::default(), Vec::new());
+        let (mut types, mut leaf_files) = (Vec::new(), Vec::new());
         let mut recorded = Vec::new();
         for (index, node) in outline.nodes.iter().enumerate() {
             let manifest = &node.manifest;
@@ -47,12 +47,14 @@ impl Setup {
             sets.extend(manifest.replayed_from.as_deref());
             recorded.extend(node.is_recorded.then_some(index));
             if manifest.is_recorded() {
-                (types.entry(&*manifest.id)).or_insert_with(|| type_json(manifest));
+                types.push(&**manifest);
             }
-            if let Some(source) = &manifest.leaf_file {
-                (leaf_files.entry(source.name())).or_insert_with(|| file_json(source));
-            }
+            leaf_files.extend(manifest.leaf_file.as_deref());
         }
+        sort_by_key(&mut types, |&manifest| &*manifest.id);
+        types.dedup_by(|a, b| a.id == b.id);
+        sort_by_key(&mut leaf_files, |&source| source.name());
+        leaf_files.dedup_by(|a, b| a.name() == b.name());
         let (mut files, mut main_file) = (Vec::new(), 0);
         for (index, (document, _)) in outline.documents.iter().enumerate() {
             // A model gives a subtree its defaults.
@@ -74,10 +76,10 @@ impl Setup {
             "version": VERSION,
             "files": files,
             "main_file": main_file,
-            "leaf_files": Vec::from_iter(leaf_files.into_values()),
-            "node_sets": Vec::from_iter(sets),
+            "leaf_files": Vec::from_iter(leaf_files.into_iter().map(file_json)),
+            "node_sets": distinct(sets),
             "enums": Vec::from_iter(enums),
-            "types": Vec::from_iter(types.into_values()),
+            "types": Vec::from_iter(types.into_iter().map(type_json)),
             "recorded": recorded,
         })
     }

@@ -21,6 +21,7 @@ pub(crate) use process::guard_if_asked;
 use table::GoalTable;
 
 use crate::ros::{GoalId, lock, log::log_warn};
+use crate::runtime::spawn_thread;
 
 /// So many names fit in a pipe, so that writing never blocks. Servers of further ones are looked for
 /// only after a kill.
@@ -72,8 +73,9 @@ impl Guardian {
         }
         // Not left to the thread, since the first goal may follow at once.
         let (child, guardian) = (self.start(&mut link), self.clone());
-        let thread = thread::Builder::new().name("bt-guardian".into());
-        link.supervisor = self.report(thread.spawn(move || guardian.supervise(child)));
+        link.supervisor = self.report(spawn_thread("bt-guardian", move || {
+            guardian.supervise(child)
+        }));
     }
 
     /// Call it before the goal is sent.

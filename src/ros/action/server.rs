@@ -38,8 +38,19 @@ impl ActionServer {
         ros: &Ros,
         name: &str,
         action: &'static ActionType,
-        mut on_goal: impl FnMut(GoalRequest) + Send + 'static,
+        on_goal: impl FnMut(GoalRequest) + Send + 'static,
         on_cancel: impl FnMut(GoalId) + Send + 'static,
+    ) -> Result<Self, RosError> {
+        let on_cancel = Arc::new(Mutex::new(on_cancel));
+        Self::offer(ros, name, action, Box::new(on_goal), on_cancel)
+    }
+
+    fn offer(
+        ros: &Ros,
+        name: &str,
+        action: &'static ActionType,
+        mut on_goal: Box<dyn FnMut(GoalRequest) + Send>,
+        on_cancel: Arc<Mutex<dyn FnMut(GoalId) + Send>>,
     ) -> Result<Self, RosError> {
         let name = ros.resolve_name(name)?;
         let part = |suffix| format!("{name}{suffix}");
@@ -88,7 +99,6 @@ impl ActionServer {
                 server.request_result(goal_id(&request).unwrap_or_default(), reply);
             }
         };
-        let on_cancel: Arc<Mutex<dyn FnMut(GoalId) + Send>> = Arc::new(Mutex::new(on_cancel));
         let (weak_callback, own_ros) = (Arc::downgrade(&on_cancel), ros.clone());
         let on_cancel_request = move |request: Value, reply| {
             let begun = for_cancels.upgrade().map(|it| it.cancel(&request, reply));
@@ -111,12 +121,12 @@ impl ActionServer {
             ros.service_server_beside_ticks(
                 &part(protocol::GET_RESULT),
                 &action.get_result,
-                on_result_request,
+                Box::new(on_result_request),
             )?,
             ros.service_server_beside_ticks(
                 &part(protocol::CANCEL_GOAL),
                 protocol::cancel_type()?,
-                on_cancel_request,
+                Box::new(on_cancel_request),
             )?,
         ];
         Ok(Self {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::engine::{Saveable, StateVisitor};
 use crate::ros::types::typed_path::TypedPath;
 use crate::ros::{FitError, MessageType};
+use crate::sort::sort_by_key;
 use crate::value::Value;
 
 struct Part {
@@ -51,7 +52,7 @@ impl Outgoing {
         let parts = routes.into_iter().map(|route| Part { route, value: None });
         let parts: Vec<Part> = parts.collect();
         let mut order: Vec<usize> = (0..parts.len()).collect();
-        order.sort_by_cached_key(|&part| parts[part].route.depth());
+        sort_by_key(&mut order, |&part| parts[part].route.depth());
         Self {
             message: blank.clone(),
             blank,

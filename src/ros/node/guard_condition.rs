@@ -8,8 +8,8 @@ use rclrs::{
     RclrsError, SpinConditions, Waitable, WeakActivityListener, WorkerChannel,
 };
 
-use super::worker::BoxedFuture;
 use crate::ros::RosError;
+use crate::runtime::BoxedFuture;
 use crate::runtime::lock;
 
 /// A guard condition, and what a wait set takes of it.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::ros::RosError;
 use crate::ros::wire::logging::{LogOutputs, LogRecord};
-use crate::runtime::lock;
+use crate::runtime::{lock, spawn_thread};
 
 const MOST_BYTES: usize = 1 << 20;
 /// What a line takes besides its text.
@@ -85,8 +85,7 @@ impl LogWriter {
     pub(super) fn start() -> Result<Self, RosError> {
         lock(&QUEUE).is_open = true;
         let outputs = LogOutputs::divert(enqueue);
-        let thread = std::thread::Builder::new().name("bt-log".into());
-        if let Err(why) = thread.spawn(move || write_all(outputs)) {
+        if let Err(why) = spawn_thread("bt-log", move || write_all(outputs)) {
             outputs.restore();
             return Err(RosError::Middleware(format!(
                 "cannot start a thread: {why}"

@@ -13,9 +13,10 @@ use rclrs::{
 use super::guard_condition::Spun;
 use super::panic_guard::PanicGuard;
 use super::polled::is_end_of_polled_take;
-use super::worker::{BoxedFuture, Worker};
+use super::worker::Worker;
 use super::workers::offer_endpoint;
-use crate::runtime::lock;
+use crate::ros::log::log_error;
+use crate::runtime::{BoxedFuture, lock};
 
 #[derive(Clone)]
 pub(super) struct Runtime(Arc<State>);
@@ -85,12 +86,12 @@ impl Runtime {
             tasks: self.0.tasks.clone(),
         };
         let (guard, panics) = (runner.guard_condition().clone(), self.0.panics.clone());
-        let thread = std::thread::spawn(move || {
+        let work: Box<dyn FnOnce() + Send> = Box::new(move || {
             while let Some(Err(error)) = panics.run(|| runner.run_blocking(conditions.clone())) {
-                rclrs::log_error!("bt_executor.wait_set", "{error}");
+                log_error!("bt_executor.wait_set", "{error}");
             }
         });
-        lock(&self.0.users).push((guard, thread));
+        lock(&self.0.users).push((guard, std::thread::spawn(work)));
         Arc::new(channel)
     }
 }

@@ -4,7 +4,6 @@
 //! an endpoint then neither waits for another nor pays for it.
 
 use std::cell::RefCell;
-use std::pin::Pin;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Wake, Waker};
 use std::time::{Duration, Instant};
@@ -13,7 +12,7 @@ use rclrs::{GuardCondition, WaitSet, Waitable};
 
 use super::panic_guard::PanicGuard;
 use crate::ros::wire::{erased::Handle, wait};
-use crate::runtime::lock;
+use crate::runtime::{BoxedFuture, lock};
 
 /// How long a closed worker goes on sending what it still owes.
 const LAST_CALL: Duration = Duration::from_millis(500);
@@ -24,7 +23,6 @@ const MOST_BUSY_TURNS: u32 = 64;
 type Job = Box<dyn FnOnce() + Send>;
 /// Gives the time of its next run, if there is one.
 type TimedJob = Box<dyn FnMut() -> Option<Instant> + Send>;
-pub(super) type BoxedFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 thread_local! {
     static CURRENT: RefCell<Option<Worker>> = const { RefCell::new(None) };

@@ -12,7 +12,7 @@ use super::worker::Worker;
 use super::{graph, guard_condition};
 use crate::ros::RosError;
 use crate::ros::wire::erased::Handle;
-use crate::runtime::lock;
+use crate::runtime::{lock, spawn_thread};
 
 thread_local! {
     static COLLECTED: RefCell<Option<Vec<Waitable>>> = const { RefCell::new(None) };
@@ -20,9 +20,13 @@ thread_local! {
 
 /// Gives the endpoints that `create` makes, which would otherwise go to the tick thread.
 pub(super) fn collect_endpoints<T>(create: impl FnOnce() -> T) -> (T, Vec<Waitable>) {
-    let outer = COLLECTED.replace(Some(Vec::new()));
+    let outer = replace_collected(Some(Vec::new()));
     let created = create();
-    (created, COLLECTED.replace(outer).unwrap_or_default())
+    (created, replace_collected(outer).unwrap_or_default())
+}
+
+fn replace_collected(new: Option<Vec<Waitable>>) -> Option<Vec<Waitable>> {
+    COLLECTED.replace(new)
 }
 
 /// Gives an endpoint back, unless this thread is collecting them.
@@ -96,7 +100,7 @@ impl Workers {
             graph::one_at_a_time(|| panics.run(|| drop(endpoints)));
             drop((own, panics, closing, running));
         };
-        match std::thread::Builder::new().name(name.into()).spawn(run) {
+        match spawn_thread(name, run) {
             Ok(_) => Ok(OwnedWorker(Arc::new(owner))),
             Err(why) => Err(RosError::Middleware(format!(
                 "cannot start a thread: {why}"
@@ -132,7 +136,9 @@ impl OwnedWorker {
     pub(crate) fn adopt<T>(&self, create: impl FnOnce() -> T) -> T {
         graph::give_way();
         let (created, waitables) = collect_endpoints(create);
-        waitables.into_iter().for_each(|it| self.add(it));
+        for waitable in waitables {
+            self.add(waitable);
+        }
         created
     }
 

@@ -117,20 +117,31 @@ impl Waiting {
     }
 }
 
+type OnRequest = Box<dyn FnMut(Value, Reply) + Send>;
+
 impl Ros {
     /// Creates a service server.
     pub fn service_server(
         &self,
         name: &str,
         service: &'static ServiceType,
-        mut on_request: impl FnMut(Value, Reply) + Send + 'static,
+        on_request: impl FnMut(Value, Reply) + Send + 'static,
+    ) -> Result<ServiceServer, RosError> {
+        self.service_server_between_ticks(name, service, Box::new(on_request))
+    }
+
+    fn service_server_between_ticks(
+        &self,
+        name: &str,
+        service: &'static ServiceType,
+        mut on_request: OnRequest,
     ) -> Result<ServiceServer, RosError> {
         let (callback, call) =
             self.between_ticks(move |(request, reply)| on_request(request, reply));
         let on_request = move |request, reply| call((request, reply));
         Ok(ServiceServer {
             _callback: Some(callback),
-            ..self.service_server_beside_ticks(name, service, on_request)?
+            ..self.service_server_beside_ticks(name, service, Box::new(on_request))?
         })
     }
 
@@ -139,7 +150,7 @@ impl Ros {
         &self,
         name: &str,
         service: &'static ServiceType,
-        mut on_request: impl FnMut(Value, Reply) + Send + 'static,
+        mut on_request: OnRequest,
     ) -> Result<ServiceServer, RosError> {
         let outbox = Arc::new(Outbox {
             waiting: Arc::default(),

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rclrs::{MessageInfo, PublisherGid};
 
 use crate::ros::lock;
+use crate::runtime::spawn_thread;
 
 /// How many publishers of a topic are remembered.
 const PUBLISHERS: usize = 64;
@@ -44,9 +45,8 @@ impl Stalls {
 pub(in crate::ros) fn watch_for_stalls() {
     static BEGUN: Once = Once::new();
     BEGUN.call_once(|| {
-        let thread = std::thread::Builder::new().name("bt-stalls".into());
         // Without the thread, the middleware's stamps are taken as they are.
-        let _ = thread.spawn(|| {
+        let _ = spawn_thread("bt-stalls", || {
             *lock(&STALLS) = Some(Stalls {
                 last_beat: Instant::now(),
                 last_stall: None,

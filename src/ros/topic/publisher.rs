@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
 use std::time::Duration;
 
-use rclrs::{Logger, QoSHistoryPolicy, QoSProfile, ToLogParams, log_warn};
+use rclrs::{Logger, QoSHistoryPolicy, QoSProfile};
 
 use crate::record::size_up_to;
+use crate::ros::log::{log_warn, throttled};
 use crate::ros::node::{OwnedWorker, Worker, Workers, graph};
 use crate::ros::wire::erased::{self, Outgoing};
 use crate::ros::{MessageType, Ros, RosError, lock};
@@ -143,7 +144,7 @@ impl Shared {
     }
 
     fn warn(&self, problem: &str) {
-        log_warn!(self.logger.throttle(Duration::from_secs(1)), "{problem}");
+        throttled!(Duration::from_secs(1), log_warn!(&self.logger, "{problem}"));
     }
 }
 

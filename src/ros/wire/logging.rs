@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::OnceLock;
 
-use rclrs::{LogSeverity, Logger, ToLogParams};
+use rclrs::{LogParams, LogSeverity};
 
 #[repr(C)]
 struct Location {
@@ -103,15 +103,14 @@ impl LogOutputs {
 #[track_caller]
 pub(crate) fn log_from(
     module: &str,
-    logger: &Logger,
+    logger: LogParams,
     severity: LogSeverity,
     text: std::fmt::Arguments,
 ) {
     let (caller, text) = (std::panic::Location::caller(), text.to_string());
     let [text, module, file] = [&text, module, caller.file()]
         .map(|it| CString::new(it.replace('\0', "\\0")).unwrap_or_default());
-    let params = logger.to_log_params();
-    let name = params.get_logger_name();
+    let name = logger.get_logger_name();
     // SAFETY: it only needs strings that end in a zero, and is what rclrs's macros call.
     unsafe { rclrs::impl_log(severity, name, &text, &module, &file, caller.line()) }
 }

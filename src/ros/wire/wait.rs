@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use rclrs::{RclReturnCode, RclrsError, ToLogParams, WaitSet, Waitable, log_error};
+use rclrs::{RclReturnCode, RclrsError, WaitSet, Waitable};
 
 use super::responses;
+use crate::ros::log::{log_error, throttled};
 
 const LOGGER: &str = "bt_executor.wait_set";
 const LOG_PERIOD: Duration = Duration::from_secs(1);
@@ -48,6 +49,6 @@ pub(crate) fn run_ready(
 
 fn report(outcome: Result<(), RclrsError>) {
     if let Err(error) = outcome {
-        log_error!(LOGGER.throttle(LOG_PERIOD), "{error}");
+        throttled!(LOG_PERIOD, log_error!(LOGGER, "{error}"));
     }
 }

@@ -5,16 +5,16 @@ use std::borrow::Cow;
 use super::{Evaluation, Evaluator, flag, real, truth};
 use crate::{
     script::{
-        Environment,
         functions::{Body, Each, MAX_ARGUMENTS},
         kinds::Kinds,
         limits::{ITEM_BYTES, MAX_ITEMS, MAX_STEPS, Size, too_large},
         syntax::{Call, ExprId},
     },
+    sort::sort,
     value::{Items, Value},
 };
 
-impl<E: Environment> Evaluator<'_, E> {
+impl Evaluator<'_> {
     #[inline(never)]
     pub(super) fn list(&mut self, items: &[ExprId]) -> Evaluation {
         let mut size = Size { bytes: ITEM_BYTES };
@@ -134,7 +134,7 @@ fn sorted(items: Items, ranks: &[Value]) -> Evaluation {
             Ok((key(rank).ok_or_else(why)?, position))
         });
         let mut keyed = keyed.collect::<Result<Vec<_>, String>>()?;
-        keyed.sort_unstable();
+        sort(&mut keyed);
         Ok(keyed.into_iter().map(|(_, position)| position).collect())
     }
     let order = match ranks.first() {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Evaluation, Evaluator, arithmetic};
 use crate::{
     script::{
-        Environment, Variable,
+        Variable,
         functions::time,
         kinds::Kinds,
         limits::{MAX_ITEMS, Size, too_large},
@@ -65,7 +65,7 @@ impl<'a> Way<'a> {
     }
 }
 
-impl<'a, E: Environment> Evaluator<'a, E> {
+impl<'a> Evaluator<'a> {
     #[inline(never)]
     pub(super) fn part(&mut self, part: &Part) -> Evaluation {
         let whole = self.value(part.whole)?;

@@ -15,6 +15,8 @@ const FAULT: u8 = 3;
 /// Empty only during start-up, when nothing spins yet.
 type Slot<H> = Mutex<Option<(H, Driver<H>)>>;
 
+type Job<H> = Box<dyn FnOnce(&mut H, &mut Driver<H>) + Send>;
+
 /// Owns a run loop and its program.
 pub(in crate::server) struct Shared<H> {
     slot: Arc<Slot<H>>,
@@ -83,20 +85,30 @@ impl<H: Program> LoopHandle<H> {
     ///
     /// A panic becomes an orderly exit.
     pub fn with<T>(&self, job: impl FnOnce(&mut H, &mut Driver<H>) -> T) -> Option<T> {
+        let (mut job, mut outcome) = (Some(job), None);
+        self.enter(&mut |program, runs| outcome = job.take().map(|job| job(program, runs)))?;
+        outcome
+    }
+
+    /// Apart from [`Self::with`], which is compiled for each of its callers.
+    fn enter(&self, job: &mut dyn FnMut(&mut H, &mut Driver<H>)) -> Option<()> {
         let slot = self.slot.upgrade()?;
         let mut slot = lock(&slot);
         let (program, runs) = slot.as_mut()?;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let outcome = job(program, runs);
+            job(program, runs);
             runs.tell_of_end(program);
             runs.health.note_phase(runs.phase());
-            outcome
         }));
         outcome.inspect_err(|_| runs.exit(FAULT)).ok()
     }
 
     /// Runs `job` soon. It can be called from anywhere.
     pub fn post(&self, job: impl FnOnce(&mut H, &mut Driver<H>) + Send + 'static) {
+        self.post_boxed(Box::new(job));
+    }
+
+    fn post_boxed(&self, job: Job<H>) {
         let loop_handle = self.clone();
         self.ros.defer(move || _ = loop_handle.with(job));
     }

@@ -5,14 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rclrs::ToLogParams;
-
 use super::{Executor, Origin, Runs, services};
 use crate::{
     engine::Tree,
     ros::{
         ActionServer, ActionType, Filled, GoalId, GoalRequest, Reply, RosError, ServerGoal,
-        log::{log_error, log_warn},
+        log::{log_error, log_warn, throttled},
     },
     runtime::Ending,
     server::driver::{FirstTick, LOG_PERIOD, Phase},
@@ -217,9 +215,9 @@ impl Client {
         {
             goal.feedback(&message);
             if let Some(error) = error {
-                rclrs::log_error!(
-                    runs.logger().throttle(LOG_PERIOD),
-                    "in the feedback, {error}"
+                throttled!(
+                    LOG_PERIOD,
+                    log_error!(runs.logger(), "in the feedback, {error}")
                 );
             }
         }

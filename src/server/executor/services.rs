@@ -37,7 +37,7 @@ pub(super) fn offer(runs: &Runs) -> Result<Vec<ServiceServer>, RosError> {
             drop(request);
         });
     };
-    let halting = (runs.ros()).service_server_beside_ticks("~/halt", trigger, on_halt);
+    let halting = (runs.ros()).service_server_beside_ticks("~/halt", trigger, Box::new(on_halt));
     handlers.into_iter().map(serve).chain([halting]).collect()
 }
 

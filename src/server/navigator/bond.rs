@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rclrs::{Node, QoSProfile};
@@ -12,7 +12,7 @@ use super::message::{self, fields, text};
 use crate::ros::{
     MessageType, PolledSubscription, Publisher, Received, Ros, RosError, log::log_warn,
 };
-use crate::runtime::lock;
+use crate::runtime::{lock, spawn_thread};
 use crate::value::Value;
 
 const TOPIC: &str = "bond";
@@ -63,7 +63,7 @@ impl BondTopic {
             }
             topic.publish(&instance, false);
         };
-        let heart = thread::Builder::new().name(TOPIC.into()).spawn(beat);
+        let heart = spawn_thread(TOPIC, beat);
         Ok(Bond {
             stop,
             heart: Some(heart.map_err(|error| RosError::Middleware(error.to_string()))?),

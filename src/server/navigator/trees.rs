@@ -1,6 +1,6 @@
 //! Which tree a goal gets, and when its files are read.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use rclrs::Logger;
 
@@ -12,6 +12,7 @@ use crate::{
     ros::{Ros, log::log_warn},
     server::hosts,
     server::library::{Library, Sources},
+    sort::distinct,
     source::Diagnostics,
 };
 
@@ -137,10 +138,10 @@ fn explain(problems: &Diagnostics) -> String {
             .into();
     }
     let unknown = problems.iter().filter(|it| it.code() == "unknown-node");
-    let ids: BTreeSet<&str> = unknown.filter_map(|problem| problem.subject()).collect();
+    let ids = distinct(unknown.filter_map(|problem| problem.subject()).collect());
     if ids.is_empty() {
         return problems.to_string();
     }
-    let ids = Vec::from_iter(ids).join(", ");
+    let ids = ids.join(", ");
     format!("{problems}\nMissing node IDs: {ids}. {HOW_TO_DECLARE}")
 }

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     engine::Status,
+    sort::sort_by_key,
     source::yaml::{Entries, Spanned, unplaced},
     value::Value,
 };
@@ -233,8 +234,7 @@ impl Shorthand for OneRun {
 
     fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
         let mut run = Run::deserialize(MapAccessDeserializer::new(map))?;
-        run.feedback
-            .sort_by_cached_key(|feedback| feedback.after.value.0);
+        sort_by_key(&mut run.feedback, |feedback| feedback.after.value.0);
         Ok(Self(run))
     }
 }

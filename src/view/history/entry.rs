@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::sort::sort_by_key;
 use crate::view::note::{Look, Note};
 
 /// Where in a history something happened.
@@ -103,6 +104,6 @@ pub(super) fn to_json(value: &impl Serialize) -> String {
 /// The entries as the items of a JSON list.
 pub(super) fn in_order<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
     let mut entries = Vec::from_iter(entries);
-    entries.sort_by_cached_key(|entry| entry.stamp.serial);
+    sort_by_key(&mut entries, |entry| entry.stamp.serial);
     Vec::from_iter(entries.iter().map(|entry| &*entry.json)).join(",")
 }

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use crate::{
-    runtime::lock,
+    runtime::{BoxedFuture, lock},
     view::{history::History, page::live_page},
 };
 
@@ -144,7 +144,7 @@ fn updates(site: Arc<Site>, query: Option<&str>, progress: Arc<Notify>) -> Respo
     let place = after.filter(|_| field("session=") == Some(&site.session));
     let (place, is_stream) = (place.and_then(|it| it.parse().ok()), after.is_none());
     let (pieces, stream) = mpsc::channel(1);
-    tokio::spawn(async move {
+    let task: BoxedFuture = Box::pin(async move {
         let out = Outlet { pieces, progress };
         tokio::select! {
             () = out.pieces.closed() => {}
@@ -153,6 +153,7 @@ fn updates(site: Arc<Site>, query: Option<&str>, progress: Arc<Notify>) -> Respo
         }
         drop(seat);
     });
+    tokio::spawn(task);
     let response = response("application/x-ndjson", Content::Pieces(stream));
     let connection = if is_stream { "close" } else { "keep-alive" };
     with_header(response, header::CONNECTION, connection)
