@@ -23,9 +23,10 @@ pub(crate) struct Servers {
     now: Duration,
     /// Makes each id differ from all before it. A proof does without, so that its states can repeat.
     goals_submitted: Option<u64>,
-    /// The goal that each leaf waits for.
-    awaited: BTreeMap<NodeId, GoalId>,
-    trackers: BTreeMap<Arc<str>, GoalTracker>,
+    /// The goal that each leaf waits for, in order of leaves. A proof copies these for each state.
+    awaited: Vec<(NodeId, GoalId)>,
+    /// In order of names.
+    trackers: Vec<(Arc<str>, GoalTracker)>,
     goals: BTreeMap<GoalId, Goal>,
     /// What each leaf has yet to collect.
     unread: BTreeMap<GoalId, Unread>,
@@ -67,11 +68,22 @@ impl Servers {
     }
 
     pub fn goal_of(&self, leaf: NodeId) -> Option<GoalId> {
-        self.awaited.get(&leaf).copied()
+        Some(self.awaited[self.place_of_leaf(leaf).ok()?].1)
+    }
+
+    fn place_of_leaf(&self, leaf: NodeId) -> Result<usize, usize> {
+        self.awaited.binary_search_by_key(&leaf, |it| it.0)
+    }
+
+    fn place_of_server(&self, server: &str) -> Result<usize, usize> {
+        self.trackers.binary_search_by_key(&server, |it| &it.0)
     }
 
     pub fn set_goal_of(&mut self, leaf: NodeId, id: GoalId) {
-        self.awaited.insert(leaf, id);
+        match self.place_of_leaf(leaf) {
+            Ok(place) => self.awaited[place].1 = id,
+            Err(place) => self.awaited.insert(place, (leaf, id)),
+        }
     }
 
     /// Has the goal keep the resources of `user` taken until it ends.
@@ -128,8 +140,11 @@ impl Servers {
         };
         self.goals.insert(id, goal);
         self.unread.insert(id, Unread::default());
-        let tracker = self.trackers.entry(server.clone()).or_default();
-        tracker.see_server(Presence::Ready);
+        if let Err(place) = self.place_of_server(server) {
+            let mut tracker = GoalTracker::default();
+            tracker.see_server(Presence::Ready);
+            self.trackers.insert(place, (server.clone(), tracker));
+        }
         self.with_tracker(id, |tracker| match in_place_of {
             Some(old) => tracker.replace(old, id, options),
             None => tracker.submit(id, options),
@@ -143,8 +158,8 @@ impl Servers {
 
     /// The leaf lets go of its goal.
     pub fn release(&mut self, leaf: NodeId, id: GoalId) {
-        if self.goal_of(leaf) == Some(id) {
-            self.awaited.remove(&leaf);
+        if let Ok(place) = self.awaited.binary_search(&(leaf, id)) {
+            self.awaited.remove(place);
         }
         self.unread.remove(&id);
         self.with_tracker(id, |tracker| tracker.release(id));
@@ -245,13 +260,13 @@ impl Servers {
     /// Sends the goals that have no cancel left to wait for. As in the node, it follows a tick.
     pub fn clear_held(&mut self) {
         if self.goals().any(|(.., it)| it == Progress::Unsent) {
-            let all_stopped = self.trackers.values().all(|it| it.stopping() == 0);
+            let all_stopped = self.trackers.iter().all(|(_, it)| it.stopping() == 0);
             self.with_every_tracker(|tracker| tracker.clear_held(all_stopped));
         }
     }
 
     pub fn is_settled(&self) -> bool {
-        self.trackers.values().all(GoalTracker::is_settled)
+        self.trackers.iter().all(|(_, it)| it.is_settled())
     }
 
     fn canceling(&self) -> impl Iterator<Item = (GoalId, Duration)> {
@@ -268,24 +283,26 @@ impl Servers {
     }
 
     fn with_every_tracker(&mut self, work: impl Fn(&mut GoalTracker)) {
-        for server in self.trackers.keys().cloned().collect::<Vec<_>>() {
+        for server in Vec::from_iter(self.trackers.iter().map(|it| it.0.clone())) {
             self.with_tracker_of(&server, &work);
         }
     }
 
     /// Works on a tracker, and then plays the server's part in all that follows.
     fn with_tracker_of(&mut self, server: &str, work: impl FnOnce(&mut GoalTracker)) {
-        let Some((server, mut tracker)) = self.trackers.remove_entry(server) else {
+        let Ok(place) = self.place_of_server(server) else {
             return;
         };
+        let mut tracker = std::mem::take(&mut self.trackers[place].1);
         work(&mut tracker);
         while let Some((id, effect)) = tracker.next_effect() {
             if let Some(answer) = self.carry_out(id, effect) {
                 tracker.hear(id, answer);
             }
         }
-        if tracker.open() > 0 {
-            self.trackers.insert(server, tracker);
+        match tracker.open() {
+            0 => _ = self.trackers.remove(place),
+            _ => self.trackers[place].1 = tracker,
         }
     }
 

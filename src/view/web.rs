@@ -1,11 +1,10 @@
 //! The live viewer's server. It has a thread of its own, and meets the tick only through a feed.
 
+mod connection;
 mod routes;
 mod steady;
 
 use std::{
-    convert::Infallible,
-    future::ready,
     io::{self, Write},
     net::SocketAddr,
     sync::{Arc, Mutex},
@@ -13,17 +12,16 @@ use std::{
     time::Duration,
 };
 
-use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
 use tokio::{
     net::{TcpListener, TcpStream},
     runtime::Builder,
-    sync::{Notify, Semaphore, oneshot, watch},
+    sync::{Semaphore, oneshot, watch},
     task::{JoinSet, yield_now},
     time::{sleep, timeout},
 };
 
 use self::{
+    connection::{Answer, Connection},
     routes::{MAX_PAGES, Site},
     steady::Steady,
 };
@@ -35,9 +33,6 @@ use crate::{
 
 const TIMELINE_BYTES: usize = 8 << 20;
 const MAX_CONNECTIONS: usize = 64;
-const MAX_REQUEST_BYTES: usize = 32 << 10;
-/// How long a client may take to send its request, or to accept the next piece of the answer.
-const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the program's exit waits for pages to receive the end of the run.
 const FAREWELL: Duration = Duration::from_millis(250);
 
@@ -56,7 +51,7 @@ impl Viewer {
             history: Mutex::new(History::new(TIMELINE_BYTES)),
             standstill,
             is_closing: watch::Sender::new(false),
-            pages: Arc::new(Semaphore::new(MAX_PAGES)),
+            pages: Semaphore::new(MAX_PAGES),
             session: uuid::Uuid::new_v4().to_string(),
             is_on_loopback: address.ip().to_canonical().is_loopback(),
         });
@@ -109,8 +104,8 @@ async fn serve(
 }
 
 async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinSet<()>) {
-    const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\r\n\
-                          The viewer has too many connections.\n";
+    let why = "The viewer has too many connections.\n";
+    let busy = Answer::refusal("503 Service Unavailable", why).text(true);
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Most likely the process is out of files, and trying again at once would spin.
@@ -122,27 +117,16 @@ async fn accept(listener: TcpListener, site: &Arc<Site>, connections: &mut JoinS
             connections.spawn(Box::pin(converse(stream, site.clone())) as BoxedFuture);
         } else {
             // A new socket has room for this, and a client that has left needs no answer.
-            let _ = stream.into_std().and_then(|mut it| it.write_all(BUSY));
+            let _ = stream
+                .into_std()
+                .and_then(|mut it| it.write_all(busy.as_bytes()));
         }
     }
 }
 
-/// Answers requests, and hangs up on a client that stalls.
 async fn converse(stream: TcpStream, site: Arc<Site>) {
-    let progress = Arc::new(Notify::new());
-    let service = service_fn(|request| {
-        ready(Ok::<_, Infallible>(routes::respond(
-            &request, &site, &progress,
-        )))
-    });
-    let connection = http1::Builder::new()
-        .max_buf_size(MAX_REQUEST_BYTES)
-        .header_read_timeout(None)
-        .serve_connection(TokioIo::new(stream), service);
-    let stall = async { while timeout(PATIENCE, progress.notified()).await.is_ok() {} };
-    tokio::select! {
-        // A bad request has been answered with its status by now.
-        _ = connection => {}
-        () = stall => {}
-    }
+    let (client, mut unread) = (Connection(stream), Vec::new());
+    while let Some(request) = client.request(&mut unread).await
+        && routes::respond(&request, &site, &client).await.is_some()
+    {}
 }

@@ -12,7 +12,6 @@ const COUNTING: &str = r#"<Sequence>
     <Script code="count := 0"/>
     <Repeat num_cycles="-1"><Sequence><Script code="count += 1"/><Sleep msec="25"/></Sequence></Repeat>
   </Sequence>"#;
-/// In HTTP/1.0 the answer is not cut into chunks.
 const WATCH: &str = "GET /updates HTTP/1.0\r\nHost: localhost\r\n\r\n";
 
 fn send(address: SocketAddr, request: &str) -> BufReader<TcpStream> {
@@ -70,6 +69,27 @@ fn bad_requests_get_their_status_and_the_tree_goes_on() {
         assert_eq!(answer, expected, "{request:.60?}");
     }
     assert_still_ticking(&mut counts(send(address, WATCH)));
+}
+
+#[test]
+fn a_connection_serves_further_requests_unless_one_has_a_body_or_asks_to_close() {
+    let graph = Graph::new();
+    let (_executor, address) = watched(&graph, COUNTING, json!({}));
+    let ask = |method: &str, extra: &str| {
+        format!("{method} /updates?after=0 HTTP/1.1\r\nHost: localhost\r\n{extra}\r\n")
+    };
+    let answers = |requests: &[String]| {
+        let mut text = String::new();
+        let mut client = send(address, &requests.concat());
+        client.read_to_string(&mut text).unwrap();
+        ["HTTP/1.1 200", r#"{"session""#].map(|start| text.matches(start).count())
+    };
+    let (get, last) = (ask("GET", ""), ask("GET", "Connection: Close\r\n"));
+    assert_eq!(answers(&[get.clone(), ask("HEAD", ""), last]), [3, 2]);
+    let with_body = ask("GET", &format!("Content-Length: {}\r\n", get.len()));
+    assert_eq!(answers(&[with_body, get]), [1, 1]);
+    let head = "HEAD /updates HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    assert_eq!(answers(&[head.into()]), [1, 0]);
 }
 
 #[test]
