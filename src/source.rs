@@ -1,6 +1,7 @@
 //! Input files, places in them, and what to tell the user about those places.
 
 mod diagnostic;
+mod excerpt;
 mod suggest;
 pub(crate) mod yaml;
 

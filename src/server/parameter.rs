@@ -17,6 +17,8 @@ static DECLARED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 /// Reads a parameter's value, or says what it must be.
 pub(super) type Reader<T> = fn(&ParameterValue) -> Result<T, String>;
 
+type Check = dyn Fn(&ParameterValue) -> Option<String> + Send + Sync;
+
 /// What a parameter is, before it is declared.
 pub(super) struct Declaration<'a, T> {
     pub name: &'a str,
@@ -27,59 +29,100 @@ pub(super) struct Declaration<'a, T> {
 
 /// A parameter that can change while the node runs. Dropping it removes it.
 pub(super) struct Live<T> {
-    name: String,
-    handle: MandatoryParameter<ParameterValue>,
+    handle: Box<Handle>,
     read: Reader<T>,
     initial: T,
 }
 
+struct Handle {
+    name: String,
+    parameter: MandatoryParameter<ParameterValue>,
+}
+
+/// A declaration without its type, so that rclrs's part is compiled once.
+struct Untyped<'a> {
+    name: &'a str,
+    default: ParameterValue,
+    /// Says what the value must be, if it is not.
+    check: Box<Check>,
+    description: &'a str,
+}
+
 /// A parameter that is read once. Dropping it removes it.
 pub(super) struct Fixed<T> {
-    _handle: ReadOnlyParameter<ParameterValue>,
+    _handle: Box<ReadOnlyParameter<ParameterValue>>,
     pub value: T,
 }
 
 impl<'a, T: Clone + 'static> Declaration<'a, T> {
     pub fn live(self, node: &'a Node) -> Result<Live<T>, Refusal> {
-        let handle = self.builder(node).mandatory();
-        let handle = handle.map_err(|error| self.refusal(error))?;
-        note_new(self.name, Some(&handle.get()));
-        let live = Live {
-            name: self.name.into(),
-            initial: (self.read)(&handle.get())?,
-            read: self.read,
+        let (read, handle) = (self.read, self.untyped().live(node)?);
+        let initial = read(&handle.parameter.get())?;
+        Ok(Live {
             handle,
-        };
-        live.on_change(|| {});
-        Ok(live)
-    }
-
-    pub fn fixed(self, node: &'a Node) -> Result<Fixed<T>, Refusal> {
-        let handle = self.builder(node).read_only();
-        let handle = handle.map_err(|error| self.refusal(error))?;
-        note_new(self.name, Some(&handle.get()));
-        Ok(Fixed {
-            value: (self.read)(&handle.get())?,
-            _handle: handle,
+            read,
+            initial,
         })
     }
 
-    fn builder(&self, node: &'a Node) -> ParameterBuilder<'a, ParameterValue> {
-        let (name, read) = (self.name.to_owned(), self.read);
-        node.declare_parameter(self.name)
-            .default(self.default.clone())
-            .description(self.description)
-            .validate(move |value| match read(value) {
-                Ok(_) => Ok(()),
-                Err(expected) => Err(format!("{name} must be {expected}, not {}", shown(value))),
-            })
+    pub fn fixed(self, node: &'a Node) -> Result<Fixed<T>, Refusal> {
+        let (read, _handle) = (self.read, self.untyped().fixed(node)?);
+        let value = read(&_handle.get())?;
+        Ok(Fixed { _handle, value })
     }
 
-    fn refusal(&self, error: rclrs::DeclarationError) -> Refusal {
-        match error {
-            rclrs::DeclarationError::InitialValueRejected(reason) => reason.into(),
-            other => format!("{}: {other}", self.name).into(),
+    fn untyped(self) -> Untyped<'a> {
+        let Self {
+            name,
+            default,
+            read,
+            description,
+        } = self;
+        let check = Box::new(move |value: &_| read(value).err());
+        Untyped {
+            name,
+            default,
+            check,
+            description,
         }
+    }
+}
+
+impl<'a> Untyped<'a> {
+    fn live(self, node: &'a Node) -> Result<Box<Handle>, Refusal> {
+        let name = self.name.to_owned();
+        let parameter = self.builder(node).mandatory();
+        let parameter = parameter.map_err(|error| refusal(&name, error))?;
+        note_new(&name, Some(&parameter.get()));
+        let handle = Handle { name, parameter };
+        handle.on_change(Box::new(|| {}));
+        Ok(handle.into())
+    }
+
+    fn fixed(self, node: &'a Node) -> Result<Box<ReadOnlyParameter<ParameterValue>>, Refusal> {
+        let name = self.name;
+        let parameter = self.builder(node).read_only();
+        let parameter = parameter.map_err(|error| refusal(name, error))?;
+        note_new(name, Some(&parameter.get()));
+        Ok(parameter.into())
+    }
+
+    fn builder(self, node: &'a Node) -> ParameterBuilder<'a, ParameterValue> {
+        let (name, check) = (self.name.to_owned(), self.check);
+        node.declare_parameter(self.name)
+            .default(self.default)
+            .description(self.description)
+            .validate(move |value| match check(value) {
+                None => Ok(()),
+                Some(expected) => Err(format!("{name} must be {expected}, not {}", shown(value))),
+            })
+    }
+}
+
+fn refusal(name: &str, error: rclrs::DeclarationError) -> Refusal {
+    match error {
+        rclrs::DeclarationError::InitialValueRejected(reason) => reason.into(),
+        other => format!("{name}: {other}").into(),
     }
 }
 
@@ -111,12 +154,18 @@ pub(super) fn declare<'a, T>(
 impl<T: Clone> Live<T> {
     pub fn get(&self) -> T {
         // Only values that can be read are ever stored.
-        (self.read)(&self.handle.get()).unwrap_or_else(|_| self.initial.clone())
+        (self.read)(&self.handle.parameter.get()).unwrap_or_else(|_| self.initial.clone())
     }
 
     pub fn on_change(&self, callback: impl Fn() + Send + Sync + 'static) {
+        self.handle.on_change(Box::new(callback));
+    }
+}
+
+impl Handle {
+    fn on_change(&self, callback: Box<dyn Fn() + Send + Sync>) {
         let name = self.name.clone();
-        self.handle.on_change(move |value| {
+        self.parameter.on_change(move |value| {
             callback();
             note_change(&name, value);
         });

@@ -54,17 +54,13 @@ fn run<H: Program>(
     // The background's threads keep the usual ones, and the middleware's get these too.
     ask_for_short_slices();
     crate::nav2::enable_connections();
-    let words = std::env::args_os().skip(1).map(|word| word.into_string());
-    let words: Vec<_> =
-        (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
-    check_distribution()?;
-    let line = CommandLine::read(name, &words)?;
+    let line = command_line(name)?;
     if let Some(status) = guard_if_asked(&line.for_other_nodes()) {
         return status;
     }
     let arguments = arguments::take(&line, suffixes)?;
     let context = Context::new(arguments, InitOptions::new()).map_err(RosError::from)?;
-    let mut node = NodeProcess::start(&context, |executor| executor.create_node(name))?;
+    let mut node = NodeProcess::start(&context, &|executor| executor.create_node(name))?;
     let ros = node.ros().clone();
     let (mut guardian, mut parameter, mut sim_time) = (None, None, None);
     let events = Events::start(&ros);
@@ -105,6 +101,14 @@ fn run<H: Program>(
     node.close(*status.as_ref().unwrap_or(&INPUT_REFUSED));
     guardian.iter().for_each(|it| it.wait_for_exit());
     status
+}
+
+fn command_line(name: &str) -> Result<CommandLine, Refusal> {
+    let words = std::env::args_os().skip(1).map(|word| word.into_string());
+    let words: Vec<_> =
+        (words.collect::<Result<_, _>>()).map_err(|word| format!("{word:?} is not UTF-8"))?;
+    check_distribution()?;
+    Ok(CommandLine::read(name, &words)?)
 }
 
 /// Not the runtime of `async` actions, which could block all its threads.

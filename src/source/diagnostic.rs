@@ -3,11 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::fmt;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
-use super::{Location, Span, printable};
+use super::{Location, Span, excerpt, printable};
 use crate::sort::sort_by;
 
 /// Whether a problem stops a file from being used.
@@ -120,36 +119,21 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plain = |text: &str| excerpt::shown(&printable(text));
         let level = match self.severity() {
-            Severity::Error => Level::ERROR,
-            Severity::Warning => Level::WARNING,
+            Severity::Error => "error",
+            Severity::Warning => "warning",
         };
-        let title = level
-            .primary_title(printable(self.message()))
-            .id(self.code());
-        let mut group = Group::with_title(title);
+        write!(f, "{level}[{}]: {}", self.code(), plain(self.message()))?;
+        let margin = " ".repeat(self.location().map_or(0, |it| it.line().to_string().len()));
         if let Some(place) = self.location() {
-            let (text, marked) = place.excerpt();
-            // The renderer shows ASCII controls as pictures, but lets the two-byte ones through.
-            let text = text.replace(|letter| matches!(letter, '\u{80}'..='\u{9f}'), "¿");
-            let mut snippet = Snippet::source(text).line_start(place.line());
-            let file = printable(place.file());
-            // The renderer counts columns from the excerpt's start, which is wrong for a cut line.
-            if place.line_start() + marked.start == place.span.range().start {
-                snippet = snippet.path(file);
-            } else {
-                group = group.element(
-                    Origin::path(file)
-                        .line(place.line())
-                        .char_column(place.column()),
-                );
-            }
-            group = group.element(snippet.annotation(AnnotationKind::Primary.span(marked)));
+            write!(f, "\n{margin}--> {}", plain(&place.to_string()))?;
+            excerpt::write(f, place, &margin)?;
         }
-        if let Some(help) = self.fix() {
-            group = group.element(Level::HELP.message(printable(help)));
+        match self.fix() {
+            Some(help) => write!(f, "\n{margin} |\n{margin} = help: {}", plain(help)),
+            None => Ok(()),
         }
-        f.write_str(&Renderer::plain().render(&[group]))
     }
 }
 

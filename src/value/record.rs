@@ -54,7 +54,11 @@ impl Record {
         type_name: &str,
         fields: impl IntoIterator<Item = (S, Value)>,
     ) -> Self {
-        let (names, values): (Vec<S>, Vec<Value>) = fields.into_iter().unzip();
+        let (mut names, mut values) = (Vec::<Box<str>>::new(), Vec::new());
+        for (name, value) in fields {
+            names.push(name.into());
+            values.push(value);
+        }
         Self::new(&Layout::new(type_name, names), values)
     }
 

@@ -38,7 +38,7 @@ impl PolledEndpoint {
 
     /// Takes the messages that wait, up to `most`.
     pub(crate) fn take(&mut self, most: u32) {
-        wait::run_ready(&mut self.0, Some(Duration::ZERO), |take_one| {
+        wait::run_ready(&mut self.0, Some(Duration::ZERO), &|take_one| {
             for _ in 0..most {
                 HAS_TAKEN.set(Some(false));
                 take_one();

@@ -28,7 +28,7 @@ impl NodeProcess {
     /// No callback runs on the tick thread, and no parameter is served, until [`Self::spin`].
     pub(crate) fn start(
         context: &Context,
-        create_node: impl FnOnce(&Executor) -> Result<Node, RclrsError>,
+        create_node: &dyn Fn(&Executor) -> Result<Node, RclrsError>,
     ) -> Result<Self, RosError> {
         let workers = Workers::new(context);
         let tasks = workers.for_jobs("bt-tasks")?;

@@ -247,7 +247,8 @@ impl Thread<'_> {
         };
         queue.is_in_wait_set = true;
         drop(queue);
-        let was_busy = wait::run_ready(wait_set, timeout, |callback| _ = self.panics.run(callback));
+        let was_busy =
+            wait::run_ready(wait_set, timeout, &|callback| _ = self.panics.run(callback));
         self.busy_turns = (self.busy_turns + 1) % MOST_BUSY_TURNS * u32::from(was_busy);
         true
     }

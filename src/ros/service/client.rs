@@ -71,9 +71,13 @@ impl ServiceClient {
         request: &Value,
         on_response: impl FnOnce(Value) + Send + 'static,
     ) -> Result<Call, RosError> {
+        self.send(request, Box::new(on_response))
+    }
+
+    fn send(&self, request: &Value, on_response: OnResponse) -> Result<Call, RosError> {
         let pending = Arc::new(Pending {
             response: Mutex::new(Some((self.client.call(request)?, self.unanswered.clone()))),
-            on_response: Mutex::new(Some(Box::new(on_response))),
+            on_response: Mutex::new(Some(on_response)),
             worker: (*self.endpoint.worker).clone(),
             callbacks: self.callbacks.clone(),
         });

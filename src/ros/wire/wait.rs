@@ -23,7 +23,7 @@ pub(crate) fn add(wait_set: &mut WaitSet, waitables: &mut Vec<Waitable>) {
 pub(crate) fn run_ready(
     wait_set: &mut WaitSet,
     timeout: Option<Duration>,
-    run: impl Fn(&mut dyn FnMut()),
+    run: &dyn Fn(&mut dyn FnMut()),
 ) -> bool {
     let waited = wait_set.wait(timeout, |ready, endpoint| {
         responses::prepare(endpoint);

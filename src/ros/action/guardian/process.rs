@@ -43,7 +43,7 @@ fn guard(table: &Path, words: &[String]) -> Result<u8, Box<dyn Error + Send + Sy
     let context = Context::new(arguments, InitOptions::new()).map_err(RosError::from)?;
     // The underscore hides it from `ros2 node list`.
     let name = format!("_bt_guardian_{}", std::process::id());
-    let node = NodeProcess::start(&context, |executor| {
+    let node = NodeProcess::start(&context, &|executor| {
         executor.create_node(
             name.as_str()
                 .start_parameter_services(false)
