@@ -3,6 +3,7 @@
 mod exact;
 mod json;
 mod list;
+mod message_pack;
 mod numbers;
 mod path;
 mod port_value;
@@ -14,6 +15,7 @@ use std::{any::Any, fmt, sync::Arc};
 
 pub(crate) use exact::Exact;
 pub(crate) use list::{Appended, Items};
+pub(crate) use message_pack::from_message_pack;
 pub(crate) use numbers::{NumberType, Numbers};
 pub(crate) use path::{FieldPath, Step};
 pub use port_value::{Mismatch, PortValue, Type};

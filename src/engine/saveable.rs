@@ -5,7 +5,7 @@ use std::{collections::VecDeque, slice::Iter, sync::Arc, time::Duration};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{NodeId, Omission, snapshot::Fields};
-use crate::value::{Exact, PortValue, Value};
+use crate::value::{Exact, PortValue, Value, from_message_pack};
 
 /// Implements `visit_state` by sorting every field of the struct into one of three groups, so that
 /// a new field does not compile until it has been sorted.
@@ -154,7 +154,7 @@ impl<'a> StateVisitor<'a> {
         let mut value = Value::Bytes(bytes.unwrap_or_default().into());
         value.visit_state(self);
         match value {
-            Value::Bytes(bytes) => self.put(field, || rmp_serde::from_slice(&bytes).ok()),
+            Value::Bytes(bytes) => self.put(field, || from_message_pack(&bytes)),
             _ => self.refuse(),
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::value::Exact;
+use crate::value::{Exact, from_message_pack};
 
 /// All that a [`Tree`](crate::Tree) remembers between two ticks: its nodes, timers and blackboards.
 /// Two that are equal lead to the same run. Large values are shared with the tree, not copied.
@@ -57,9 +57,6 @@ impl Snapshot {
 
     /// Reads what [`Self::to_bytes`] gave.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, SnapshotError> {
-        const DEEPEST: usize = 512;
-        let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
-        reader.set_max_depth(DEEPEST);
-        Self::deserialize(&mut reader).map_err(|_| SnapshotError::Damaged)
+        from_message_pack(bytes).ok_or(SnapshotError::Damaged)
     }
 }

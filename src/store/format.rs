@@ -5,14 +5,14 @@
 use std::{collections::BTreeSet, io, sync::Arc};
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use super::{About, KeptRun};
 use crate::{
     engine::Snapshot,
     record::{address, size_up_to},
-    value::{Exact, Record, Value},
+    value::{Exact, Record, Value, from_message_pack},
 };
 
 const TITLE: &str = "bt_executor state ";
@@ -176,7 +176,7 @@ pub(super) fn decode(
         about,
         mut snapshot,
         values,
-    } = parse(&bytes[start..end]).ok_or(Unreadable::Damaged)?;
+    } = from_message_pack(&bytes[start..end]).ok_or(Unreadable::Damaged)?;
     let values = values
         .into_iter()
         .map(|it| rebuild(it, read_large).map(Exact));
@@ -187,7 +187,7 @@ pub(super) fn decode(
 /// The value in a file, if that still has the digest `name`.
 pub(super) fn decode_large(name: &str, bytes: &[u8]) -> Option<Value> {
     (digest(bytes) == name)
-        .then(|| parse::<Exact>(bytes))?
+        .then(|| from_message_pack::<Exact>(bytes))?
         .map(|value| value.0)
 }
 
@@ -196,13 +196,6 @@ fn version_of(bytes: &[u8]) -> Option<(u32, usize)> {
     let line = bytes.split_inclusive(|byte| *byte == b'\n').next()?;
     let number = str::from_utf8(line).ok()?.strip_prefix(TITLE)?;
     Some((number.strip_suffix('\n')?.parse().ok()?, line.len()))
-}
-
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
-    const DEEPEST: usize = 1024;
-    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
-    reader.set_max_depth(DEEPEST);
-    T::deserialize(&mut reader).ok()
 }
 
 fn rebuild(

@@ -177,7 +177,8 @@ mod tests {
         ]
         .map(Exact);
         for (index, value) in values.iter().enumerate() {
-            let read: Exact = rmp_serde::from_slice(&rmp_serde::to_vec(value).unwrap()).unwrap();
+            let bytes = rmp_serde::to_vec(value).unwrap();
+            let read: Exact = crate::value::from_message_pack(&bytes).unwrap();
             let matches = (0..values.len()).filter(|&other| values[other] == read);
             assert_eq!(matches.collect::<Vec<_>>(), [index]);
         }

@@ -163,7 +163,7 @@ mod tests {
             assert_ne!(Value::from(record.with("id", Value::Int(1))), one);
             let saved = rmp_serde::to_vec(&Exact(one.clone())).unwrap();
             assert_eq!(
-                rmp_serde::from_slice::<Exact>(&saved).unwrap(),
+                crate::value::from_message_pack::<Exact>(&saved).unwrap(),
                 Exact(other.clone())
             );
         });
