@@ -2,16 +2,40 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::{DQuat, DVec2, DVec3};
+use transforms::geometry::{Quaternion, Vector3};
 
 use super::shape;
 use crate::{Mismatch, PortValue, Record, Saveable, StateVisitor, Value, ros::literal};
 
+/// A place on the floor, where Nav2 measures all distances.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl Point {
+    #[inline]
+    pub fn distance_squared(self, other: Self) -> f64 {
+        (self.x - other.x).powi(2) + (self.y - other.y).powi(2)
+    }
+
+    pub fn distance(self, other: Self) -> f64 {
+        self.distance_squared(other).sqrt()
+    }
+}
+
 /// A position and an orientation.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Pose {
-    pub position: DVec3,
-    pub orientation: DQuat,
+    pub position: Vector3,
+    pub orientation: Quaternion,
+}
+
+impl Default for Pose {
+    fn default() -> Self {
+        Self::from_parts(None, None)
+    }
 }
 
 impl Pose {
@@ -24,15 +48,32 @@ impl Pose {
     pub(super) fn from_parts(position: Option<&Value>, orientation: Option<&Value>) -> Self {
         let [x, y, z] = coordinates(orientation);
         let w = orientation.and_then(|turn| turn.field("w")?.as_f64());
+        Self::from_numbers((coordinates(position), [x, y, z, w.unwrap_or(1.0)]))
+    }
+
+    fn from_numbers((at, [x, y, z, w]): ([f64; 3], [f64; 4])) -> Self {
         Self {
-            position: coordinates(position).into(),
-            orientation: DQuat::from_xyzw(x, y, z, w.unwrap_or(1.0)),
+            position: Vector3::new(at[0], at[1], at[2]),
+            orientation: Quaternion::from_wxyz(w, x, y, z),
         }
     }
 
-    /// The position on the floor, where Nav2 measures all distances.
-    pub(super) fn point(&self) -> DVec2 {
-        self.position.truncate()
+    /// Its position and its orientation, in the order of their messages' fields.
+    pub(super) fn numbers(&self) -> ([f64; 3], [f64; 4]) {
+        let (at, turn) = (self.position, self.orientation);
+        ([at.x, at.y, at.z], [turn.x, turn.y, turn.z, turn.w])
+    }
+
+    pub(super) fn point(&self) -> Point {
+        let Vector3 { x, y, .. } = self.position;
+        Point { x, y }
+    }
+
+    /// The least angle that turns one into the other.
+    pub(super) fn angle_to(&self, other: &Self) -> f64 {
+        let (a, b) = (self.orientation, other.orientation);
+        let dot = a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
+        2.0 * (dot.abs() / (a.norm() * b.norm())).min(1.0).acos()
     }
 
     pub(super) fn distance(&self, other: &Self) -> f64 {
@@ -42,7 +83,7 @@ impl Pose {
     /// `inner`, which is given relative to this pose.
     pub(super) fn then(&self, inner: &Self) -> Self {
         Self {
-            position: self.position + self.orientation * inner.position,
+            position: self.position + self.orientation.rotate_vector(inner.position),
             orientation: self.orientation * inner.orientation,
         }
     }
@@ -52,8 +93,8 @@ impl Pose {
             let values = values.iter().copied().map(Value::Real);
             Record::from_fields(type_name, ["x", "y", "z", "w"].into_iter().zip(values)).into()
         };
-        let position = reals("geometry_msgs/msg/Point", &self.position.to_array());
-        let orientation = reals("geometry_msgs/msg/Quaternion", &self.orientation.to_array());
+        let position = reals("geometry_msgs/msg/Point", &self.numbers().0);
+        let orientation = reals("geometry_msgs/msg/Quaternion", &self.numbers().1);
         let fields = [("position", position), ("orientation", orientation)];
         Record::from_fields("geometry_msgs/msg/Pose", fields).into()
     }
@@ -61,9 +102,9 @@ impl Pose {
 
 impl Saveable for Pose {
     fn visit_state(&mut self, visitor: &mut StateVisitor) {
-        let mut parts = (self.position.to_array(), self.orientation.to_array());
-        parts.visit_state(visitor);
-        (self.position, self.orientation) = (parts.0.into(), DQuat::from_array(parts.1));
+        let mut numbers = self.numbers();
+        numbers.visit_state(visitor);
+        *self = Self::from_numbers(numbers);
     }
 }
 
@@ -180,7 +221,7 @@ pub(crate) struct Path {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Waypoint {
-    pub point: DVec2,
+    pub point: Point,
     /// The length of the path up to here.
     along: f64,
 }

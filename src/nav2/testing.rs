@@ -249,7 +249,7 @@ pub(super) fn odometry(milliseconds: u32, x: f64, y: f64) -> Value {
 }
 
 pub(super) fn pose_in(frame: &str, stamp: u64, x: f64, y: f64) -> PoseStamped {
-    let position = (x, y, 0.0).into();
+    let position = transforms::geometry::Vector3::new(x, y, 0.0);
     PoseStamped::new(
         stamp,
         frame,

@@ -21,7 +21,7 @@ enum Encoded {
     Int(i64),
     UInt(u64),
     Real(u64),
-    Text(Box<str>),
+    Text(Arc<str>),
     Bytes(Block),
     List(Vec<Exact>),
     Record(Box<str>, Vec<(Box<str>, Exact)>),
@@ -52,8 +52,7 @@ impl<'de> Deserialize<'de> for Block {
             }
 
             fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Block, A::Error> {
-                let bytes = Vec::deserialize(de::value::SeqAccessDeserializer::new(items))?;
-                Ok(Block(bytes.into()))
+                Arc::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Block)
             }
         }
         deserializer.deserialize_bytes(Bytes)
@@ -68,7 +67,7 @@ impl Serialize for Exact {
             Value::Int(int) => Encoded::Int(*int),
             Value::UInt(int) => Encoded::UInt(*int),
             Value::Real(real) => Encoded::Real(real.to_bits()),
-            Value::Text(text) => Encoded::Text((**text).into()),
+            Value::Text(text) => Encoded::Text(text.clone()),
             Value::Bytes(bytes) => Encoded::Bytes(Block(bytes.clone())),
             Value::List(items) => Encoded::List(items.iter().cloned().map(Self).collect()),
             Value::Numbers(block) => {
@@ -92,7 +91,7 @@ impl<'de> Deserialize<'de> for Exact {
             Encoded::Int(int) => Value::Int(int),
             Encoded::UInt(int) => Value::UInt(int),
             Encoded::Real(bits) => Value::Real(f64::from_bits(bits)),
-            Encoded::Text(text) => Value::Text(text.into()),
+            Encoded::Text(text) => Value::Text(text),
             Encoded::Bytes(bytes) => Value::Bytes(bytes.0),
             Encoded::List(items) => Value::List(items.into_iter().map(|item| item.0).collect()),
             Encoded::Numbers(number_type, bytes) => number_type.list(&bytes.0),

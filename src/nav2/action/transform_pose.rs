@@ -79,7 +79,7 @@ mod tests {
         assert_eq!(rig.tick(), "SUCCESS");
         let moved: PoseStamped = rig.get("q");
         assert_eq!(
-            (moved.frame(), moved.pose.position.to_array()),
+            (moved.frame(), moved.pose.numbers().0),
             ("room", [2.0, 1.0, 0.0])
         );
     }

@@ -1,6 +1,6 @@
 //! TruncatePath.
 
-use glam::DQuat;
+use transforms::geometry::Quaternion;
 
 use crate::{
     Cx, In, Node, Optional, Out, State, Status, Tick,
@@ -69,9 +69,10 @@ fn truncated(path: &Path, distance: f64) -> Path {
         last -= 1;
     }
     let mut end = Pose::of(&poses[last]);
-    let way = goal.point() - end.point();
+    let way = goal.position - end.position;
     let heading = way.y.atan2(way.x);
-    end.orientation = DQuat::from_rotation_z(if heading.is_nan() { 0.0 } else { heading });
+    let (sin, cos) = if heading.is_nan() { 0.0 } else { heading / 2.0 }.sin_cos();
+    end.orientation = Quaternion::from_wxyz(cos, 0.0, 0.0, sin);
     let end = with(&poses[last], "pose", end.message());
     path.with_poses(poses[..last].iter().cloned().chain([end]))
 }
@@ -94,7 +95,13 @@ mod tests {
         let short = truncated(path((0..=5).map(|y| (7.0, y.into()))), 2.0);
         let end = Pose::of(short.poses().last().unwrap());
         assert_eq!((short.poses().len(), end.position.y), (4, 3.0));
-        assert!((end.orientation * glam::DVec3::X).abs_diff_eq(glam::DVec3::Y, 1e-9));
+        let ahead =
+            (end.orientation).rotate_vector(transforms::geometry::Vector3::new(1.0, 0.0, 0.0));
+        assert!(
+            [ahead.x, ahead.y - 1.0, ahead.z]
+                .iter()
+                .all(|gap| gap.abs() <= 1e-9)
+        );
     }
 
     #[test]

@@ -91,8 +91,7 @@ impl Search {
             if self.weight == 0.0 {
                 return flat;
             }
-            let (a, b) = (self.robot.orientation, Pose::of(&poses[index]).orientation);
-            let angle = 2.0 * (a.dot(b).abs() / (a.length() * b.length())).min(1.0).acos();
+            let angle = self.robot.angle_to(&Pose::of(&poses[index]));
             flat + (self.weight * angle).powi(2)
         };
         let gaps = self.among.clone().rev().map(|index| (gap(index), index));

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use glam::DVec2;
+use transforms::geometry::Vector3;
 
 use crate::{
     Value,
@@ -23,7 +23,7 @@ pub(super) struct Odometry {
 
 struct Sample {
     stamp: u64,
-    velocity: DVec2,
+    velocity: Vector3,
 }
 
 impl Default for Odometry {
@@ -47,15 +47,12 @@ impl Odometry {
     pub fn receive(&mut self, message: &Value) {
         let linear = || message.field("twist")?.field("twist")?.field("linear");
         let ([x, y, _], stamp) = (coordinates(linear()), stamp_of(message));
-        let velocity = DVec2::new(x, y);
-        if !velocity.is_finite() {
+        let velocity = Vector3::new(x, y, 0.0);
+        if !x.is_finite() || !y.is_finite() {
             return;
         }
         let angular = || message.field("twist")?.field("twist")?.field("angular");
-        self.largest_velocity = velocity
-            .abs()
-            .max_element()
-            .max(coordinates(angular())[2].abs());
+        self.largest_velocity = x.abs().max(y.abs()).max(coordinates(angular())[2].abs());
         self.received += 1;
         match self.window.back() {
             Some(last) if stamp < last.stamp => {
@@ -77,8 +74,8 @@ impl Odometry {
 
     /// The speed over the floor, from the mean velocity in the window.
     pub fn speed(&self) -> f64 {
-        let sum: DVec2 = self.window.iter().map(|sample| sample.velocity).sum();
-        sum.length() / self.window.len().max(1) as f64
+        let sum = (self.window.iter()).fold(Vector3::zero(), |sum, sample| sum + sample.velocity);
+        sum.x.hypot(sum.y) / self.window.len().max(1) as f64
     }
 
     /// Of the last message: forwards, sideways or turning.

@@ -3,11 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashMap;
-use glam::{DQuat, DVec3};
 use transforms::{
     Registry,
     errors::RegistryError,
-    geometry::{Quaternion, Transform, Vector3},
+    geometry::Transform,
     time::{Stamp, Timestamp},
 };
 
@@ -159,21 +158,12 @@ fn read(stamped: &Value, is_static: bool) -> Option<Transform> {
     }
     let transform = stamped.field("transform")?;
     let pose = Pose::from_parts(transform.field("translation"), transform.field("rotation"));
-    let (at, turn) = (pose.position, pose.orientation);
-    let rotation = Quaternion::from_wxyz(turn.w, turn.x, turn.y, turn.z);
     let stamp = match is_static {
         true => Stamp::Static,
         false => Stamp::At(Timestamp::from_nanos(stamp_of(stamped))),
     };
-    let translation = Vector3::new(at.x, at.y, at.z);
-    Transform::new(
-        parent,
-        child,
-        translation,
-        rotation.normalize().ok()?,
-        stamp,
-    )
-    .ok()
+    let rotation = pose.orientation.normalize().ok()?;
+    Transform::new(parent, child, pose.position, rotation, stamp).ok()
 }
 
 fn answer(
@@ -198,12 +188,11 @@ fn answer(
     };
     let found = registry.get_transform(target, source, time);
     let found = found.map_err(|why| missing(&why))?;
-    let (at, turn) = (found.translation(), found.rotation());
     Ok(Placement {
         stamp: time.as_nanos(),
         pose: Pose {
-            position: DVec3::new(at.x, at.y, at.z),
-            orientation: DQuat::from_xyzw(turn.x, turn.y, turn.z, turn.w),
+            position: found.translation(),
+            orientation: found.rotation(),
         },
     })
 }

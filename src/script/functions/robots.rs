@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, LazyLock};
 
-use glam::DVec3;
-
 use crate::value::{Layout, Record, Value};
 
 fn number(message: &Value, field: &str) -> Option<f64> {
@@ -19,7 +17,7 @@ fn part<'a>(mut message: &'a Value, names: &[&str]) -> &'a Value {
     message
 }
 
-fn position(place: &Value) -> Result<DVec3, String> {
+fn position(place: &Value) -> Result<[f64; 3], String> {
     let point = part(place, &["position", "point", "translation", "vector"]);
     let coordinate = |position, name| match point.items() {
         Some(items) => items.get(position).map(|item| item.as_f64()),
@@ -28,7 +26,7 @@ fn position(place: &Value) -> Result<DVec3, String> {
     let is_short = point.items().is_none_or(|items| items.len() <= 3);
     let z = coordinate(2, "z").unwrap_or(Some(0.0));
     match (coordinate(0, "x"), coordinate(1, "y"), z) {
-        (Some(Some(x)), Some(Some(y)), Some(z)) if is_short => Ok(DVec3::new(x, y, z)),
+        (Some(Some(x)), Some(Some(y)), Some(z)) if is_short => Ok([x, y, z]),
         _ => Err(format!("{} has no position", place.describe())),
     }
 }
@@ -45,7 +43,9 @@ pub(super) fn distance(arguments: &[Value]) -> Result<Value, String> {
             "one is in the frame '{a:.80}' and the other in '{b:.80}'; use TransformPose first"
         ));
     }
-    Ok(Value::Real(position(a)?.distance(position(b)?)))
+    let (a, b) = (position(a)?, position(b)?);
+    let square = |axis: usize| (a[axis] - b[axis]).powi(2);
+    Ok(Value::Real((square(0) + square(1) + square(2)).sqrt()))
 }
 
 pub(super) fn yaw(arguments: &[Value]) -> Result<Value, String> {
