@@ -67,7 +67,7 @@ mod tests {
     fn around_x(text: &str) -> [String; 2] {
         let start = text.find('X').unwrap();
         let place = Source::new("f", text).unwrap().locate(start..start + 1);
-        let shown = Diagnostic::error("a", "b").at(place).to_string();
+        let shown = Diagnostic::error("bad-yaml", "b").at(place).to_string();
         [3, 4].map(|line| shown.lines().nth(line).unwrap()[4..].to_owned())
     }
 
