@@ -39,7 +39,10 @@ fn guard(table: &Path, words: &[String]) -> Result<u8, Box<dyn Error + Send + Sy
         .windows(2)
         .filter(|it| matches!(&*it[0], "-e" | "--enclave" | "-r"));
     let arguments = [NAME, "--ros-args", "--disable-external-lib-logs"].map(String::from);
-    let arguments = arguments.into_iter().chain(kept.flatten().cloned());
+    let mut arguments = Vec::from(arguments);
+    for words in kept {
+        arguments.extend_from_slice(words);
+    }
     let context = Context::new(arguments, InitOptions::new()).map_err(RosError::from)?;
     // The underscore hides it from `ros2 node list`.
     let name = format!("_bt_guardian_{}", std::process::id());
