@@ -38,7 +38,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <!-- `~/execute_tree` also needs btcpp_ros2_interfaces, which has no release to depend on. -->
+  <!-- `ExecuteTree` also needs btcpp_ros2_interfaces, which has no release to depend on. -->
 
   <test_depend>rmw_fastrtps_cpp</test_depend>
   <test_depend>test_msgs</test_depend>

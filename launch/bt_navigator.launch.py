@@ -20,7 +20,11 @@ CLIENT_NODES = ("navigate_through_poses", "navigate_to_pose")
 OVERRIDES = ("use_sim_time", "autostart_node")
 
 
-def from_file(context: LaunchContext, path: str) -> list[Any]:
+def may_apply(section: str, namespace: str) -> bool:
+    return not namespace.strip("/") or not section.isidentifier() or section in namespace.split("/")
+
+
+def from_file(context: LaunchContext, path: str, namespace: str) -> list[Any]:
     file = ParameterFile(path, allow_substs=True)
     sections = yaml.safe_load(file.evaluate(context).read_bytes()) or {}
     # Nav2's files say `bt_navigator:` and mean it in any namespace, which ROS itself does not.
@@ -28,12 +32,16 @@ def from_file(context: LaunchContext, path: str) -> list[Any]:
     for client in CLIENT_NODES:
         theirs = sections.get(f"{NAME}_{client}_rclcpp_node", {}).get("ros__parameters", {})
         own |= {name: value for name, value in theirs.items() if name != "use_sim_time"}
-    return [file, {name: value for name, value in own.items() if value != []}]
+    copied = {name: value for name, value in own.items() if value != []}
+    # The node would warn of a file of which nothing is for it.
+    is_wanted = not own or any(may_apply(str(section), namespace) for section in sections)
+    return [file, copied] if is_wanted else [copied]
 
 
 def navigator(context: LaunchContext) -> list[Node]:
     given = {name: context.launch_configurations[name] for name in ARGUMENTS}
-    parameters = from_file(context, given["params_file"]) if given["params_file"] else []
+    namespace = f"{context.launch_configurations.get('ros_namespace', '')}/{given['namespace']}"
+    parameters = from_file(context, given["params_file"], namespace) if given["params_file"] else []
     for name in OVERRIDES:
         if given[name]:
             parameters.append({name: ParameterValue(LaunchConfiguration(name), value_type=bool)})

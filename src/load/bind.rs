@@ -206,8 +206,10 @@ fn read_literal(
                 && named.is_none()
                 && !text::whole_real(text.trim_end()).is_some_and(is_exact)
             {
-                let problem =
-                    Diagnostic::warning("truncated-number", format!("`{text}` is read as {value}"));
+                let problem = Diagnostic::warning(
+                    "truncated-number",
+                    format!("`{text:.80}` is read as {value}"),
+                );
                 build.report(
                     problem
                         .at(at())

@@ -201,8 +201,8 @@ mod tests {
         let words = "[no, on, nan, inf, -.nan, 1__0, 0x, 1:30, 1.2.3, '1', \"~\", <<]";
         let expected = r#"["no","on","nan","inf","-.nan","1__0","0x","1:30","1.2.3","1","~","<<"]"#;
         assert_eq!(json(words), expected);
-        let tagged = "[!!str 1, !!float 1, !!int '2', ! 3, !!binary aGk=, !!seq []]";
-        assert_eq!(json(tagged), r#"["1",1.0,2,"3","hi",[]]"#);
+        let tagged = "[!!str 1, !!float 1, !!int '2', !!binary aGk=, !!seq []]";
+        assert_eq!(json(tagged), r#"["1",1.0,2,"hi",[]]"#);
     }
 
     #[test]
@@ -217,14 +217,36 @@ mod tests {
             ("a: 1\n'a': 2", "f:2:1", "duplicate"),
             ("a: 1\n---\nb: 2", "f:3:1", "second document"),
             ("a: 18446744073709551616", "f:1:4", "64 bits"),
-            ("a: !!int x", "f:1:10", "`!!int`"),
-            ("a: !list [1]", "f:1:10", "`!list`"),
+            ("a: !!int x", "f:1:4", "`!!int`"),
+            ("a: !list [1]", "f:1:4", "`!list`"),
+            ("a: ! ready && b", "f:1:4", "`!`"),
+            ("a:\n  - x && y\n    - z", "f:3:5", "join"),
             ("a: &a [*a]", "f:1:8", "its own anchor"),
             ("<<: 1", "f:1:5", "only maps"),
         ] {
             let problem = refusal::<Value>(text);
             assert_eq!(problem.location().unwrap().to_string(), place, "{text}");
             assert!(problem.message().contains(words), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_dash_may_begin_a_further_line_wherever_it_cannot_be_an_item() {
+        let text = "- 'a\n  - b'\n- |\n  a\n  - b\n- c: a\n    - b\n---\n";
+        assert_eq!(json(text), r#"["a - b","a\n- b\n",{"c":"a - b"}]"#);
+    }
+
+    #[test]
+    fn a_common_slip_gets_its_own_fix() {
+        for (text, fix) in [
+            ("a, b", "`[a, b]`"),
+            ("words: {}", "`[a, b]`"),
+            ("[{words:1}]", "a space after the colon"),
+            ("[*a]", "before the value"),
+            ("[{words: {}}", "close each"),
+        ] {
+            let problem = refusal::<Vec<Sample>>(text);
+            assert!(problem.fix().unwrap().contains(fix), "{problem}");
         }
     }
 

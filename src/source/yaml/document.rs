@@ -22,6 +22,12 @@ pub(super) struct Node {
     pub content: Content,
 }
 
+impl Node {
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Scalar(_, Meaning::Null))
+    }
+}
+
 pub(super) type Entry = (Rc<Node>, Rc<Node>);
 
 pub(super) enum Content {
@@ -41,22 +47,26 @@ struct Size {
 /// An empty file holds a null.
 pub(super) fn parse(text: &str) -> Result<Rc<Node>, Error> {
     let mut builder = Builder {
+        text,
         events: Parser::new_from_str(text),
         anchors: HashMap::default(),
         total: Size::default(),
     };
     let root = builder.node(0)?;
-    match builder.node(0)? {
-        Some(second) => Err(Error::at(second.span, Problem::SecondDocument)),
-        None => Ok(root.unwrap_or_else(|| {
-            let content = Content::Scalar(String::new(), Meaning::Null);
-            let span = Span::default();
-            Rc::new(Node { span, content })
-        })),
+    while let Some(further) = builder.node(0)? {
+        if !further.is_null() {
+            return Err(Error::at(further.span, Problem::SecondDocument));
+        }
     }
+    Ok(root.unwrap_or_else(|| {
+        let content = Content::Scalar(String::new(), Meaning::Null);
+        let span = Span::default();
+        Rc::new(Node { span, content })
+    }))
 }
 
 struct Builder<'a> {
+    text: &'a str,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, (Rc<Node>, Size)>,
     /// Of all so far, but for the depth, which is the greatest within the current node.
@@ -64,13 +74,17 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// Nothing at the end of a list, a map or the file.
-    fn event(&mut self) -> Result<Option<(Event<'a>, Span)>, Error> {
+    /// With its place and that of its tag. Nothing at the end of a list, a map or the file.
+    fn event(&mut self) -> Result<Option<(Event<'a>, Span, Option<Span>)>, Error> {
         for event in &mut self.events {
             let (event, span) = event.map_err(|error| {
                 let start = error.marker().byte_offset().unwrap_or_default();
                 let problem = match error.kind() {
                     ErrorKind::RecursionLimitExceeded => Problem::TooLarge,
+                    ErrorKind::UnknownAnchor => Problem::UnknownAnchor,
+                    ErrorKind::UnclosedFlowCollection { .. }
+                    | ErrorKind::MismatchedFlowCollectionEnd { .. }
+                    | ErrorKind::UnclosedQuotedScalar => Problem::Unclosed(error.info()),
                     _ => Problem::Syntax(error.info()),
                 };
                 Error::at(Span::new(start..start + 1), problem)
@@ -78,7 +92,12 @@ impl<'a> Builder<'a> {
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 _ if !event.is_node() => {}
-                _ => return Ok(Some((event, Span::new(span.byte_range().unwrap_or(0..0))))),
+                _ => {
+                    let bytes =
+                        |span: granit_parser::Span| Span::new(span.byte_range().unwrap_or(0..0));
+                    let tag = span.tag_span().map(bytes);
+                    return Ok(Some((event, bytes(span), tag)));
+                }
             }
         }
         Ok(None)
@@ -95,12 +114,36 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// YAML joins an item that is indented too far to the one above, as ` - ` and its text.
+    fn check_item(&self, item: &Node) -> Result<(), Error> {
+        let (Content::Scalar(..), range) = (&item.content, item.span.range()) else {
+            return Ok(());
+        };
+        let (typed, before) = (self.text.get(range.clone()), self.text.get(..range.start));
+        let is_plain = before.is_some_and(|it| it.trim_end_matches(' ').ends_with('-'))
+            && typed.is_some_and(|it| !it.starts_with(['"', '\'']));
+        let mut start = range.start;
+        for line in typed
+            .filter(|_| is_plain)
+            .unwrap_or_default()
+            .split_inclusive('\n')
+        {
+            if start > range.start && line.trim_start().starts_with("- ") {
+                let dash = start + line.len() - line.trim_start().len();
+                return Err(Error::at(Span::new(dash..dash + 1), Problem::JoinedItem));
+            }
+            start += line.len();
+        }
+        Ok(())
+    }
+
     /// `depth` is the number of lists and maps around it.
     fn node(&mut self, depth: usize) -> Result<Option<Rc<Node>>, Error> {
-        let Some((event, span)) = self.event()? else {
+        let Some((event, span, tag_span)) = self.event()? else {
             return Ok(None);
         };
         let here = |problem| Error::at(span, problem);
+        let at_tag = |problem| Error::at(tag_span.unwrap_or(span), problem);
         if let Some(anchor) = event.alias_id() {
             let anchored = self.anchors.get(&anchor).cloned();
             let (node, size) = anchored.ok_or_else(|| here(Problem::AliasInItself))?;
@@ -114,20 +157,20 @@ impl<'a> Builder<'a> {
                 value, style, tag, ..
             } => {
                 self.count(1, value.len(), depth).map_err(here)?;
-                scalar(value, style.is_plain(), tag.as_deref()).map_err(here)?
+                scalar(value, style.is_plain(), tag.as_deref()).map_err(at_tag)?
             }
             _ => {
                 let is_list = matches!(event, Event::SequenceStart { .. });
                 let own = if is_list { "seq" } else { "map" };
-                if let Some(tag) = event
-                    .tag()
-                    .filter(|it| !matches!(name(it), Some(it) if it == own || it.is_empty()))
-                {
-                    return Err(here(Problem::Tag(tag.original())));
+                if let Some(tag) = event.tag().filter(|it| name(it).as_deref() != Some(own)) {
+                    return Err(at_tag(Problem::Tag(tag.original())));
                 }
                 self.count(1, 0, depth + 1).map_err(here)?;
                 let mut nodes = Vec::new();
                 while let Some(node) = self.node(depth + 1)? {
+                    if is_list {
+                        self.check_item(&node)?;
+                    }
                     nodes.push(node);
                 }
                 match is_list {
@@ -150,10 +193,9 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// `int` for `!!int`, and an empty name for a lone `!`. Other tags have no meaning here.
+/// `int` for `!!int`. Other tags have no meaning here, not even a lone `!`.
 fn name(tag: &Tag) -> Option<Cow<'_, str>> {
-    let lone = || tag.suffix_in_namespace("!").filter(|it| it.is_empty());
-    tag.suffix_in_namespace("tag:yaml.org,2002:").or_else(lone)
+    tag.suffix_in_namespace("tag:yaml.org,2002:")
 }
 
 fn scalar(text: Cow<str>, is_plain: bool, tag: Option<&Tag>) -> Result<Content, Problem> {

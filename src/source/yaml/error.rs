@@ -17,6 +17,10 @@ pub(super) struct Error {
 #[derive(Debug)]
 pub(super) enum Problem {
     Syntax(String),
+    Unclosed(String),
+    UnknownAnchor,
+    JoinedItem,
+    NotAList,
     SecondDocument,
     TooLarge,
     Tag(String),
@@ -59,6 +63,22 @@ impl Problem {
         let problem = |message: &str, help: &str| Diagnostic::error("bad-yaml", message).help(help);
         match self {
             Self::Syntax(message) => problem(message, QUOTE),
+            Self::Unclosed(message) => problem(message, "close each bracket and quote that is opened"),
+            Self::UnknownAnchor => problem(
+                "no `&anchor` above has this name",
+                "write one before the value to repeat, or put quotes round text that starts with `*`",
+            ),
+            Self::JoinedItem => problem(
+                "YAML would join this line to the item above",
+                "indent it as that one; if it does go on with it, put quotes round both lines",
+            ),
+            Self::NotAList => problem(
+                "this must be a list",
+                "write `[a, b]`, or begin each item with `- ` on a line of its own",
+            ),
+            Self::UnknownWord(word, _) if word.contains(':') => {
+                problem(&format!("`{word}` has no meaning here"), "put a space after the colon")
+            }
             Self::SecondDocument => problem("this is a second document", "remove the `---` before it"),
             Self::TooLarge => Diagnostic::error(
                 "file-too-large",

@@ -26,10 +26,6 @@ impl Node {
         }
     }
 
-    fn is_null(&self) -> bool {
-        matches!(self.content, Content::Scalar(_, Meaning::Null))
-    }
-
     /// Any scalar as it is typed, so `1.10` and `no` can be names.
     fn text(&self, expected: &dyn Expected) -> Result<&str, Error> {
         match &self.content {
@@ -51,7 +47,7 @@ impl Node {
     fn mismatch(&self, expected: &dyn Expected) -> Error {
         let found = match &self.content {
             Content::Scalar(_, Meaning::Null) => Unexpected::Unit,
-            Content::Scalar(text, _) => Unexpected::Str(text),
+            Content::Scalar(text, _) => Unexpected::Other(&format!("`{text:.80}`")),
             Content::List(_) => Unexpected::Seq,
             Content::Map(_) => Unexpected::Map,
         };
@@ -112,7 +108,8 @@ impl<'de> Deserializer<'de> for &Node {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match &self.content {
             Content::List(items) => visitor.visit_seq(Items(items.iter())),
-            _ => Err(self.mismatch(&"a list")),
+            _ if self.is_null() => Err(self.mismatch(&"a list")),
+            _ => Err(Problem::NotAList.into()),
         }
     }
 

@@ -35,7 +35,7 @@ impl Meaning {
     /// Of a scalar with one of YAML's own tags, such as `int` for `!!int`, if it fits.
     pub fn of_tagged(tag: &str, text: &str) -> Option<Self> {
         match (tag, Self::of_plain(text.trim_ascii())) {
-            ("" | "str" | "timestamp", _) => Some(Self::Text),
+            ("str" | "timestamp", _) => Some(Self::Text),
             ("merge", it @ Self::Merge) => Some(it),
             ("float", _) => real(text).map(Self::Real),
             ("null", it @ Self::Null)

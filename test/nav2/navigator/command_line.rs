@@ -54,10 +54,12 @@ fn the_launch_file_applies_the_stock_parameters_and_tf_in_a_namespace() {
     };
     let ros2 = ros2.with_prefix(stack.prefix());
     let file = format!("params_file:={}", stack.parameter_file().display());
-    let _launch = ros2.start(LAUNCH, &[&file, "namespace:=robot1"]);
+    let launch = ros2.start(LAUNCH, &[&file, "namespace:=robot1"]);
     stack.bring_up();
     let odom_topic = (stack.probe).get_parameter("/robot1/bt_navigator", "odom_topic");
     assert_eq!(odom_topic, "/odom");
+    launch.wait_for_line("waiting for a lifecycle manager");
+    assert!(!launch.output().contains("has no section"));
     let goal = json!({"pose": pose((1.0, 0.0))});
     assert_succeeds(
         &stack
