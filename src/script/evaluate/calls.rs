@@ -10,7 +10,6 @@ use crate::{
         limits::{ITEM_BYTES, MAX_ITEMS, MAX_STEPS, Size, too_large},
         syntax::{Call, ExprId},
     },
-    sort::sort,
     value::{Items, Value},
 };
 
@@ -134,7 +133,7 @@ fn sorted(items: Items, ranks: &[Value]) -> Evaluation {
             Ok((key(rank).ok_or_else(why)?, position))
         });
         let mut keyed = keyed.collect::<Result<Vec<_>, String>>()?;
-        sort(&mut keyed);
+        keyed.sort_unstable();
         Ok(keyed.into_iter().map(|(_, position)| position).collect())
     }
     let order = match ranks.first() {
