@@ -5,7 +5,7 @@ use std::{collections::VecDeque, slice::Iter, sync::Arc, time::Duration};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{NodeId, Omission, snapshot::Fields};
-use crate::value::{Exact, PortValue, Value, from_message_pack};
+use crate::value::{Exact, PortValue, Value};
 
 /// Implements `visit_state` by sorting every field of the struct into one of three groups, so that
 /// a new field does not compile until it has been sorted.
@@ -150,11 +150,21 @@ impl<'a> StateVisitor<'a> {
 
     /// Visits a field of any type that serde can write and read.
     pub fn serde<T: Serialize + DeserializeOwned>(&mut self, field: &mut T) {
+        self.encoded(field, |bytes| rmp_serde::from_slice(bytes).ok());
+    }
+
+    /// [`Self::serde`] for this crate's types, which all fit the smaller reader.
+    #[cfg(feature = "ros")]
+    pub(crate) fn own_serde<T: Serialize + DeserializeOwned>(&mut self, field: &mut T) {
+        self.encoded(field, crate::value::from_message_pack);
+    }
+
+    fn encoded<T: Serialize>(&mut self, field: &mut T, read: fn(&[u8]) -> Option<T>) {
         let bytes = rmp_serde::to_vec(field).map_err(|_| self.refuse());
         let mut value = Value::Bytes(bytes.unwrap_or_default().into());
         value.visit_state(self);
         match value {
-            Value::Bytes(bytes) => self.put(field, || from_message_pack(&bytes)),
+            Value::Bytes(bytes) => self.put(field, || read(&bytes)),
             _ => self.refuse(),
         }
     }

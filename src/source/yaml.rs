@@ -221,6 +221,8 @@ mod tests {
             ("a: !list [1]", "f:1:4", "`!list`"),
             ("a: ! ready && b", "f:1:4", "`!`"),
             ("a:\n  - x && y\n    - z", "f:3:5", "join"),
+            ("- # c\n  &a x\n  - z", "f:3:3", "join"),
+            ("- x\n  -\n    z", "f:2:3", "join"),
             ("a: &a [*a]", "f:1:8", "its own anchor"),
             ("<<: 1", "f:1:5", "only maps"),
         ] {

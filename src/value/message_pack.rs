@@ -1,4 +1,4 @@
-//! Reads the MessagePack that `rmp_serde` writes.
+//! Reads the MessagePack that `rmp_serde` writes for this crate's own types.
 //!
 //! That library's reader compiles every case for every type. This one offers a type only what it
 //! asks for, which keeps the build short.
@@ -96,14 +96,6 @@ impl<'de> Reader<'de> {
         })
     }
 
-    /// A number of 128 bits is written as its bytes.
-    fn wide(&mut self) -> Read<[u8; 16]> {
-        match self.head()? {
-            Head::Bytes(bytes) => bytes.try_into().or(Err(Damaged)),
-            _ => Err(Damaged),
-        }
-    }
-
     fn items<T>(
         &mut self,
         left: u64,
@@ -145,14 +137,6 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         }
     }
 
-    fn deserialize_i128<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_i128(i128::from_be_bytes(self.wide()?))
-    }
-
-    fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_u128(u128::from_be_bytes(self.wide()?))
-    }
-
     fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match self.head()? {
             Head::Text(text) => visitor.visit_borrowed_str(text),
@@ -167,13 +151,6 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
                 visitor.visit_none()
             }
             None => visitor.visit_some(self),
-        }
-    }
-
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Read<V::Value> {
-        match self.head()? {
-            Head::List(0) => visitor.visit_unit(),
-            _ => Err(Damaged),
         }
     }
 
@@ -215,7 +192,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit
-        tuple_struct map ignored_any
+        unit_struct tuple_struct map ignored_any
     }
 }
 
@@ -291,9 +268,6 @@ mod tests {
     use super::*;
 
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
-    struct Unit;
-
-    #[derive(Debug, PartialEq, Serialize, Deserialize)]
     struct Pair(f32, char);
 
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -307,7 +281,7 @@ mod tests {
     enum Sample {
         Plain,
         Ints(Vec<i64>),
-        Others(u64, i128, u128, f64, (), Unit, Pair, IpAddr),
+        Others(u64, f64, (), Pair, IpAddr),
         Fields {
             times: BTreeMap<u16, Option<Duration>>,
             either: [Either; 2],
@@ -320,16 +294,7 @@ mod tests {
             .flat_map(|shift| [1 << shift, -1 << shift])
             .collect();
         let (pair, address) = (Pair(0.1, 'é'), [127, 0, 0, 1].into());
-        let others = Sample::Others(
-            u64::MAX,
-            i128::MIN,
-            u128::MAX,
-            -0.1,
-            (),
-            Unit,
-            pair,
-            address,
-        );
+        let others = Sample::Others(u64::MAX, -0.1, (), pair, address);
         let time = |key| (key, (key > 0).then_some(Duration::MAX));
         Sample::Fields {
             times: (0..length).map(time).collect(),
@@ -339,7 +304,7 @@ mod tests {
     }
 
     #[test]
-    fn every_form_of_serde_comes_back_with_and_without_the_names_of_fields() {
+    fn each_form_comes_back_with_and_without_the_names_of_fields() {
         for value in [0, 2, 20, 200, 40_000].map(sample) {
             for bytes in [rmp_serde::to_vec(&value), rmp_serde::to_vec_named(&value)] {
                 assert_eq!(from_message_pack(&bytes.unwrap()).as_ref(), Some(&value));

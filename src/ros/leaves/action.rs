@@ -172,7 +172,7 @@ impl<C: GoalSender> ActionLeaf<C> {
     /// After a restart, a goal that was still stopping is cancelled again and followed to its end.
     fn visit_halted(&mut self, visitor: &mut StateVisitor) {
         self.target.visit_name(visitor);
-        visitor.serde(&mut self.latest);
+        visitor.own_serde(&mut self.latest);
         if visitor.is_restoring() {
             let saved = self.latest.zip(self.target.client());
             self.halted = saved.and_then(|((id, options), client)| {
@@ -239,7 +239,7 @@ impl<C: GoalSender> Behavior for ActionLeaf<C> {
             .map(|run| (run.handle.id(), run.options, run.resends, run.phase));
         if has_goal {
             target.visit_name(visitor);
-            visitor.serde(&mut saved);
+            visitor.own_serde(&mut saved);
         }
         let is_recovered = has_goal && visitor.is_for_restart();
         let (verdict, result) = match is_recovered {

@@ -4,7 +4,7 @@ use std::{borrow::Cow, rc::Rc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use foldhash::{HashMap, HashSet};
-use granit_parser::{ErrorKind, Event, Parser, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Parser, StrInput, StructureStyle, Tag};
 
 use super::{
     error::{Error, Problem},
@@ -52,8 +52,8 @@ pub(super) fn parse(text: &str) -> Result<Rc<Node>, Error> {
         anchors: HashMap::default(),
         total: Size::default(),
     };
-    let root = builder.node(0)?;
-    while let Some(further) = builder.node(0)? {
+    let root = builder.node(0, false)?;
+    while let Some(further) = builder.node(0, false)? {
         if !further.is_null() {
             return Err(Error::at(further.span, Problem::SecondDocument));
         }
@@ -115,30 +115,20 @@ impl<'a> Builder<'a> {
     }
 
     /// YAML joins an item that is indented too far to the one above, as ` - ` and its text.
-    fn check_item(&self, item: &Node) -> Result<(), Error> {
-        let (Content::Scalar(..), range) = (&item.content, item.span.range()) else {
-            return Ok(());
-        };
-        let (typed, before) = (self.text.get(range.clone()), self.text.get(..range.start));
-        let is_plain = before.is_some_and(|it| it.trim_end_matches(' ').ends_with('-'))
-            && typed.is_some_and(|it| !it.starts_with(['"', '\'']));
-        let mut start = range.start;
-        for line in typed
-            .filter(|_| is_plain)
-            .unwrap_or_default()
-            .split_inclusive('\n')
-        {
-            if start > range.start && line.trim_start().starts_with("- ") {
-                let dash = start + line.len() - line.trim_start().len();
+    fn check_item(&self, item: Span) -> Result<(), Error> {
+        let typed = self.text.get(item.range()).unwrap_or_default();
+        for (at, _) in typed.match_indices('\n') {
+            let line = typed[at + 1..].trim_start_matches([' ', '\t']);
+            if matches!(line.as_bytes(), [b'-'] | [b'-', b' ' | b'\n', ..]) {
+                let dash = item.range().end - line.len();
                 return Err(Error::at(Span::new(dash..dash + 1), Problem::JoinedItem));
             }
-            start += line.len();
         }
         Ok(())
     }
 
     /// `depth` is the number of lists and maps around it.
-    fn node(&mut self, depth: usize) -> Result<Option<Rc<Node>>, Error> {
+    fn node(&mut self, depth: usize, follows_dash: bool) -> Result<Option<Rc<Node>>, Error> {
         let Some((event, span, tag_span)) = self.event()? else {
             return Ok(None);
         };
@@ -157,6 +147,9 @@ impl<'a> Builder<'a> {
                 value, style, tag, ..
             } => {
                 self.count(1, value.len(), depth).map_err(here)?;
+                if follows_dash && style.is_plain() {
+                    self.check_item(span)?;
+                }
                 scalar(value, style.is_plain(), tag.as_deref()).map_err(at_tag)?
             }
             _ => {
@@ -167,10 +160,14 @@ impl<'a> Builder<'a> {
                 }
                 self.count(1, 0, depth + 1).map_err(here)?;
                 let mut nodes = Vec::new();
-                while let Some(node) = self.node(depth + 1)? {
-                    if is_list {
-                        self.check_item(&node)?;
+                let has_dashes = matches!(
+                    event,
+                    Event::SequenceStart {
+                        style: StructureStyle::Block,
+                        ..
                     }
+                );
+                while let Some(node) = self.node(depth + 1, has_dashes)? {
                     nodes.push(node);
                 }
                 match is_list {

@@ -135,6 +135,9 @@ fn parse(unread: &mut Vec<u8>) -> Result<Option<Request>, &'static str> {
         .is_some();
     let asks_to_close = header("connection").is_some_and(|it| it.contains("close"));
     let target = head.path.unwrap_or_default();
+    // A proxy may pass on the whole address.
+    let whole = target.strip_prefix("http://");
+    let target = whole.map_or(target, |it| it.find('/').map_or("/", |at| &it[at..]));
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let request = Request {
         method: head.method.unwrap_or_default().into(),

@@ -59,6 +59,10 @@ fn bad_requests_get_their_status_and_the_tree_goes_on() {
         ("GET / HTTP/1.1\r\nHost localhost\r\n\r\n", 400),
         (&format!("GET / HTTP/1.1\r\nA: {long}{long}\r\n\r\n"), 431),
         ("GET /../tree0.xml HTTP/1.1\r\nHost: localhost\r\n\r\n", 404),
+        (
+            "GET http://localhost/ HTTP/1.1\r\nHost: localhost\r\n\r\n",
+            200,
+        ),
         ("DELETE /updates HTTP/1.1\r\nHost: localhost\r\n\r\n", 405),
         (
             "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n",
