@@ -5,7 +5,7 @@ use std::{collections::VecDeque, slice::Iter, sync::Arc, time::Duration};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{NodeId, Omission, snapshot::Fields};
-use crate::value::{Exact, PortValue, Value};
+use crate::value::{Exact, PortValue, Value, from_message_pack};
 
 /// Implements `visit_state` by sorting every field of the struct into one of three groups, so that
 /// a new field does not compile until it has been sorted.
@@ -154,9 +154,8 @@ impl<'a> StateVisitor<'a> {
     }
 
     /// [`Self::serde`] for this crate's types, which all fit the smaller reader.
-    #[cfg(feature = "ros")]
     pub(crate) fn own_serde<T: Serialize + DeserializeOwned>(&mut self, field: &mut T) {
-        self.encoded(field, crate::value::from_message_pack);
+        self.encoded(field, from_message_pack);
     }
 
     fn encoded<T: Serialize>(&mut self, field: &mut T, read: fn(&[u8]) -> Option<T>) {
