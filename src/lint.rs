@@ -18,7 +18,7 @@ use foldhash::HashSet;
 use crate::{
     engine::{KeyUse, NodeView, Origin, Outline, Registry},
     load::{Checked, Project},
-    sort::{sort, sort_by_key},
+    sort::{distinct, sort_by_key},
     source::{Diagnostic, Diagnostics, Location, Severity},
 };
 
@@ -65,10 +65,8 @@ impl Project {
                 None
             }
         };
-        let mut tops = Vec::from_iter(served.iter().map(|(tree, _)| *tree).chain(main));
-        sort(&mut tops);
-        tops.dedup();
-        for top in tops {
+        let tops = served.iter().map(|(tree, _)| *tree).chain(main);
+        for top in distinct(tops.collect()) {
             let model = self.subtree_model(&self.trees[top].id);
             let ports = model.into_iter().flat_map(|model| model.children());
             let own = served.iter().filter(|(tree, _)| *tree == top);

@@ -93,8 +93,9 @@ impl Pose {
             let values = values.iter().copied().map(Value::Real);
             Record::from_fields(type_name, ["x", "y", "z", "w"].into_iter().zip(values)).into()
         };
-        let position = reals("geometry_msgs/msg/Point", &self.numbers().0);
-        let orientation = reals("geometry_msgs/msg/Quaternion", &self.numbers().1);
+        let (at, turn) = self.numbers();
+        let position = reals("geometry_msgs/msg/Point", &at);
+        let orientation = reals("geometry_msgs/msg/Quaternion", &turn);
         let fields = [("position", position), ("orientation", orientation)];
         Record::from_fields("geometry_msgs/msg/Pose", fields).into()
     }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Direction, Kind, NodeView, Outline};
-use crate::sort::sort;
+use crate::sort::distinct;
 
 /// Nodes and scopes are known by their positions in these lists.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,8 +127,7 @@ fn ports(outline: &Outline, node: NodeView) -> Vec<ShapePort> {
         }
     }
     for port in &mut ports {
-        sort(&mut port.keys);
-        port.keys.dedup();
+        port.keys = distinct(std::mem::take(&mut port.keys));
     }
     // In `<Action ID="Spin">` the ID is the node's type.
     let is_type = |port: &ShapePort| port.name == "ID" && port.text == manifest.id;

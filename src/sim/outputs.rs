@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Scenario;
 use crate::{
     engine::{Access, Bound, Build, Direction, Key, NodeView, ScopeId},
-    sort::sort,
+    sort::distinct,
     source::{Diagnostic, did_you_mean, yaml::Spanned},
     value::{FieldPath, Record, Type, Value},
 };
@@ -141,8 +141,7 @@ pub fn check(
     if known.iter().any(|other| overlaps(output, other)) {
         return Ok(());
     }
-    sort(&mut known);
-    known.dedup();
+    let known = distinct(known);
     let message = format!("this leaf has no output `{output}` that the tree stores");
     Err(scenario.problem(name, message, did_you_mean(output, known)))
 }

@@ -137,7 +137,7 @@ fn keys_that_must_exist<'a>(
 ) -> impl Iterator<Item = &'a Spanned<String>> + use<'a> {
     let known = keys_of(tree);
     let later = scenario.changes().iter().map(|change| &change.blackboard);
-    let is_known = |key: &str| known.binary_search(&key.trim_start_matches('@')).is_ok();
+    let is_known = |key: &str| is_among(&known, key);
     let written = later
         .chain([&scenario.keys.blackboard])
         .flat_map(|values| &values.0)
@@ -161,17 +161,18 @@ pub(crate) fn check_keys<'a>(
     problems: &mut Diagnostics,
 ) {
     let known = keys_of(tree);
-    for key in keys.filter(|key| {
-        known
-            .binary_search(&key.value.trim_start_matches('@'))
-            .is_err()
-    }) {
+    for key in keys.filter(|key| !is_among(&known, &key.value)) {
         if problems.is_full() {
             break;
         }
         let message = format!("the main tree never mentions a key `{}`", key.value);
         problems.push(scenario.problem(key, message, did_you_mean(&key.value, &known)));
     }
+}
+
+/// `known` is from [`keys_of`].
+fn is_among(known: &[&str], key: &str) -> bool {
+    known.binary_search(&key.trim_start_matches('@')).is_ok()
 }
 
 fn keys_of(tree: &Tree) -> Vec<&str> {

@@ -54,7 +54,9 @@ impl Record {
         type_name: &str,
         fields: impl IntoIterator<Item = (S, Value)>,
     ) -> Self {
-        let (mut names, mut values) = (Vec::<Box<str>>::new(), Vec::new());
+        let fields = fields.into_iter();
+        let mut names = Vec::<Box<str>>::with_capacity(fields.size_hint().0);
+        let mut values = Vec::with_capacity(names.capacity());
         for (name, value) in fields {
             names.push(name.into());
             values.push(value);

@@ -9,8 +9,7 @@ use rclrs::{
 };
 
 use crate::ros::RosError;
-use crate::runtime::BoxedFuture;
-use crate::runtime::lock;
+use crate::runtime::{BoxedFuture, lock};
 
 /// A guard condition, and what a wait set takes of it.
 pub(super) fn create(context: &Context) -> Result<(Arc<GuardCondition>, Waitable), RosError> {

@@ -25,6 +25,7 @@ pub(super) fn collect_endpoints<T>(create: impl FnOnce() -> T) -> (T, Vec<Waitab
     (created, replace_collected(outer).unwrap_or_default())
 }
 
+/// Apart from [`collect_endpoints`], which is compiled for each of its callers.
 fn replace_collected(new: Option<Vec<Waitable>>) -> Option<Vec<Waitable>> {
     COLLECTED.replace(new)
 }

@@ -73,11 +73,13 @@ pub(super) async fn respond(request: &Request, site: &Site, client: &Connection)
         .await;
     }
     client.send(&found(LINES, None).text(false)).await?;
-    tokio::select! {
-        () = client.closed(), if request.method == "GET" => None,
-        _ = follow(site, client), if request.method == "GET" => None,
-        else => None,
+    if request.method == "GET" {
+        tokio::select! {
+            () = client.closed() => {}
+            _ = follow(site, client) => {}
+        }
     }
+    None
 }
 
 fn refusal(request: &Request, site: &Site) -> Option<Answer<'static>> {
