@@ -15,7 +15,7 @@ use std::{any::Any, fmt, sync::Arc};
 
 pub(crate) use exact::Exact;
 pub(crate) use list::{Appended, Items};
-pub(crate) use message_pack::from_message_pack;
+pub(crate) use message_pack::{from_message_pack, from_message_pack_within};
 pub(crate) use numbers::{NumberType, Numbers};
 pub(crate) use path::{FieldPath, Step};
 pub use port_value::{Mismatch, PortValue, Type};

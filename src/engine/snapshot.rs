@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::value::{Exact, from_message_pack};
+use crate::value::{Exact, from_message_pack_within};
 
 /// All that a [`Tree`](crate::Tree) remembers between two ticks: its nodes, timers and blackboards.
 /// Two that are equal lead to the same run. Large values are shared with the tree, not copied.
@@ -57,6 +57,25 @@ impl Snapshot {
 
     /// Reads what [`Self::to_bytes`] gave.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, SnapshotError> {
-        from_message_pack(bytes).ok_or(SnapshotError::Damaged)
+        const DEEPEST: usize = 512;
+        from_message_pack_within(bytes, DEEPEST).ok_or(SnapshotError::Damaged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_that_nest_more_than_512_levels_are_damaged() {
+        let read = |depth| {
+            let mut bytes = rmp_serde::to_vec_named(&Snapshot::default()).unwrap();
+            // One more entry in the outermost map: a key that nobody reads, with nested lists.
+            bytes[0] += 1;
+            bytes.extend([&[0xa1, b'x'][..], &vec![0x91; depth], &[0]].concat());
+            Snapshot::from_bytes(&bytes)
+        };
+        assert_eq!(read(511), Ok(Snapshot::default()));
+        assert_eq!(read(512), Err(SnapshotError::Damaged));
     }
 }

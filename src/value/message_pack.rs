@@ -16,9 +16,18 @@ const DEEPEST: usize = 1024;
 
 /// `None` if the bytes are damaged, or of another type.
 pub(crate) fn from_message_pack<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    from_message_pack_within(bytes, DEEPEST)
+}
+
+/// The same, for at most `deepest` levels.
+pub(crate) fn from_message_pack_within<T: DeserializeOwned>(
+    rest: &[u8],
+    deepest: usize,
+) -> Option<T> {
     T::deserialize(&mut Reader {
-        rest: bytes,
+        rest,
         depth: 0,
+        deepest,
     })
     .ok()
 }
@@ -51,6 +60,7 @@ enum Head<'de> {
 struct Reader<'de> {
     rest: &'de [u8],
     depth: usize,
+    deepest: usize,
 }
 
 impl<'de> Reader<'de> {
@@ -103,7 +113,7 @@ impl<'de> Reader<'de> {
     ) -> Read<T> {
         self.depth += 1;
         let mut items = Items { reader: self, left };
-        if items.reader.depth > DEEPEST {
+        if items.reader.depth > items.reader.deepest {
             return Err(Damaged);
         }
         let value = read(&mut items)?;
